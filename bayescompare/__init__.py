@@ -1,0 +1,45 @@
+"""Penalised likelihood and Bayesian models side by side: verified, sampled and compared."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Each name is imported on first use, so that `import bayescompare` is instant.
+_PUBLIC = {
+    "priors": ["Elastic", "Flat", "Gaussian", "Laplace"],
+    "support.errors": [
+        "ConvergenceError",
+        "DataNote",
+        "ImproperPosteriorError",
+        "NoFiniteOptimumError",
+        "NoUniqueOptimumError",
+        "TooLargeError",
+    ],
+    "estimators.linear": ["LinearRegression"],
+    "estimators.logistic": ["LogisticRegression"],
+    "estimators.naive_bayes": ["NaiveBayes"],
+    # data
+    "data.reading": ["read_table"],
+    # posterior
+    "posterior.sampling": ["sample"],
+    # verification
+    "verification.checks": ["verify"],
+    # studies
+    "studies.bias_variance": ["bias_variance"],
+    # comparison and report
+    "studies.comparison": ["compare"],
+}
+_MODULE_OF = {name: module for module, names in _PUBLIC.items() for name in names}
+__all__ = sorted(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'bayescompare' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"bayescompare.{_MODULE_OF[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

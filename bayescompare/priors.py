@@ -1,0 +1,140 @@
+"""A penalty is a prior. Each type here carries both spellings.
+
+The objective is the summed negative log-likelihood plus `l1·Σ|w| + l2·Σw²`. A strength is one
+number, or one number a column (or a coefficient), where 0 leaves that weight unpenalised.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+class Prior:
+    """Independent priors on the weights: the product of a Laplace and a Normal part, either flat."""
+
+    l1: Any = 0.0
+    l2: Any = 0.0
+
+    @property
+    def scale(self) -> Any:
+        """Scale of the Laplace part, `1/l1`."""
+        return _reciprocal(self.l1)
+
+    @property
+    def sd(self) -> Any:
+        """Standard deviation of the Normal part: its variance is `1/(2·l2)`."""
+        return _reciprocal((2 * self.l2) ** 0.5)
+
+    def arguments(self) -> dict[str, Any]:
+        """Plain numbers and lists from which `type(self)(**arguments)` rebuilds this prior."""
+        return {}
+
+    def describe(self) -> str:
+        """The distribution and the penalty that it equals."""
+        return "flat (no penalty)"
+
+    def __eq__(self, other: object) -> bool:
+        return type(self) is type(other) and self.arguments() == other.arguments()  # type: ignore[attr-defined]
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+    def __repr__(self) -> str:
+        arguments = ", ".join(f"{name}={value!r}" for name, value in self.arguments().items())
+        return f"{type(self).__name__}({arguments})"
+
+
+class Flat(Prior):
+    """No penalty: the mode is the maximum-likelihood estimate."""
+
+    penalty = 0.0
+
+
+class _OnePart(Prior):
+    @property
+    def penalty(self) -> Any:
+        """The textbook λ."""
+        return self.l1 + self.l2
+
+    def arguments(self) -> dict[str, Any]:
+        return {"penalty": np.asarray(self.penalty).tolist()}
+
+
+class Gaussian(_OnePart):
+    """The penalty `penalty·Σw²`, which is a Normal prior with `sd² = 1/(2·penalty)`. Give one."""
+
+    def __init__(self, penalty: ArrayLike | None = None, *, sd: ArrayLike | None = None) -> None:
+        _require_one(penalty, sd, "Gaussian", "sd")
+        self.l2 = _strength(penalty, "penalty") if sd is None else _precision(sd, "sd") ** 2 / 2
+
+    def describe(self) -> str:
+        return f"Normal(0, sd {_shown(self.sd)}), the penalty λ·Σw² with λ = {_shown(self.l2)}"
+
+
+class Laplace(_OnePart):
+    """The penalty `penalty·Σ|w|`, which is a Laplace prior with `scale = 1/penalty`. Give one."""
+
+    def __init__(self, penalty: ArrayLike | None = None, *, scale: ArrayLike | None = None) -> None:
+        _require_one(penalty, scale, "Laplace", "scale")
+        self.l1 = _strength(penalty, "penalty") if scale is None else _precision(scale, "scale")
+
+    def describe(self) -> str:
+        return f"Laplace(0, scale {_shown(self.scale)}), the penalty λ·Σ|w| with λ = {_shown(self.l1)}"
+
+
+class Elastic(Prior):
+    """The penalty `l1·Σ|w| + l2·Σw²`: the product of `Laplace(l1)` and `Gaussian(l2)`."""
+
+    def __init__(self, l1: ArrayLike, l2: ArrayLike) -> None:
+        self.l1, self.l2 = _strength(l1, "l1"), _strength(l2, "l2")
+
+    def arguments(self) -> dict[str, Any]:
+        return {"l1": np.asarray(self.l1).tolist(), "l2": np.asarray(self.l2).tolist()}
+
+    def describe(self) -> str:
+        return f"{Laplace(self.l1).describe()}, times {Gaussian(self.l2).describe()}"
+
+
+def _require_one(penalty: object, width: object, prior: str, name: str) -> None:
+    if (penalty is None) == (width is None):
+        raise ValueError(
+            f"Give {prior} exactly one of penalty= and {name}=, "
+            f"or pass prior='{prior.lower()}' to have the strength chosen from the data."
+        )
+
+
+def _numbers(value: Any, name: str) -> Any:
+    try:
+        numbers = np.array(value, dtype=float)
+    except (TypeError, ValueError):
+        numbers = None
+    if numbers is None or numbers.ndim > 1:
+        raise ValueError(f"{name}={value!r} is not valid; give a number, or a list with one a column.")
+    return numbers if numbers.ndim else float(numbers)
+
+
+def _strength(value: Any, name: str) -> Any:
+    strength = _numbers(value, name)
+    if not np.all(np.isfinite(strength) & (strength >= 0)):
+        raise ValueError(f"{name}={value!r} is not valid; a penalty is finite and at least 0.")
+    return strength
+
+
+def _precision(value: Any, name: str) -> Any:
+    width = _numbers(value, name)
+    if not np.all(width > 0):
+        raise ValueError(f"{name}={value!r} is not valid; it must be above 0 (inf for no penalty).")
+    return 1 / width
+
+
+def _reciprocal(value: Any) -> Any:
+    with np.errstate(divide="ignore"):
+        return np.divide(1.0, value) if np.ndim(value) else float(np.divide(1.0, value))
+
+
+def _shown(value: Any) -> str:
+    low, high = np.min(value), np.max(value)
+    return f"{low:.4g}" if low == high else f"{low:.4g} to {high:.4g}"

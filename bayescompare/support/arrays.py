@@ -1,0 +1,15 @@
+"""Array types, and walking a table in blocks."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from numpy.typing import NDArray
+
+type Array = NDArray[Any]
+type Parameters = dict[str, Array]
+
+
+def row_blocks(rows: int, width: int, cells: int = 2**17) -> Iterator[slice]:
+    """Slices that cover `rows`, each with about `cells` cells, so that temporaries stay in cache."""
+    step = max(1, cells // max(1, width))
+    return (slice(start, min(start + step, rows)) for start in range(0, rows, step))

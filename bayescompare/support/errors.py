@@ -1,0 +1,40 @@
+"""What bayescompare raises. Bad input is always a `ValueError`."""
+
+from collections.abc import Iterable
+
+
+class NoFiniteOptimumError(ValueError):
+    """The objective keeps improving as some parameter runs off to infinity."""
+
+
+class NoUniqueOptimumError(ValueError):
+    """Many parameter values share the best objective."""
+
+
+class ImproperPosteriorError(ValueError):
+    """The posterior does not integrate to one, so it can be neither drawn from nor scored."""
+
+
+class TooLargeError(ValueError):
+    """The job is past a stated size limit."""
+
+
+class ConvergenceError(RuntimeError):
+    """An optimiser or sampler stopped without meeting its conditions."""
+
+
+class DataNote(UserWarning):
+    """Something in the data was handled in a way that the user should know about."""
+
+
+def listing(values: Iterable[object], most: int = 8) -> str:
+    """Quote values for a message, cutting a long list short."""
+    quoted = [repr(str(value)) for value in values]
+    rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
+
+
+def require_option(name: str, value: object, valid: tuple[object, ...]) -> None:
+    """Raise unless `value` is one of `valid`."""
+    if value not in valid:
+        raise ValueError(f"{name}={value!r} is not valid; use one of {', '.join(map(repr, valid))}.")
