@@ -29,6 +29,7 @@ _PUBLIC = {
     "studies.bias_variance": ["bias_variance"],
     # comparison and report
     "studies.comparison": ["compare"],
+    "report.page": ["write_report"],
 }
 _MODULE_OF = {name: module for module, names in _PUBLIC.items() for name in names}
 __all__ = sorted(_MODULE_OF)

@@ -1,0 +1,56 @@
+"""What a page is made of. A plain string among blocks is a paragraph; all text is escaped."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+
+@dataclass
+class Section:
+    """A heading and its blocks, which may be sections. `passed` adds a mark; `folded` hides the body."""
+
+    title: str
+    blocks: list[Any] = field(default_factory=list)
+    passed: bool | None = None
+    folded: bool = False
+
+
+@dataclass
+class Picture:
+    """A figure, and a sentence on what it shows for this data."""
+
+    figure: Figure
+    caption: str = ""
+
+
+@dataclass
+class Table:
+    """A data frame; a long one is cut to `most` rows, and says so."""
+
+    frame: pd.DataFrame
+    caption: str = ""
+    most: int = 60
+
+
+@dataclass
+class Code:
+    text: str
+
+
+@dataclass
+class Points:
+    """A list of sentences."""
+
+    items: list[str]
+
+
+@dataclass
+class Row:
+    """Blocks side by side on a wide screen, and one above the other on a phone."""
+
+    blocks: list[Any]

@@ -1,0 +1,56 @@
+"""Any result as one self-contained HTML file."""
+
+import os
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from bayescompare import __version__
+from bayescompare.report import formats, hooks
+from bayescompare.support.files import atomic_path
+from bayescompare.support.progress import progress
+from bayescompare.support.results import Result
+
+
+def write_report(result: Result, path: str | os.PathLike[str]) -> Path:
+    """Write a comparison, a verification, a posterior or a study to `path`, and return the path.
+
+    The page needs no network and runs no script. An earlier file is replaced only by a whole new one.
+    """
+    if not isinstance(result, Result):
+        raise ValueError(
+            f"Cannot write a report of a {type(result).__name__}. "
+            "Give what bc.compare, bc.verify, bc.sample or a study returned, then the path."
+        )
+    with atomic_path(path) as draft, progress("Writing the report"):
+        draft.write_text(page(result), encoding="utf-8", errors="replace")
+    return Path(path)
+
+
+def page(result: Result) -> str:
+    """The whole HTML document."""
+    from bayescompare.report import style
+
+    with style.styled():
+        hooks.load()
+        return render("page.html", result=result, blocks=hooks.sections(result), svg=style.svg)
+
+
+def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(**values)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("bayescompare.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"kind": lambda block: type(block).__name__, "grid": formats.grid}
+    environment.globals["version"] = __version__
+    return environment

@@ -1,0 +1,93 @@
+"""Progress on standard error, for work that lasts. Quick work prints nothing and imports nothing."""
+
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sized
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from time import monotonic
+from typing import Any
+
+TERMINAL_DELAY = 0.7  # seconds before bars appear
+LOG_DELAY = 5.0  # seconds before a task gets its one line in a log or a notebook
+
+
+@dataclass(eq=False)
+class Task:
+    """One piece of running work."""
+
+    description: str
+    total: float | None
+    done: float = 0
+    started: float = field(default_factory=monotonic)
+    logged: bool = False
+
+    def advance(self, steps: float = 1) -> None:
+        self.done += steps
+
+
+_tasks: list[Task] = []
+_lock = threading.Lock()
+
+
+@contextmanager
+def progress(description: str, total: float | None = None) -> Iterator[Task]:
+    """Show `description` while the block runs. Blocks may nest; the outermost owns the display."""
+    task, finished = Task(description, total), threading.Event()
+    with _lock:
+        watcher = None if _tasks else threading.Thread(target=_watch, args=[finished], daemon=True)
+        _tasks.append(task)
+    try:
+        if watcher:
+            watcher.start()
+        yield task
+    finally:
+        _tasks.remove(task)
+        finished.set()
+        if watcher and watcher.is_alive():
+            watcher.join()
+
+
+def track[T](items: Iterable[T], description: str, total: float | None = None) -> Iterator[T]:
+    """Yield `items`, counting each as one step."""
+    with progress(description, len(items) if isinstance(items, Sized) else total) as task:
+        for item in items:
+            yield item
+            task.advance()
+
+
+def _watch(finished: threading.Event) -> None:
+    if not finished.wait(TERMINAL_DELAY) and sys.stderr:
+        (_draw_bars if sys.stderr.isatty() else _write_lines)(finished.wait)
+
+
+def _write_lines(wait: Callable[[float], bool]) -> None:
+    while not wait(LOG_DELAY / 10):
+        for depth, task in enumerate(list(_tasks)):
+            if not task.logged and monotonic() - task.started > LOG_DELAY:
+                task.logged = True
+                print(f"{'  ' * depth}{task.description} ...", file=sys.stderr, flush=True)
+
+
+def _draw_bars(wait: Callable[[float], bool]) -> None:
+    from rich.console import Console
+    from rich.live import Live
+
+    console = Console(stderr=True)
+    with Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False) as live:
+        while not wait(0.15):
+            live.update(_bars(), refresh=True)
+
+
+def _bars() -> Any:
+    from rich.progress_bar import ProgressBar
+    from rich.table import Table
+    from rich.text import Text
+
+    grid = Table.grid(padding=(0, 2))
+    for depth, task in enumerate(list(_tasks)):
+        seconds = monotonic() - task.started
+        if seconds > TERMINAL_DELAY:
+            label = Text("  " * depth + task.description, no_wrap=True, overflow="ellipsis")
+            grid.add_row(label, ProgressBar(task.total, task.done, width=24), f"{seconds:.0f} s")
+    return grid
