@@ -1,22 +1,12 @@
-"""Numbers and tables as text, the same in a terminal and on a page."""
+"""Tables as text, the same in a terminal and on a page."""
 
-import math
 from dataclasses import dataclass
 from numbers import Integral, Real
 
 import numpy as np
 import pandas as pd
 
-
-def number(value: float, digits: int = 3) -> str:
-    """About `digits` significant digits, keeping every digit before the point."""
-    if math.isnan(value):
-        return ""
-    if value == 0 or math.isinf(value):
-        return f"{value + 0:g}".replace("-0", "0")
-    if not 1e-4 <= abs(value) < 1e9:
-        return f"{value:.{digits - 1}e}"
-    return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
+from bayescompare.support.words import number
 
 
 def cell(value: object) -> str:
