@@ -21,6 +21,7 @@ _PUBLIC = {
     "estimators.naive_bayes": ["NaiveBayes"],
     # data
     "data.reading": ["read_table"],
+    "data.tables": ["prepare_table"],
     # posterior
     "posterior.sampling": ["sample"],
     # verification

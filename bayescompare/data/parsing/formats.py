@@ -1,0 +1,102 @@
+"""Opening a file as a sheet, whatever its format."""
+
+import io
+import os
+import re
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from bayescompare.data.parsing.delimited import read_delimited
+from bayescompare.data.parsing.layout import HEAD_ROWS, Sheet, filled, find_header, make_sheet, names_found
+from bayescompare.data.parsing.options import FileOptions
+from bayescompare.data.parsing.spelling import name_key
+from bayescompare.support.errors import TooLargeError, listing
+
+MAX_FILE_BYTES = 4 * 2**30
+
+
+def read_sheet(path: str | os.PathLike[str], expected: Iterable[str], options: FileOptions) -> Sheet:
+    """The table in a file. The `expected` column names help to find its sheet and header."""
+    keys = {name_key(name) for name in expected}
+    try:
+        content = _content(Path(path).expanduser())
+        if content.startswith(b"PAR1"):
+            return _read_parquet(content)
+        if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            return _read_workbook(content, keys, options.sheet)
+        return read_delimited(content, keys, options)
+    except OSError as error:
+        raise ValueError(f"Cannot read '{path}': {error.strerror or error}.") from None
+    except ValueError as error:
+        if type(error) not in (ValueError, pa.ArrowInvalid):
+            raise
+        raise ValueError(f"Cannot read '{path}': {error}") from None
+
+
+def _content(path: Path) -> bytes:
+    size = path.stat().st_size
+    if size <= MAX_FILE_BYTES:
+        content = path.read_bytes()
+        if content.startswith(b"\x1f\x8b"):
+            with pa.input_stream(pa.py_buffer(content), compression="gzip") as stream:
+                chunks = iter(lambda: stream.read(2**24), b"")
+                content = b"".join(
+                    chunk for chunk, _ in zip(chunks, range(MAX_FILE_BYTES // 2**24 + 1), strict=False)
+                )
+        size = len(content)
+    if size > MAX_FILE_BYTES:
+        raise TooLargeError(
+            f"'{path}' holds more than the limit of {MAX_FILE_BYTES / 2**30:g} GB. "
+            "Use a sample of its rows, or fewer columns."
+        )
+    return content
+
+
+def _read_parquet(content: bytes) -> Sheet:
+    import pyarrow.parquet
+
+    frame = pa.parquet.ParquetFile(pa.BufferReader(content)).read().to_pandas()
+    if any(name is not None for name in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    frame.attrs = {}
+    frame.index, frame.columns = np.arange(1, len(frame) + 1), [str(name) for name in frame.columns]
+    return Sheet(frame)
+
+
+def _read_workbook(content: bytes, expected: Collection[str], sheet: str | None) -> Sheet:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        if sheet is not None and sheet not in book.sheet_names:
+            raise ValueError(f"it has no sheet {sheet!r}, only {listing(book.sheet_names)}.")
+        grids = {
+            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            for name in (book.sheet_names if sheet is None else [sheet])
+        }
+    except CalamineError as error:
+        raise ValueError(f"it is damaged, protected, or not a workbook ({error}).") from None
+    heads = {name: [list(map(_cell_text, row)) for row in grid[:HEAD_ROWS]] for name, grid in grids.items()}
+    headers = {name: find_header(head, expected) for name, head in heads.items() if any(map(filled, head))}
+    if not headers:
+        raise ValueError("it is empty.")
+    name = max(headers, key=lambda name: names_found(heads[name][headers[name]], expected))
+    header, body = headers[name], grids[name][headers[name] + 1 :]
+    columns = [
+        pa.chunked_array([[_cell_text(row[at]) or None for row in body]], pa.string())
+        for at in range(len(heads[name][header]))
+    ]
+    result = make_sheet(heads[name], header, columns, np.arange(len(body)) + header + 2)
+    if len(headers) > 1:
+        result.notes.insert(0, f"Read sheet {name!r} of {listing(headers)}; --sheet picks another.")
+    return result
+
+
+def _cell_text(value: object) -> str:
+    if not isinstance(value, float):
+        return str(value)
+    text = repr(value).removesuffix(".0")
+    return text + "0" if re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", text) else text  # never read as thousands

@@ -1,0 +1,125 @@
+"""Numbers as people write them: decimal commas, thousands marks, currency signs and units."""
+
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bayescompare.support.arrays import Array
+
+_CURRENCY = "$€£¥₹"
+_DRESSED = (
+    rf"^(?P<open>\(?)(?P<sign>[+-]?)(?P<before>[{_CURRENCY}]?) ?(?P<inner_sign>-?)"
+    r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?(?:[eE][+-]?\d+)?)"
+    rf"(?P<after> ?(?:[%{_CURRENCY}]|[\pL°][\pL/]{{0,7}})|)(?P<close>[)-]?)$"
+)
+_EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+
+
+def _pattern(decimal: str) -> str:
+    """Digits with this decimal mark, ungrouped or grouped in the Western or the Indian way."""
+    group = f"[{',' if decimal == '.' else '.'}' ]"
+    whole = rf"\d*|[1-9]\d{{0,2}}(?:{group}\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}"
+    return rf"^[+-]?(?:{whole})(?:[{decimal}]\d*)?(?:[eE][+-]?\d+)?$"
+
+
+def matches(texts: pa.Array, pattern: str) -> Array:
+    return np.asarray(pc.match_substring_regex(texts, pattern).fill_null(False))
+
+
+def decimal_votes(texts: pa.Array) -> tuple[int, int]:
+    """How many texts are numbers only with a decimal point, and how many only with a comma."""
+    point, comma = matches(texts, _pattern(".")), matches(texts, _pattern(","))
+    digit = matches(texts, r"\d")
+    return int((point & ~comma & digit).sum()), int((comma & ~point & digit).sum())
+
+
+def plain_numbers(cells: pa.ChunkedArray, decimal: str | None) -> Array | None:
+    """The quick way, for a column of bare numbers whose first rows settle the decimal mark."""
+    head = pc.ascii_trim_whitespace(cells[:200].drop_null())
+    try:
+        if matches(head, ",").any():
+            if decimal == "." or matches(head, _EITHER_WAY).sum() == matches(head, ",").sum():
+                return None
+            if pc.any(pc.match_substring(cells, ".")).as_py():
+                return None
+            head, cells = (pc.replace_substring(texts, ",", ".") for texts in (head, cells))
+        elif decimal == "," or matches(head, _EITHER_WAY + r"|^[+-]?\d{1,3}$").all():
+            # Small whole numbers now may be followed by 1.234 later.
+            if pc.any(pc.match_substring(cells, ".")).as_py():
+                return None
+        head.cast(pa.float64())  # a failing cast is slow, so fail on few cells
+        return np.asarray(pc.ascii_trim_whitespace(cells).cast(pa.float64()))
+    except pa.ArrowInvalid:
+        return None
+
+
+@dataclass(frozen=True)
+class Numbers:
+    values: Array  # NaN where a text is not a number
+    note: str
+
+
+def read_numbers(
+    texts: pa.Array, counts: Array, decimal: str | None, settle: Callable[[str, bool], str]
+) -> Numbers:
+    """Read distinct `texts`, which fill `counts` rows each.
+
+    Where all could be read either way, like 1.234, `settle(example, mixed)` gives the decimal
+    mark; `mixed` says that some texts have no mark, as small numbers among thousands would.
+    """
+    texts = _ascii_digits(texts)
+    parts = pc.extract_regex(texts, _DRESSED)
+    part = {field.name: pc.struct_field(parts, field.name).fill_null("") for field in parts.type}
+    digits, readable = part["digits"], np.asarray(parts.is_valid())
+    readable = readable & (matches(part["open"], r"\(") == matches(part["close"], r"\)"))
+    unit, has_unit = _unit(part["before"], part["after"], counts * readable)
+    readable &= has_unit
+
+    decimal = decimal or _decimal_mark(digits.filter(readable), settle)
+    readable &= matches(digits, _pattern(decimal))
+    bare = pc.replace_substring_regex(digits.filter(readable), rf"[^\d{decimal}eE+-]", "")
+    values = np.full(len(texts), np.nan)
+    values[readable] = np.asarray(pc.replace_substring(bare, ",", ".").cast(pa.float64()))
+    values[matches(part["sign"], "-") | matches(part["inner_sign"], "-") | matches(part["close"], ".")] *= -1
+    values[matches(texts, r"(?i)^[+-]?(inf|infinity|∞)$")] = np.inf
+
+    note = "percentages read as fractions" if unit == "%" else f"in {unit}" if unit else ""
+    if decimal == "." and matches(digits.filter(readable), ",").any():
+        note = "; ".join(filter(None, [note, "commas read as thousands marks"]))
+    return Numbers(values / 100 if unit == "%" else values, note)
+
+
+def _ascii_digits(texts: pa.Array) -> pa.Array:
+    if not pc.all(pc.string_is_ascii(texts)).as_py():
+        signs = str.maketrans("−–’", "--'")
+        texts = pa.array([unicodedata.normalize("NFKC", t).translate(signs) for t in texts.to_pylist()])
+    # Spreadsheets guard digits as '007 or ="007".
+    return pc.replace_substring_regex(texts, r"""^(?:'(.*)|="(.*)")$""", r"\1\2")
+
+
+def _unit(before: pa.Array, after: pa.Array, counts: Array) -> tuple[str, Array]:
+    """The column's unit, and which texts are in it."""
+    units = pc.binary_join_element_wise(before, after, pa.scalar("", before.type))
+    coded = pc.utf8_trim(units, " ").dictionary_encode()
+    codes, names = np.asarray(coded.indices), coded.dictionary.to_pylist()
+    totals = np.bincount(codes, counts)
+    used = [name for name, total in zip(names, totals, strict=True) if total and name]
+    if len(used) == 1 and used[0] in _CURRENCY:  # often written on some rows only
+        return used[0], np.ones(len(codes), bool)
+    best = int(totals.argmax())
+    unit, rows = names[best], codes == best
+    if unit.isalpha() and rows.sum() <= 10 and not matches(after, "^ ")[rows].all():
+        return "", matches(units, "^$")  # 2A and 3A are labels
+    return unit, rows
+
+
+def _decimal_mark(digits: pa.Array, settle: Callable[[str, bool], str]) -> str:
+    point, comma = decimal_votes(digits)
+    if point or comma:
+        return "." if point >= comma else ","
+    unclear = matches(digits, _EITHER_WAY)
+    return settle(digits[int(unclear.argmax())].as_py(), not unclear.all()) if unclear.any() else "."

@@ -1,0 +1,74 @@
+"""When two spellings of a label, or of a column's name, mean the same."""
+
+import difflib
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bayescompare.support.errors import listing
+
+# Matched exactly: "Na", "Nan", "None" and "-" are all real labels somewhere.
+MISSING_MARKS = (
+    *("", "?", "NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "<NA>", "NaN", "nan", "NaT", "NULL", "null"),
+    *("\\N", "#N/A", "#NA", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"),
+)
+
+
+def tidy(texts: pa.Array) -> pa.Array:
+    """Texts with accents composed, invisible characters removed and spaces made single."""
+    if not pc.all(pc.string_is_ascii(texts)).as_py():
+        texts = pa.array([unicodedata.normalize("NFC", text) for text in texts.to_pylist()], texts.type)
+        texts = pc.replace_substring_regex(texts, r"[\x{200b}\x{200e}\x{200f}\x{feff}]", "")
+    return pc.utf8_trim(pc.replace_substring_regex(texts, r"[\pZ\p{Cc}]+", " "), " ")
+
+
+def label_key(label: str) -> str:
+    """The same for labels that differ only in letter case, letter width or a final full stop."""
+    if len(label) == 2 and label[0].lower() == label[1].lower():
+        return label  # AA, Aa and aa are three genotypes
+    return unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
+
+
+def name_key(name: str) -> str:
+    """The same for `Body Mass`, `body_mass` and `bodyMass`."""
+    return re.sub(r"[\s_]|(?<=\w)-(?=\w)", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def name_words(name: str) -> list[str]:
+    """`PassengerId` gives passenger, id."""
+    return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def find_names(wanted: Iterable[object], names: Sequence[str], use: str) -> list[str]:
+    """The columns that `wanted` mean, or an error that gives the nearest names."""
+    exact = set(names)
+    by_key: dict[str, list[str]] = {}
+    for name in names:
+        by_key.setdefault(name_key(name), []).append(name)
+    found = []
+    for name in map(str, wanted):
+        matches = [name] if name in exact else by_key.get(name_key(name), [])
+        if len(matches) != 1:
+            near = [n for key in difflib.get_close_matches(name_key(name), by_key) for n in by_key[key]]
+            hint = f"Did you mean {listing(near)}?" if near else f"The columns are {listing(names, 20)}."
+            raise ValueError(f"There is no column {name!r} {use}. {hint}")
+        found.append(matches[0])
+    return found
+
+
+def distinct_names(names: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The names with repeats numbered, as in `age (2)`, and the names that were repeated."""
+    taken, seen, result = set(names), Counter[str](), []
+    for name in names:
+        seen[name] += 1
+        number, free = 1, name
+        while seen[name] > 1 and free in taken:
+            number += 1
+            free = f"{name} ({number})"
+        taken.add(free)
+        result.append(free)
+    return result, [name for name, count in seen.items() if count > 1]

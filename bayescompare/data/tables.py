@@ -1,0 +1,283 @@
+"""A table made ready for modelling, with the record of what was done to it."""
+
+from __future__ import annotations
+
+import json
+import zlib
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from bayescompare.data.giveaways import find_giveaways
+from bayescompare.data.parsing.options import FileOptions, UnclearCellError
+from bayescompare.data.parsing.spelling import distinct_names, find_names
+from bayescompare.data.parsing.values import ColumnReader
+from bayescompare.data.roles import Column, assign_role, named_as_identifier
+from bayescompare.data.targets import decide_task
+from bayescompare.support.errors import listing
+from bayescompare.support.results import Result
+from bayescompare.support.words import counted
+
+type Names = str | Iterable[Any] | None
+
+_RECORD = "bayescompare"  # the key in `X.attrs`
+
+
+@dataclass(frozen=True)
+class Source:
+    """The call of `read_table` that gave a table."""
+
+    path: str
+    options: dict[str, Any]
+
+    def code(self) -> str:
+        options = "".join(f", {name}={value!r}" for name, value in self.options.items())
+        return f"X, y = bc.read_table({self.path!r}{options})"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Table(Result):
+    """Features and target, and what was done with each column."""
+
+    X: Any
+    y: pd.Series
+    task: str
+    task_reason: str
+    columns: list[Column]
+    notes: list[str]
+    source: Source | None = None
+
+    @property
+    def target(self) -> str:
+        return str(self.y.name)
+
+    @property
+    def roles(self) -> dict[str, str]:
+        return {column.name: column.role for column in self.columns}
+
+    @cached_property
+    def giveaways(self) -> list[str]:
+        return find_giveaways(_as_frame(self.X), self.y, self.task == "classification")
+
+    @property
+    def warnings(self) -> list[str]:
+        if not self.giveaways:
+            return []
+        each = "each " if len(self.giveaways) > 1 else ""
+        return [
+            f"{listing(self.giveaways)} {each}gives the target away: on its own it predicts {self.target!r} "
+            "almost perfectly. If it would be unknown when predicting, leave it out with --drop."
+        ]
+
+    @property
+    def title(self) -> str:
+        used = sum(column.role != "ignored" for column in self.columns)
+        return f"{counted(len(self.y), 'row')}, {used:,} of {counted(len(self.columns), 'column')} used"
+
+    @property
+    def table(self) -> pd.DataFrame:
+        rows = [(column.name, column.role, column.note) for column in self.columns]
+        return pd.DataFrame(rows, columns=["column", "role", "note"]).set_index("column")
+
+    @property
+    def findings(self) -> list[str]:
+        return [self.task_reason, *self.warnings, *self.notes]
+
+    def recorded(self, task: str | None, wanted: list[str]) -> tuple[pd.DataFrame, pd.Series]:
+        """X and y, carrying this record so that `prepare_table` finds it again."""
+        record = {
+            "checksum": _checksum(self.X, self.y),
+            "columns": [(column.name, column.role, column.note) for column in self.columns],
+            "notes": self.notes,
+            "source": self.source and asdict(self.source),
+            "task": task,
+            "wanted": wanted,
+        }
+        self.X.attrs[_RECORD] = json.dumps(record)  # pandas deep-copies attrs at every step; a string is free
+        return self.X, self.y
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The user's say over the columns, as exact names."""
+
+    features: list[str] | None
+    drop: list[str]
+    categorical: list[str]
+    wanted: list[str]  # never set aside
+
+    @classmethod
+    def among(cls, names: list[str], features: Names, drop: Names, categorical: Names) -> Choices:
+        def find(chosen: Names, option: str) -> list[str]:
+            given = as_list(chosen)
+            by_position = [names[n] if _is_position(n, names) else n for n in given]
+            return find_names(by_position, names, f"among the features (named in --{option})")
+
+        used, labelled = find(features, "features"), find(categorical, "categorical")
+        return cls(None if features is None else used, find(drop, "drop"), labelled, used + labelled)
+
+
+def prepare_table(
+    X: Any,
+    y: Any,
+    *,
+    task: str | None = None,
+    features: Names = None,
+    drop: Names = None,
+    categorical: Names = None,
+) -> Table:
+    """Type the columns of a table in memory, set aside those that are no features, and decide the task.
+
+    The rules and options are those of `read_table`, whose decisions are kept if `X` came from it.
+    A numeric array is used as it is, less any rows without a target.
+    """
+    frame, target = _as_frame(X), _as_series(y)
+    if len(frame) != len(target):
+        raise ValueError(f"X has {counted(len(frame), 'row')} but y has {len(target):,}. They must match.")
+    record = json.loads(frame.attrs.get(_RECORD, "{}"))
+    overridden = any(choice is not None for choice in (features, drop, categorical))
+    if record and not overridden and record["checksum"] == _checksum(frame, target):
+        source = record["source"] and Source(**record["source"])
+        columns = [Column(*column) for column in record["columns"]]
+        return Table(
+            X, target, *decide_task(target, task or record["task"]), columns, record["notes"], source
+        )
+
+    names, notes = name_columns(frame)
+    choices = Choices.among(names, features, drop, categorical)
+    as_given = not hasattr(X, "columns") and not overridden and all(t.kind in "iuf" for t in frame.dtypes)
+    choices = replace(choices, wanted=names if as_given else choices.wanted + record.get("wanted", []))
+    if record and target.name == record["source"]["options"]["target"]:
+        task = task or record["task"]
+    reader = ColumnReader(frame.set_axis(names, axis=1), FileOptions())
+    table = build_table(reader, target.set_axis(frame.index), choices, task, notes)
+    if as_given:
+        rows = np.asarray(X) if len(table.y) == len(frame) else np.asarray(X)[table.y.index]
+        return replace(table, X=rows)
+    if frame.columns.is_unique:  # labels that are not strings come back
+        label_of = dict(zip(names, frame.columns, strict=True))
+        table.X.columns = [label_of[name] for name in table.X.columns]
+    return table
+
+
+def build_table(
+    reader: ColumnReader, target: pd.Series, choices: Choices, task: str | None, notes: list[str]
+) -> Table:
+    """Apply every rule to `reader.frame`, whose index the result keeps."""
+    y, rows, target_notes = _read_target(reader, target, task)
+    task, reason = decide_task(y, task)
+    frame = reader.frame
+    dropped, labelled, wanted = set(choices.drop), set(choices.categorical), set(choices.wanted)
+    used = set(frame.columns if choices.features is None else choices.features) - dropped
+
+    def screen(item: tuple[str, pd.Series]) -> tuple[Column, Any]:
+        name, cells = item
+        if name not in used:
+            return Column(
+                name, "ignored", "dropped as asked" if name in dropped else "not in --features"
+            ), None
+        cells = cells if rows is None else cells[rows]
+        try:
+            typed = reader.read(cells, "labels" if name in labelled else None)
+        except UnclearCellError:
+            if name in wanted or not named_as_identifier(name):
+                raise
+            typed = reader.read(cells, "labels")
+        return assign_role(name, typed, wanted=name in wanted, first=name == first, only=len(used) == 1)
+
+    first = next(iter(frame.columns), None)
+    with ThreadPoolExecutor(pa.cpu_count() if len(frame) > 20_000 else 1) as pool:
+        screened = list(pool.map(screen, frame.items()))
+    columns = [column for column, _ in screened]
+    kept = {column.name: values for column, values in screened if values is not None}
+    if not kept:
+        reasons = "; ".join(f"{column.name!r}: {column.note}" for column in columns[:5])
+        raise ValueError(
+            f"No column is left to predict {y.name!r} from"
+            + (f" ({reasons}). Name the ones to use in --features." if columns else ".")
+        )
+    return Table(pd.DataFrame(kept, index=y.index), y, task, reason, columns, notes + target_notes)
+
+
+def name_columns(frame: pd.DataFrame) -> tuple[list[str], list[str]]:
+    """Distinct names for the columns, and a note if some had to be changed."""
+    names, repeated = distinct_names([str(name) for name in frame.columns])
+    note = f"Repeated column names were numbered (2), (3) and so on: {listing(repeated)}."
+    return names, [note] if repeated else []
+
+
+def as_list(names: Names) -> list[Any]:
+    return [] if names is None else [names] if isinstance(names, str) else list(names)
+
+
+def _read_target(
+    reader: ColumnReader, target: pd.Series, task: str | None
+) -> tuple[pd.Series, Any, list[str]]:
+    """The target without its gaps, the mask of its rows (None for all), and notes."""
+    if not len(target):
+        raise ValueError("The table has no rows of data.")
+    try:
+        typed = reader.read(target, "numbers" if task == "regression" else None)
+    except UnclearCellError:
+        if task != "classification" or target.dtype.kind == "f":
+            raise
+        typed = reader.read(target, "labels")
+    known = ~pd.isna(typed.values)
+    if not known.any():
+        raise ValueError(f"The target {target.name!r} is missing in every row.")
+    y = pd.Series(typed.values, target.index, name=target.name)[known]
+    if isinstance(y.dtype, pd.CategoricalDtype) and not isinstance(target.dtype, pd.CategoricalDtype):
+        y = y.astype(y.cat.categories.dtype)
+    elif y.dtype == float and (y % 1 == 0).all() and y.abs().max() < 2**53:
+        y = y.astype(np.int64)
+    notes = [f"In the target: {typed.note}."] if typed.note else []
+    if known.all():
+        return y, None, notes
+    gaps = target.index[~known]
+    where = ", ".join(map(str, gaps[:5])) + (", ..." if len(gaps) > 5 else "")
+    return y, known, [f"Dropped {counted(len(gaps), 'row')} with no {y.name!r} (row {where}).", *notes]
+
+
+def _is_position(name: Any, names: list[str]) -> bool:
+    return isinstance(name, int | np.integer) and str(name) not in names and -len(names) <= name < len(names)
+
+
+def _as_frame(X: Any) -> pd.DataFrame:
+    if isinstance(X, pd.DataFrame):
+        return X
+    if hasattr(X, "to_pandas") or isinstance(X, pd.Series | dict):
+        return pd.DataFrame(X.to_pandas() if hasattr(X, "to_pandas") else X)
+    if hasattr(X, "toarray"):
+        raise ValueError("X is a sparse matrix. Pass X.toarray().")
+    array = X if isinstance(X, np.ndarray) else np.asarray(X, dtype=object)
+    if array.ndim != 2:
+        raise ValueError(f"X must be rows × columns, but its shape is {array.shape}.")
+    names = [f"x{position}" for position in range(array.shape[1])]
+    return pd.DataFrame(array, columns=names, copy=False).infer_objects()
+
+
+def _as_series(y: Any) -> pd.Series:
+    y = y.to_pandas() if hasattr(y, "to_pandas") else y
+    shape = np.shape(y)
+    if len(shape) == 2 and shape[1] == 1:
+        y = y.iloc[:, 0] if isinstance(y, pd.DataFrame) else np.asarray(y)[:, 0]
+    elif len(shape) != 1:
+        raise ValueError(f"y must be one column of values, but its shape is {shape}.")
+    series = pd.Series(y)
+    return series.rename("y") if series.name in (None, "") else series
+
+
+def _checksum(X: pd.DataFrame, y: pd.Series) -> int:
+    checksum = 0
+    for name, column in [*X.items(), (y.name, y)]:
+        is_plain = isinstance(column.dtype, np.dtype) and column.dtype != object
+        values = column if is_plain else pd.util.hash_pandas_object(column, index=False)
+        checksum = zlib.crc32(str(name).encode(), checksum)
+        checksum = zlib.crc32(np.ascontiguousarray(values).view(np.uint8).data, checksum)
+    return checksum

@@ -1,0 +1,32 @@
+"""Writing tables as CSV in which the user's text stays text."""
+
+import os
+
+import pandas as pd
+
+from bayescompare.support.files import atomic_path
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def csv_text(frame: pd.DataFrame, index: bool = False) -> str:
+    """The table as CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    frame = frame.reset_index(allow_duplicates=True) if index else frame.copy(deep=False)
+    for position, dtype in enumerate(frame.dtypes):
+        if dtype.kind not in "biufM":
+            frame.isetitem(position, frame.iloc[:, position].astype(object).map(_inert))
+    return frame.to_csv(
+        index=False, header=[_inert(str(name)) for name in frame.columns], lineterminator="\n"
+    )
+
+
+def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str], index: bool = False) -> None:
+    """Write `csv_text` atomically, in UTF-8, marked as such where Excel would need it."""
+    text = csv_text(frame, index)
+    with atomic_path(path) as draft:
+        draft.write_text(text, encoding="utf-8" if text.isascii() else "utf-8-sig", newline="")
+
+
+def _inert(value: object) -> object:
+    is_formula = isinstance(value, str) and value.lstrip(" \n").startswith(_FORMULA_STARTS)
+    return f"'{value}" if is_formula else value
