@@ -26,6 +26,7 @@ _PUBLIC = {
     "posterior.sampling": ["sample"],
     # verification
     "verification.checks": ["verify"],
+    "verification.mode": ["find_map"],
     # studies
     "studies.bias_variance": ["bias_variance"],
     # comparison and report
