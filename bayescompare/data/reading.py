@@ -89,7 +89,8 @@ def read_new_rows(path: str | os.PathLike[str], schema: Schema, **file_options: 
         sources = list(frame.columns)
     else:
         raise ValueError(
-            f"The model was trained on {len(schema.names)} unnamed columns, but the table has {frame.shape[1]}."
+            f"The model was trained on {len(schema.names)} unnamed columns, "
+            f"but the table has {frame.shape[1]}."
         )
     # Case is matched below, against the model's spelling, not this file's commonest one.
     reader = ColumnReader(frame, replace(options, keep_case=True))

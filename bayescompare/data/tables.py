@@ -19,7 +19,7 @@ from bayescompare.data.parsing.options import FileOptions, UnclearCellError
 from bayescompare.data.parsing.spelling import distinct_names, find_names
 from bayescompare.data.parsing.values import ColumnReader
 from bayescompare.data.roles import Column, assign_role, named_as_identifier
-from bayescompare.data.targets import decide_task
+from bayescompare.data.tasks import decide_task
 from bayescompare.support.errors import listing
 from bayescompare.support.results import Result
 from bayescompare.support.words import counted

@@ -56,9 +56,9 @@ def _content(path: Path) -> bytes:
 
 
 def _read_parquet(content: bytes) -> Sheet:
-    import pyarrow.parquet
+    from pyarrow.parquet import ParquetFile
 
-    frame = pa.parquet.ParquetFile(pa.BufferReader(content)).read().to_pandas()
+    frame = ParquetFile(pa.BufferReader(content)).read().to_pandas()
     if any(name is not None for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     frame.attrs = {}
@@ -74,7 +74,7 @@ def _read_workbook(content: bytes, expected: Collection[str], sheet: str | None)
         if sheet is not None and sheet not in book.sheet_names:
             raise ValueError(f"it has no sheet {sheet!r}, only {listing(book.sheet_names)}.")
         grids = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
             for name in (book.sheet_names if sheet is None else [sheet])
         }
     except CalamineError as error:

@@ -114,9 +114,9 @@ def _refuse_totals(frame: pd.DataFrame) -> None:
     last = frame.iloc[-1].fillna("").str.strip().tolist()
     advice = "looks like part of a totals row, which is not data. Delete that row."
     for at, cell in enumerate(last):
-        if _TOTAL.fullmatch(cell.rstrip(":")):
-            if (frame.iloc[:, at].str.strip().str.lower() == cell.lower()).sum() == 1:
-                raise UnclearCellError(frame.index[-1], frame.columns[at], cell, advice)
+        is_named_so = _TOTAL.fullmatch(cell.rstrip(":"))
+        if is_named_so and (frame.iloc[:, at].str.strip().str.lower() == cell.lower()).sum() == 1:
+            raise UnclearCellError(frame.index[-1], frame.columns[at], cell, advice)
     sums = _summed_columns(frame, last)
     if sums:
         raise UnclearCellError(frame.index[-1], frame.columns[sums[0]], last[sums[0]], advice)

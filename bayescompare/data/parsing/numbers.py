@@ -40,17 +40,14 @@ def decimal_votes(texts: pa.Array) -> tuple[int, int]:
 def plain_numbers(cells: pa.ChunkedArray, decimal: str | None) -> Array | None:
     """The quick way, for a column of bare numbers whose first rows settle the decimal mark."""
     head = pc.ascii_trim_whitespace(cells[:200].drop_null())
+    # Whole numbers say nothing: 950 may be followed by 1.234.
+    telling = ~matches(head, _EITHER_WAY + r"|^[+-]?\d{1,3}$")
+    commas = decimal == "," or (decimal is None and (matches(head, ",") & telling).any())
+    if (commas or not (decimal or telling.any())) and pc.any(pc.match_substring(cells, ".")).as_py():
+        return None
+    if commas:
+        head, cells = (pc.replace_substring(texts, ",", ".") for texts in (head, cells))
     try:
-        if matches(head, ",").any():
-            if decimal == "." or matches(head, _EITHER_WAY).sum() == matches(head, ",").sum():
-                return None
-            if pc.any(pc.match_substring(cells, ".")).as_py():
-                return None
-            head, cells = (pc.replace_substring(texts, ",", ".") for texts in (head, cells))
-        elif decimal == "," or matches(head, _EITHER_WAY + r"|^[+-]?\d{1,3}$").all():
-            # Small whole numbers now may be followed by 1.234 later.
-            if pc.any(pc.match_substring(cells, ".")).as_py():
-                return None
         head.cast(pa.float64())  # a failing cast is slow, so fail on few cells
         return np.asarray(pc.ascii_trim_whitespace(cells).cast(pa.float64()))
     except pa.ArrowInvalid:
@@ -69,7 +66,7 @@ def read_numbers(
     """Read distinct `texts`, which fill `counts` rows each.
 
     Where all could be read either way, like 1.234, `settle(example, mixed)` gives the decimal
-    mark; `mixed` says that some texts have no mark, as small numbers among thousands would.
+    mark; `mixed` says that hundreds stand among many such texts, as they would among thousands.
     """
     texts = _ascii_digits(texts)
     parts = pc.extract_regex(texts, _DRESSED)
@@ -122,4 +119,7 @@ def _decimal_mark(digits: pa.Array, settle: Callable[[str, bool], str]) -> str:
     if point or comma:
         return "." if point >= comma else ","
     unclear = matches(digits, _EITHER_WAY)
-    return settle(digits[int(unclear.argmax())].as_py(), not unclear.all()) if unclear.any() else "."
+    if not unclear.any():
+        return "."
+    mixed = unclear.sum() >= 20 and matches(digits, r"^[1-9]\d\d$").any()
+    return settle(digits[int(unclear.argmax())].as_py(), bool(mixed))

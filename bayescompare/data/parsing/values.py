@@ -42,11 +42,18 @@ class ColumnReader:
             column = column.infer_objects()
         typed = self._from_text(column, kind) if _needs_reading(column, kind) else _as_typed(column)
         if typed.values.dtype == float:
-            self._require_finite(column, typed.values)
+            if (infinite := np.isinf(typed.values)).any():
+                raise _cell_error(
+                    column, infinite, "is infinite. Correct it, empty the cell, or --drop the column."
+                )
             if kind == "labels":
                 return Typed(numbers_as_labels(typed.values))
             if kind != "numbers" and (dates := compact_dates(typed.values)) is not None:
                 return Typed(dates)
+            if kind == "dates" and (known := ~np.isnan(typed.values)).any():
+                raise _cell_error(
+                    column, known, "is a number where a date is needed. Write it as 2024-01-31."
+                )
         elif kind == "labels":
             return Typed(pd.Categorical(typed.values), typed.note)
         return typed
@@ -68,7 +75,9 @@ class ColumnReader:
                 gaps = text.distinct.filter(pd.isna(values)).to_pylist()
                 return Typed(text.spread(values), _joined(how, gaps and f"{listing(gaps)} read as missing"))
             if kind or _has_stray_words(text.counts, words, ~pd.isna(values)):
-                raise text.error(words, _stray_advice(name, text.first_row(words) == 0, bool(kind)))
+                raise text.error(
+                    words, _stray_advice(name, np.append(words, False)[text.codes[0]], bool(kind))
+                )
             if text.counts[~pd.isna(values)].sum() >= 0.2 * text.counts.sum() and words.any():
                 note = f"mixes {name} with words such as {text.distinct[int(words.argmax())].as_py()[:30]!r}"
         labels = text.labels(self.options.keep_case)
@@ -83,7 +92,7 @@ class ColumnReader:
             separator = self.options.separator
             if self._decimal_elsewhere:
                 return self._decimal_elsewhere
-            if separator == "," if "," in example else separator != ";" and not mixed:
+            if separator == "," if "," in example else separator in (",", None) and not mixed:
                 return "."
             raise text.error_at(example, "may be a decimal or thousands. Use --decimal . or --decimal ,")
 
@@ -101,14 +110,6 @@ class ColumnReader:
         cells = pa.chunked_array([chunk for head in heads for chunk in head.chunks], pa.large_string())
         point, comma = decimal_votes(pc.ascii_trim_whitespace(cells))
         return "." if point > 10 * comma else "," if comma > 10 * point else None
-
-    @staticmethod
-    def _require_finite(column: pd.Series, values: Array) -> None:
-        infinite = np.isinf(values)
-        if infinite.any():
-            row = int(infinite.argmax())
-            advice = "is infinite. Correct it, empty the cell, or --drop the column."
-            raise UnclearCellError(column.index[row], column.name, column.iloc[row], advice)
 
 
 @dataclass(frozen=True)
@@ -150,13 +151,8 @@ class _Text:
         note = ", ".join(notes[:3]) + (f" and {len(notes) - 3} more like that" if notes[3:] else "")
         return Typed(pd.Categorical.from_codes(codes, pd.Index(levels, dtype="str")), note)
 
-    def first_row(self, chosen: Array) -> int:
-        return int(np.append(chosen, False)[self.codes].argmax())
-
     def error(self, chosen: Array, problem: str) -> UnclearCellError:
-        row = self.first_row(chosen)
-        value = self.distinct[self.codes[row]].as_py()
-        return UnclearCellError(self.column.index[row], self.column.name, value, problem)
+        return _cell_error(self.column, np.append(chosen, False)[self.codes], problem)
 
     def error_at(self, fragment: str, problem: str) -> UnclearCellError:
         return self.error(np.asarray(pc.match_substring(self.distinct, fragment)), problem)
@@ -167,6 +163,11 @@ def numbers_as_labels(numbers: Array) -> pd.Categorical:
     levels = labels.categories.to_numpy()
     whole = (levels % 1 == 0).all() and (np.abs(levels) < 2**63).all()
     return labels.rename_categories(levels.astype(np.int64)) if whole else labels
+
+
+def _cell_error(column: pd.Series, rows: Array, problem: str) -> UnclearCellError:
+    first = int(rows.argmax())
+    return UnclearCellError(column.index[first], column.name, str(column.iloc[first]).strip(), problem)
 
 
 def _has_stray_words(counts: Array, words: Array, read: Array) -> bool:
