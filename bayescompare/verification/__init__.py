@@ -1,0 +1,1 @@
+"""The mode of a PyMC model, its check against the hand-written solver, and other libraries' penalties."""

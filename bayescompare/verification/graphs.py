@@ -1,0 +1,152 @@
+"""Running a PyTensor graph on NumPy, with no compilation.
+
+A search needs a few dozen evaluations, which cost far less than compiling them would. Inputs may
+carry a leading batch axis, which turns many Hessian-vector products into one matrix product.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import pytensor
+from pytensor import scalar
+from pytensor.compile.builders import OpFromGraph
+from pytensor.compile.sharedvalue import SharedVariable
+from pytensor.graph.basic import Apply, Constant, Variable
+from pytensor.graph.op import HasInnerGraph
+from pytensor.graph.traversal import toposort
+from pytensor.tensor.blockwise import Blockwise
+from pytensor.tensor.elemwise import DimShuffle, Elemwise
+from pytensor.tensor.math import Dot, Sum
+from pytensor.tensor.utils import import_func_from_string
+
+from bayescompare.support.arrays import Array
+
+type Kernel = Callable[..., Sequence[Any]]
+
+# PyTensor's own Python versions of these go one element at a time.
+_ELEMENTWISE: dict[type, Callable[..., Array]] = {
+    scalar.Add: lambda *terms: reduce(np.add, terms),
+    scalar.Mul: lambda *factors: reduce(np.multiply, factors),
+    scalar.Second: lambda like, value: np.broadcast_arrays(like, value)[1],
+    scalar.Softplus: lambda value: np.logaddexp(0, value),
+    scalar.Clip: np.clip,
+    scalar.Cast: np.asarray,
+    scalar.Identity: np.asarray,
+}
+
+
+class Program:
+    """`outputs` as a function of `inputs`. Those in `batched` take one more, leading, axis."""
+
+    def __init__(
+        self, inputs: Sequence[Variable], outputs: Sequence[Variable], batched: Sequence[Variable] = ()
+    ) -> None:
+        self.inputs, self.outputs = list(inputs), list(outputs)
+        self.batched = set(batched)
+        self.largest = 1  # cells in the largest intermediate so far
+        nodes = list(toposort(self.outputs, blockers=self.inputs))
+        read = [variable for node in nodes for variable in node.inputs] + self.outputs
+        self._fixed = {leaf: _value_of(leaf) for leaf in read if isinstance(leaf, Constant | SharedVariable)}
+        varying = [node for node in nodes if not self._folded(node)]
+
+        last_reader = {variable: node for node in varying for variable in node.inputs}
+        self._steps = []
+        for node in varying:
+            flags = [variable in self.batched for variable in node.inputs]
+            if any(flags):
+                self.batched.update(node.outputs)
+            spent = {v for v in node.inputs if last_reader[v] is node and v not in self.outputs}
+            self._steps.append((_batch_kernel(node, flags) if any(flags) else _kernel(node), node, spent))
+
+    def __call__(self, *arguments: Any) -> list[Any]:
+        values = self._fixed | dict(zip(self.inputs, arguments, strict=True))
+        with np.errstate(all="ignore"):
+            for kernel, node, spent in self._steps:
+                results = kernel(*[values[variable] for variable in node.inputs])
+                values.update(zip(node.outputs, results, strict=True))
+                self.largest = max(self.largest, getattr(results[0], "size", 1))
+                for variable in spent:
+                    del values[variable]
+        return [values[variable] for variable in self.outputs]
+
+    def _folded(self, node: Apply) -> bool:
+        """Evaluate now a node that no input reaches."""
+        if any(variable not in self._fixed for variable in node.inputs):
+            return False
+        with np.errstate(all="ignore"):
+            results = _kernel(node)(*[self._fixed[variable] for variable in node.inputs])
+        self._fixed.update(zip(node.outputs, results, strict=True))
+        return True
+
+
+def _value_of(leaf: Constant | SharedVariable) -> Any:
+    return leaf.data if isinstance(leaf, Constant) else leaf.get_value()
+
+
+def _kernel(node: Apply) -> Kernel:
+    op = node.op
+    if elementwise := _elementwise(node):
+        return elementwise
+    if isinstance(op, OpFromGraph):
+        return Program(op.inner_inputs, op.inner_outputs)
+    if isinstance(op, Blockwise) and isinstance(op.core_op, Dot):
+        return lambda left, right: [left @ right]
+    if isinstance(op, HasInnerGraph | Blockwise):
+        inputs = [variable.type() for variable in node.inputs]
+        outputs = op.make_node(*inputs).outputs
+        return pytensor.function(inputs, outputs, mode="FAST_COMPILE", on_unused_input="ignore")
+
+    def perform(*values: Any) -> list[Any]:
+        storage: list[list[Any]] = [[None] for _ in node.outputs]
+        op.perform(node, list(values), storage)
+        return [cell[0] for cell in storage]
+
+    return perform
+
+
+def _elementwise(node: Apply) -> Kernel | None:
+    if not isinstance(node.op, Elemwise) or len(node.outputs) > 1:
+        return None
+    operation, dtype = node.op.scalar_op, node.outputs[0].type.dtype
+    function = _ELEMENTWISE.get(type(operation))
+    if function is None:
+        name, arity, _ = getattr(operation, "nfunc_spec", None) or (None, None, None)
+        if arity != len(node.inputs):
+            return None
+        function = import_func_from_string(name)
+    if dtype == "float64" and any(variable.type.dtype != dtype for variable in node.inputs):
+        # NumPy would work on small integers in half precision.
+        return lambda *values: [np.asarray(function(*(np.asarray(v, dtype) for v in values)), dtype)]
+    return lambda *values: [np.asarray(function(*values), dtype)]
+
+
+def _batch_kernel(node: Apply, batched: list[bool]) -> Kernel:
+    op = node.op
+    if elementwise := _elementwise(node):
+        return elementwise  # inputs have equal rank, so the batch axis broadcasts
+    if isinstance(op, DimShuffle):
+        order = [0, *(axis + 1 for axis in (*op.shuffle, *op.drop))]
+        added = [axis + 1 for axis in op.augment]
+        dropped = tuple(range(len(op.shuffle) + 1, len(order)))
+        return lambda value: [np.expand_dims(value.transpose(order).squeeze(dropped), added)]
+    if isinstance(op, Sum):
+        axes = tuple(axis + 1 for axis in (range(node.inputs[0].type.ndim) if op.axis is None else op.axis))
+        return lambda value: [value.sum(axes)]
+    if isinstance(op, Dot) and batched == [False, True]:
+        return lambda left, right: [np.tensordot(right, left, (1, 1)).swapaxes(1, 2)]
+    if isinstance(op, Dot) and batched == [True, False]:
+        return lambda left, right: [np.tensordot(left, right, 1)]
+    kernel = _kernel(node)
+
+    def one_by_one(*values: Any) -> list[Any]:
+        results = [
+            kernel(*[value[i, ...] if flag else value for value, flag in zip(values, batched, strict=True)])
+            for i in range(len(values[batched.index(True)]))
+        ]
+        return [np.stack(parts) for parts in zip(*results, strict=True)]
+
+    return one_by_one

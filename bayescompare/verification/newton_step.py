@@ -1,0 +1,170 @@
+"""One Newton step that respects kinks, bounds and simplexes.
+
+Each parameter is measured in units of its own curvature, so badly scaled columns do not matter.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import cho_factor, cho_solve, eigh
+from scipy.sparse.csgraph import connected_components
+
+from bayescompare.support.arrays import Array
+from bayescompare.verification import interior_point
+from bayescompare.verification.objective import Expansion
+from bayescompare.verification.parameters import Layout
+
+_RIDGE = 1e-12  # keeps a step along a flat direction finite
+_GROUP = 128  # independent parameters are solved for about this many at a time
+
+
+@dataclass
+class Step:
+    move: Array
+    size: float  # its length in standard deviations of the local Gaussian: 0 exactly at an optimum
+    units: Array  # each parameter's standard deviation, given the others
+    at_kink: Array  # the kinks that the step brings to zero
+    descent: Array  # a direction of negative curvature; all zero where the objective is convex
+    partial: bool  # whether the scales were left out
+
+
+def newton_step(local: Expansion, x: Array, layout: Layout, hold_scales: bool, patient: bool) -> Step:
+    """Minimise the expansion. Where it is not convex, `patient` leaves the scales for a later move."""
+    basis, kept = _free_directions(x, layout)
+    units = _units(local)
+    basis = basis @ sparse.diags_array(_units(local, basis))
+    hessian, gradient = (basis.T @ local.hessian @ basis).tocsr(), basis.T @ local.gradient
+    unit = basis[kept].diagonal()
+    slopes = (local.slopes @ basis).tocsr()
+    lengths = np.sqrt(slopes.power(2).sum(axis=1))
+    live = np.flatnonzero(lengths * local.costs > 0)
+    slopes = (sparse.diags_array(1 / lengths[live]) @ slopes[live]).tocsr()
+    kinks, costs = local.kinks[live] / lengths[live], local.costs[live] * lengths[live]
+    below, above = (room[kept] / unit for room in _room(local, x, layout))
+
+    d, descent, landed = np.zeros(len(kept)), np.zeros(len(kept)), np.zeros(len(kept), int)
+    step = Step(x, 0.0, units, np.zeros(len(local.kinks), bool), x, hold_scales)
+    for group in _groups(hessian, slopes):
+        rows = np.flatnonzero(np.diff(slopes[:, group].indptr))
+        block = _Block(
+            hessian[group][:, group].toarray(), gradient[group], slopes[rows][:, group],
+            kinks[rows], costs[rows], below[group], above[group],
+        )  # fmt: skip
+        scales = layout.scales[kept[group]]
+        if hold_scales or not block.make_convex():
+            if scales.any() and (hold_scales or patient):
+                block.hold(scales)
+                step.partial = True
+            if not block.make_convex():
+                descent[group] = block.reflect()
+        d[group], step.at_kink[live[rows]], landed[group] = block.solve()
+        step.size = np.hypot(step.size, np.sqrt(abs(d[group] @ block.hessian @ d[group])))
+    step.move, step.descent = basis @ d, basis @ descent
+    for side, bound in ((-1, layout.lower), (1, layout.upper)):
+        gap = (bound - x)[kept]
+        on_bound = (landed == side) & np.isclose(step.move[kept], gap, rtol=1e-6, atol=1e-9 * unit)
+        step.move[kept[on_bound]] = gap[on_bound]
+    return step
+
+
+@dataclass
+class _Block:
+    """The expansion in a group of parameters that meet no others. The step keeps to `[-below, above]`."""
+
+    hessian: Array
+    gradient: Array
+    slopes: sparse.csr_array
+    kinks: Array
+    costs: Array
+    below: Array
+    above: Array
+
+    def make_convex(self) -> bool:
+        """Stiffen what rests on a kink or a bound, which changes no step that leaves it there."""
+        resting = self.slopes[np.abs(self.kinks) < 1e-9]
+        stiff = (resting.T @ resting).toarray() + np.diag(np.minimum(self.below, self.above) < 1e-30)
+        for weight in (0, 1, 1e3, 1e6) if stiff.any() else (0,):
+            hessian = self.hessian + weight * stiff + _RIDGE * np.eye(len(stiff))
+            try:
+                cho_factor(hessian, check_finite=False)
+            except np.linalg.LinAlgError:
+                continue
+            self.hessian = hessian
+            return True
+        return False
+
+    def reflect(self) -> Array:
+        """Turn negative curvature into positive, and return the direction that had most."""
+        values, vectors = eigh(self.hessian)
+        self.hessian = (vectors * (np.abs(values) + _RIDGE * max(1, abs(values).max()))) @ vectors.T
+        return vectors[:, 0] * (values[0] < -1e-8)
+
+    def hold(self, held: Array) -> None:
+        self.hessian = self.hessian * np.outer(~held, ~held) + np.diag(held)
+        self.gradient = self.gradient * ~held
+        self.slopes = (self.slopes @ sparse.diags_array(~held * 1.0)).tocsr()
+
+    def solve(self) -> tuple[Array, Array, Array]:
+        """The step, the kinks that it zeroes, and -1 or 1 for each parameter that it takes to a limit."""
+        count, landed = len(self.kinks), np.zeros(len(self.gradient), int)
+        if not count:
+            d = -cho_solve(cho_factor(self.hessian, check_finite=False), self.gradient, check_finite=False)
+            if np.all((-self.below < d) & (d < self.above)):
+                return d, np.zeros(0, bool), landed
+        # A limit is a kink that is free on one side and too steep to climb on the other.
+        identity = sparse.eye_array(len(landed), format="csr")
+        floors, ceilings = np.flatnonzero(self.below < np.inf), np.flatnonzero(self.above < np.inf)
+        limits = np.concatenate([self.below[floors], self.above[ceilings]])
+        steep = 1e3 * (1 + np.abs(self.gradient).sum() + self.costs.sum())
+        d, at_corner = interior_point.minimise(
+            self.hessian,
+            self.gradient,
+            sparse.vstack([self.slopes, identity[floors], -identity[ceilings]], format="csr"),
+            np.concatenate([self.kinks, limits]),
+            np.concatenate([-self.costs, np.full(len(limits), -steep)]),
+            np.concatenate([self.costs, np.zeros(len(limits))]),
+        )
+        at_kink, on_floor, on_ceiling = np.split(at_corner, [count, count + len(floors)])
+        landed[floors[on_floor]], landed[ceilings[on_ceiling]] = -1, 1
+        return d, at_kink, landed
+
+
+def _free_directions(x: Array, layout: Layout) -> tuple[sparse.csr_array, Array]:
+    """A direction for each kept parameter. The largest of a simplex is not kept: it absorbs the rest."""
+    absorber = np.full(len(x), -1)
+    for rows in layout.simplexes:
+        absorber[rows] = np.take_along_axis(rows, x[rows].argmax(axis=1)[:, None], axis=1)
+    kept, members = np.flatnonzero(absorber != np.arange(len(x))), np.flatnonzero(absorber >= 0)
+    absorbed = sparse.csr_array((np.ones(len(members)), (absorber[members], members)), shape=(len(x),) * 2)
+    return (sparse.eye_array(len(x), format="csr") - absorbed)[:, kept], kept
+
+
+def _units(local: Expansion, basis: sparse.csr_array | None = None) -> Array:
+    """The distance along each direction over which the objective changes by about 1."""
+    hessian, slopes, gradient = local.hessian, local.slopes, local.gradient
+    if basis is not None:
+        hessian, slopes, gradient = basis.T @ hessian @ basis, slopes @ basis, basis.T @ gradient
+    curvature = np.abs(hessian.diagonal())
+    for substitute in (slopes.power(2).T @ local.costs**2, gradient**2, 1.0):
+        curvature = np.where(curvature > 1e-290, curvature, substitute)
+    return curvature**-0.5
+
+
+def _room(local: Expansion, x: Array, layout: Layout) -> Iterator[Array]:
+    """How far each parameter may fall, and rise. A bound that repels it is approached in stages."""
+    for distance in (x - layout.lower, layout.upper - x):
+        repulsion = local.hessian.diagonal() * np.where(distance < np.inf, distance, 0) ** 2
+        yield distance * (1 - np.where(repulsion < 1e-14, 0, np.clip(repulsion, 1e-3, 0.2)))
+
+
+def _groups(hessian: sparse.csr_array, slopes: sparse.csr_array) -> list[Array]:
+    if hessian.shape[0] <= _GROUP:
+        return [np.arange(hessian.shape[0])] if hessian.shape[0] else []
+    _, labels = connected_components(abs(hessian) + abs(slopes).T @ abs(slopes), directed=False)
+    sizes = np.bincount(labels)
+    groups = ((np.cumsum(sizes) - sizes) // _GROUP)[labels]
+    return [np.flatnonzero(groups == group) for group in np.unique(groups)]

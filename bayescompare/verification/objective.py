@@ -1,0 +1,159 @@
+"""A PyMC model's negative log density, without Jacobians, and its derivatives.
+
+Every `abs(z)` in the graph is a *kink*: near a point the objective is a smooth function plus
+`Σ cost·|z|`. Reading kinks from the graph covers Laplace priors at any location and scale,
+Laplace likelihoods and penalties written in a Potential alike.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pymc.logprob.basic import transformed_conditional_logp
+from pymc.logprob.utils import ParameterValueError
+from pymc.pytensorf import rewrite_pregrad
+from pytensor.graph.traversal import ancestors, walk
+from pytensor.scalar import Abs
+from scipy import sparse
+
+from bayescompare.support.arrays import Array
+from bayescompare.verification.graphs import Program
+from bayescompare.verification.hessian import HessianProbe
+from bayescompare.verification.parameters import Layout
+
+_BATCH_CELLS = 2**20
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """The objective near a point: `gradient·d + d·hessian·d/2 + Σ costs·|kinks + slopes·d|`."""
+
+    gradient: Array
+    hessian: sparse.csr_array
+    kinks: Array
+    costs: Array
+    slopes: sparse.csr_array
+
+
+class Objective:
+    """`-model.logp(jacobian=False)` as a function of the layout's vector."""
+
+    def __init__(self, model: pm.Model) -> None:
+        self.layout = Layout(model)
+        self._inputs = self.layout.inputs
+        # The rewrites turn log(sigmoid(x)) and its like into forms that do not overflow.
+        self._graph = -rewrite_pregrad(pt.add(0.0, *(term.sum() for term in log_terms(self.layout))))
+        self._value = Program(self._inputs, [self._graph])
+        absolutes = _absolute_values(self._graph, self._inputs)
+        derivatives = _grad(self._graph, self._inputs + absolutes)
+        self._gradients, costs = derivatives[: len(self._inputs)], derivatives[len(self._inputs) :]
+        self._arguments = [absolute.owner.inputs[0] for absolute in absolutes]
+        self._gradient = Program(self._inputs, self._gradients)
+        self._kinks = Program(self._inputs, self._arguments)
+        self._costs = Program(self._inputs, costs)
+        self._products: dict[int, Program] = {}
+
+    def value(self, x: Array) -> float:
+        """Infinite outside the support."""
+        if np.any(x < self.layout.lower) or np.any(x > self.layout.upper):
+            return np.inf
+        try:
+            value = float(self._value(*self.layout.split(x))[0])
+        except ParameterValueError:
+            return np.inf
+        return np.inf if np.isnan(value) else value
+
+    def gradient(self, x: Array) -> Array:
+        """A kink at zero contributes nothing."""
+        try:
+            return self.layout.join(self._gradient(*self.layout.split(x)))
+        except ParameterValueError:
+            return np.full_like(x, np.nan)
+
+    def kinks(self, x: Array) -> Array:
+        return _flat(self._kinks(*self.layout.split(x)))
+
+    def expand(self, x: Array, like: Expansion | None = None) -> Expansion:
+        """With `like`, an expansion very close by, its second derivatives are used again."""
+        gradient, kinks = self.gradient(x), self.kinks(x)
+        if like is None:
+            hessian, slopes = self._probe.run(lambda i, rows: self._product(x, i, rows), len(kinks))
+        else:
+            hessian, slopes = like.hessian, like.slopes
+        # A kink that points upwards never holds an optimum, so it counts as smooth.
+        costs = np.maximum(_flat(self._costs(*self.layout.split(x))), 0)
+        return Expansion(gradient - slopes.T @ (costs * np.sign(kinks)), hessian, kinks, costs, slopes)
+
+    @cached_property
+    def _probe(self) -> HessianProbe:
+        kinked = set(ancestors(self._arguments))
+        return HessianProbe(self.layout.spans, {i for i, v in enumerate(self._inputs) if v in kinked})
+
+    def _product(self, x: Array, variable: int, directions: Array) -> Array:
+        """The change in the gradient, then in the kinks, along each direction within one variable."""
+        if variable not in self._products:
+            self._products[variable] = self._product_program(variable)
+        program, point = self._products[variable], self.layout.split(x)
+        size = max(1, _BATCH_CELLS // self._gradient.largest)
+        blocks = []
+        for start in range(0, len(directions), size):
+            batch = directions[start : start + size]
+            results = program(*point, batch.reshape(len(batch), *self.layout.shapes[variable]))
+            parts = [
+                np.reshape(result, (len(batch) if output in program.batched else 1, -1))
+                for result, output in zip(results, program.outputs, strict=True)
+            ]
+            blocks.append(np.hstack([np.broadcast_to(part, (len(batch), part.shape[1])) for part in parts]))
+        return np.vstack(blocks)
+
+    def _product_program(self, variable: int) -> Program:
+        source = self._inputs[variable]
+        direction = source.type()
+        outputs = _grad((self._gradients[variable] * direction).sum(), self._inputs)
+        for argument in self._arguments:
+            # Reverse mode twice is forward mode, and every operation has a reverse mode.
+            weights = pt.zeros_like(argument)
+            pulled = pt.grad(None, source, known_grads={argument: weights}, disconnected_inputs="ignore")
+            outputs += _grad((pulled * direction).sum(), [weights])
+        return Program([*self._inputs, direction], outputs, batched=[direction])
+
+
+def log_terms(layout: Layout) -> list[Any]:
+    """The terms of `model.logp(jacobian=False)`, as functions of the layout's inputs."""
+    model = layout.model
+    densities = transformed_conditional_logp(
+        model.basic_RVs,
+        rvs_to_values=layout.rvs_to_values,
+        rvs_to_transforms=layout.transforms,
+        jacobian=False,
+    )
+    return densities + layout.in_values(list(model.potentials))
+
+
+def _grad(cost: Any, variables: list[Any]) -> list[Any]:
+    return list(pt.grad(cost, variables, disconnected_inputs="ignore"))
+
+
+def _absolute_values(graph: Any, inputs: list[Any]) -> list[Any]:
+    """Each `abs` of a parameter that reaches the result by arithmetic, and not through a condition."""
+
+    def real_inputs(variable: Any) -> list[Any]:
+        sources = variable.owner.inputs if variable.owner else []
+        return [v for v in sources if getattr(v.type, "dtype", "").startswith("float")]
+
+    return [
+        variable
+        for variable in walk([graph], real_inputs)
+        if variable.owner
+        and isinstance(getattr(variable.owner.op, "scalar_op", None), Abs)
+        and not set(inputs).isdisjoint(ancestors([variable]))
+    ]
+
+
+def _flat(parts: list[Any]) -> Array:
+    return np.concatenate([np.zeros(0), *map(np.ravel, parts)])

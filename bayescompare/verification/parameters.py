@@ -1,0 +1,130 @@
+"""A PyMC model's free variables, laid end to end in one vector with its bounds.
+
+Bounded and simplex variables stay in their own units, so a mode on the boundary is an ordinary
+point. Other constraints (ordered, zero-sum, Cholesky) keep PyMC's transform.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pymc as pm
+from pymc.distributions.transforms import LogExpM1, _default_transform
+from pymc.initial_point import make_initial_point_expression
+from pymc.logprob import transforms
+from pymc.logprob.utils import replace_rvs_by_values
+from pytensor.graph.traversal import ancestors
+from pytensor.tensor import as_tensor
+
+from bayescompare.support.arrays import Array, Parameters
+from bayescompare.support.errors import listing
+from bayescompare.verification.graphs import Program
+
+# Densities and their derivatives are often undefined on a bound, so the search stops this short of it.
+_MARGIN = 1e-60
+
+
+class Layout:
+    """Where each free variable lies in the vector, and what constrains it."""
+
+    def __init__(self, model: pm.Model) -> None:
+        _require_continuous(model)
+        self.model = model
+        self.rvs = list(model.free_RVs)
+        bounds = [_bounds(model, rv) for rv in self.rvs]
+        self.transforms = {
+            rv: None if bound else model.rvs_to_transforms[rv]
+            for rv, bound in zip(self.rvs, bounds, strict=True)
+        }
+        self.inputs = [
+            rv.type(rv.name) if self.transforms[rv] is None else model.rvs_to_values[rv] for rv in self.rvs
+        ]
+        initial = make_initial_point_expression(
+            free_rvs=self.rvs,
+            rvs_to_transforms=self.transforms,
+            initval_strategies=model.rvs_to_initial_values,
+            return_transformed=True,
+        )
+        start = Program([], initial)()
+        self.shapes = [np.shape(value) for value in start]
+        ends = np.cumsum([np.size(value) for value in start])
+        self.spans = [slice(end - np.size(value), end) for end, value in zip(ends, start, strict=True)]
+        self.size = int(ends[-1])
+
+        self.edges = [self.join([(b or (-np.inf, np.inf))[side] for b in bounds]) for side in (0, 1)]
+        self.lower, self.upper = _inside(self.edges[0], 1), _inside(self.edges[1], -1)
+        self.start = np.clip(self.join(start), self.lower, self.upper)
+        self.simplexes = [  # each row holds positions that sum to one
+            np.arange(span.start, span.stop).reshape(-1, shape[-1])
+            for rv, span, shape in zip(self.rvs, self.spans, self.shapes, strict=True)
+            if isinstance(_transform(model, rv), transforms.SimplexTransform)
+        ]
+        self.scales = np.isfinite(self.lower) & np.isinf(self.upper)  # bounded below only, like a σ
+        for rows in self.simplexes:
+            self.scales[rows] = False
+
+    def join(self, values: list[Any]) -> Array:
+        parts = [np.broadcast_to(v, shape).ravel() for v, shape in zip(values, self.shapes, strict=True)]
+        return np.concatenate(parts, dtype=float)
+
+    def split(self, x: Array) -> list[Array]:
+        return [x[span].reshape(shape) for span, shape in zip(self.spans, self.shapes, strict=True)]
+
+    def names_at(self, chosen: Array) -> str:
+        """The variables that hold the chosen positions, for a message."""
+        return listing(rv.name for rv, span in zip(self.rvs, self.spans, strict=True) if chosen[span].any())
+
+    @property
+    def rvs_to_values(self) -> dict[Any, Any]:
+        return {**self.model.rvs_to_values, **dict(zip(self.rvs, self.inputs, strict=True))}
+
+    def in_values(self, graphs: list[Any]) -> list[Any]:
+        """Expressions in the model's variables, rewritten in terms of `inputs`."""
+        return replace_rvs_by_values(
+            graphs, rvs_to_values=self.rvs_to_values, rvs_to_transforms=self.transforms
+        )
+
+    def named(self, x: Array) -> Parameters:
+        """Every free variable and Deterministic at `x`, with what rests on a bound put exactly on it."""
+        x = np.where(x <= self.lower, self.edges[0], np.where(x >= self.upper, self.edges[1], x))
+        variables = self.rvs + list(self.model.deterministics)
+        values = Program(self.inputs, self.in_values(variables))(*self.split(x))
+        return {variable.name: np.array(value) for variable, value in zip(variables, values, strict=True)}
+
+
+def _require_continuous(model: pm.Model) -> None:
+    if not isinstance(model, pm.Model):
+        raise ValueError(f"Expected a pm.Model, got {type(model).__name__}. For ours, use to_pymc(X, y).")
+    if not model.free_RVs:
+        raise ValueError("The model has no free variable, so it has no mode to find.")
+    if discrete := [rv.name for rv in model.free_RVs if not rv.dtype.startswith("float")]:
+        raise ValueError(
+            f"The mode needs continuous parameters, and these are discrete: {listing(discrete)}. "
+            "Observe them or marginalise them out."
+        )
+
+
+def _transform(model: pm.Model, rv: Any) -> Any:
+    """Turning a transform off does not remove the bounds that it stood for."""
+    return model.rvs_to_transforms[rv] or _default_transform(rv.owner.op, rv)
+
+
+def _bounds(model: pm.Model, rv: Any) -> tuple[Any, Any] | None:
+    """The fixed bounds that the variable's transform stands for, if that is all it does."""
+    transform = _transform(model, rv)
+    if isinstance(transform, transforms.LogTransform | transforms.SimplexTransform | LogExpM1):
+        return 0.0, np.inf
+    if isinstance(transform, transforms.LogOddsTransform):
+        return 0.0, 1.0
+    if isinstance(transform, transforms.IntervalTransform):
+        ends = [as_tensor(end) for end in transform.get_a_and_b(rv.owner.inputs)[:2]]
+        if set(model.basic_RVs).isdisjoint(ancestors(ends)):
+            lower, upper = Program([], ends)()
+            return lower, upper
+    return None
+
+
+def _inside(edge: Array, inwards: int) -> Array:
+    nearest = np.where(edge == 0, inwards * _MARGIN, np.nextafter(edge, inwards * np.inf))
+    return np.where(np.isfinite(edge), nearest, edge)

@@ -1,0 +1,71 @@
+"""Evidence, from the density alone, that it has no highest point."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.linalg import eigh
+
+from bayescompare.support.arrays import Array
+from bayescompare.support.errors import NoFiniteOptimumError
+from bayescompare.verification.hessian import MOST_COUPLED
+from bayescompare.verification.newton_step import Step
+from bayescompare.verification.objective import Expansion, Objective
+from bayescompare.verification.parameters import Layout
+
+_EPS = np.finfo(float).eps
+
+
+def require_bounded(layout: Layout, x: Array, local: Expansion, step: Step) -> None:
+    """Raise if the density is infinite at a bound, as when a fit is exact and its σ goes to zero."""
+    distance = np.minimum(x - layout.edges[0], layout.edges[1] - x)
+    resting = (x <= layout.lower) | (x >= layout.upper)
+    inwards = np.where(x <= layout.lower, 1, -1)
+    spike = resting & (inwards * local.gradient * np.where(resting, distance, 0) > 1e-6)
+    # Rounding error leaves residuals where there are none, and so stops σ just short of zero.
+    sharpness = np.where(layout.scales, distance, 0) / step.units
+    spike |= (sharpness > 0.5) & (_EPS * np.max(np.abs(x) / step.units) > 0.02 * sharpness)
+    if spike.any():
+        raise NoFiniteOptimumError(
+            f"The density has no finite mode: it grows without limit as {layout.names_at(spike)} nears "
+            "its bound. Give it a prior that vanishes there, or fix its value."
+        )
+
+
+def require_no_escape(
+    objective: Objective, x: Array, value: float, local: Expansion, step: Step, earlier: Expansion | None
+) -> None:
+    """Raise if some ray from `x` climbs for ever, while the opposite ray falls."""
+    noise = 1e-12 + 16 * _EPS * abs(value)
+    layout = objective.layout
+    for ray in _rays(x - layout.start, step, local, earlier):
+        ray = ray * np.where(ray > 0, np.isinf(layout.upper), np.isinf(layout.lower))
+        ray *= np.isinf(layout.lower) | layout.scales  # no part of a simplex can run off
+        near = objective.value(x + 1e2 * ray)
+        if (
+            near <= value + noise
+            and objective.value(x + 1e4 * ray) <= near + noise
+            and objective.value(np.clip(x - 1e2 * ray, layout.lower, layout.upper)) > value + 1
+        ):
+            share = np.abs(ray) / step.units
+            raise NoFiniteOptimumError(
+                "The density has no finite mode: it never falls as "
+                f"{layout.names_at(share > 1e-3 * share.max())} runs off to infinity, as when "
+                "classes are separable. Give it a proper prior."
+            )
+
+
+def _rays(travelled: Array, step: Step, local: Expansion, earlier: Expansion | None) -> Iterator[Array]:
+    yield travelled
+    yield step.move
+    if earlier is None or len(travelled) > MOST_COUPLED:
+        return
+    # Where only some rows are separable, the escape lies in the directions that have lost their curvature.
+    before = earlier.hessian.toarray()
+    units = np.where(before.diagonal() > 0, before.diagonal(), 1) ** -0.5
+    values, vectors = eigh(local.hessian.toarray() * np.outer(units, units))
+    flat = vectors[:, np.abs(values) < 1e-8]
+    if flat.size:
+        yield units * (flat @ (flat.T @ (travelled / units)))
+        yield units * (flat @ (flat.T @ (step.move / units)))
