@@ -27,6 +27,8 @@ _PUBLIC = {
     # verification
     "verification.checks": ["verify"],
     "verification.mode": ["find_map"],
+    "verification.scikit_learn": ["from_sklearn"],
+    "verification.translation": ["translate"],
     # studies
     "studies.bias_variance": ["bias_variance"],
     # comparison and report
