@@ -1,0 +1,224 @@
+"""One penalty in the spelling of each library, and as the PyMC prior that it is.
+
+Every convention is a multiple of `total` in `loss + total·(ratio·Σ|w| + (1 − ratio)·Σw²/2)`, where
+the loss is summed over rows: the negative log-likelihood, or RSS/2 for linear regression.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+from bayescompare.support.errors import require_option
+from bayescompare.support.results import Result
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+CONVENTIONS = (
+    "textbook",
+    "pymc",
+    "sklearn",
+    "sklearn-C",
+    "statsmodels",
+    "statsmodels-logit",
+    "glum",
+    "glmnet",
+)
+
+
+def translate(
+    strength: float,
+    source: str,
+    *,
+    family: str,
+    rows: float | None = None,
+    l1_ratio: float = 0.0,
+    sigma: float | None = None,
+    y_sd: float | None = None,
+) -> Translation:
+    """Convert a strength from the convention `source` into all the others.
+
+    `family` is "logistic" or "linear", and `l1_ratio` is 0 for L2, 1 for L1, or between them.
+    For `source="pymc"` the strength is the Normal's sd or the Laplace's scale.
+
+    `rows` is the number of rows (the sum of their weights), `sigma` the noise level of a linear
+    model, and `y_sd` the target's standard deviation over n, which only glmnet uses. What is not
+    given stays a symbol in the answers, or is asked for if the source cannot be read without it.
+    """
+    require_option("source", source, CONVENTIONS)
+    require_option("family", family, ("logistic", "linear"))
+    for name, value in {"strength": strength, "rows": rows, "sigma": sigma, "y_sd": y_sd}.items():
+        if (value is not None or name == "strength") and not (
+            isinstance(value, Real) and 0 < value < math.inf
+        ):
+            raise ValueError(f"{name}={value!r} is not valid; give a finite number above 0.")
+    if not (isinstance(l1_ratio, Real) and 0 <= l1_ratio <= 1):
+        raise ValueError(f"l1_ratio={l1_ratio!r} is not valid; give a number from 0 (L2) to 1 (L1).")
+    linear = family == "linear"
+    if not linear and (sigma, y_sd) != (None, None):
+        raise ValueError("sigma and y_sd belong to linear regression; leave them out for family='logistic'.")
+
+    l1, l2 = _read(float(strength), source, linear, float(l1_ratio), rows, sigma, y_sd)
+    return Translation(family, l1, l2, rows, sigma, y_sd)
+
+
+def _read(
+    strength: float, source: str, linear: bool, ratio: float, rows: Any, sigma: Any, y_sd: Any
+) -> tuple[float, float]:
+    """The penalty as `l1·Σ|w| + l2·Σw²` on the summed loss."""
+
+    def needed(value: float | None, name: str, why: str) -> float:
+        if value is None:
+            raise ValueError(f"Give {name}: {why}.")
+        return value
+
+    if source == "textbook":
+        variance = (sigma or 1) ** 2
+        return strength * ratio * variance, strength * (1 - ratio) * variance
+    if source == "pymc":
+        if 0 < ratio < 1:
+            raise ValueError("One width cannot describe an elastic prior. Use l1_ratio=0 (sd) or 1 (scale).")
+        variance = (
+            needed(sigma, "sigma", "the penalty that a prior equals depends on it") ** 2 if linear else 1
+        )
+        return (variance / strength, 0.0) if ratio else (0.0, variance / (2 * strength**2))
+    if source in ("sklearn-C", "statsmodels-logit") and linear:
+        raise ValueError(f"source={source!r} is for logistic regression; use {source.split('-')[0]!r}.")
+    if source == "statsmodels-logit" and ratio != 1:
+        raise ValueError("statsmodels' Logit has only an L1 penalty. Give l1_ratio=1, or use 'statsmodels'.")
+
+    total = 1 / strength if source == "sklearn-C" else strength
+    if source in ("statsmodels", "glum", "glmnet") or (source == "sklearn" and linear and ratio > 0):
+        total *= needed(rows, "rows", f"{source} averages this loss over the rows")
+    l2 = total * (1 - ratio) / 2
+    if source == "glmnet" and linear and l2:
+        l2 /= needed(y_sd, "y_sd", "glmnet divides its L2 penalty by the target's standard deviation")
+    return total * ratio, l2
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Translation(Result):
+    """The penalty `l1·Σ|w| + l2·Σw²` on the summed loss, which is RSS/2 for linear regression."""
+
+    family: str
+    l1: float
+    l2: float
+    rows: float | None
+    sigma: float | None
+    y_sd: float | None
+
+    @property
+    def pymc(self) -> str:
+        """The prior, to paste into a `pm.Model` block that has the columns as `X`."""
+        symbolic = self._linear and self.sigma is None
+        variance = (self.sigma or 1) ** 2
+        if self.l1:
+            scale = "sigma**2 * " * symbolic + _exact(variance / self.l1)
+            line = f'coef = pm.Laplace("coef", mu=0, b={scale}, shape=X.shape[1])'
+            if self.l2:
+                squares = f"{_exact(self.l2 / variance)} * (coef**2).sum(){' / sigma**2' * symbolic}"
+                line += f'; pm.Potential("l2", -{squares})'
+            return line
+        sd = "sigma * " * symbolic + _exact(math.sqrt(variance / (2 * self.l2)))
+        return f'coef = pm.Normal("coef", mu=0, sigma={sd}, shape=X.shape[1])'
+
+    @property
+    def calls(self) -> dict[str, str]:
+        """What to type in each library, by the name of its convention."""
+        total = self.l1 + 2 * self.l2
+        ratio, mean = _exact(self.l1 / total), self._per_row(total)
+        calls = {"textbook": self._textbook(), "pymc": self.pymc, "bayescompare": self._ours()}
+        if not self._linear:
+            calls["sklearn"] = f"LogisticRegression(alpha={_exact(total)}, l1_ratio={ratio})"
+            calls["sklearn-C"] = f"LogisticRegression(C={_exact(1 / total)}, l1_ratio={ratio})"
+        elif not self.l1:
+            calls["sklearn"] = f"Ridge(alpha={_exact(total)})"
+        else:
+            calls["sklearn"] = (
+                f"ElasticNet(alpha={mean}, l1_ratio={ratio})" if self.l2 else f"Lasso(alpha={mean})"
+            )
+        # statsmodels penalises the constant's column too, unless its strength is 0.
+        model = "OLS(y, X1)" if self._linear else "GLM(y, X1, family=sm.families.Binomial())"
+        calls["statsmodels"] = f"sm.{model}.fit_regularized(alpha=np.r_[0, [{mean}] * p], L1_wt={ratio})"
+        if not self._linear and not self.l2:
+            calls["statsmodels-logit"] = (
+                f"sm.Logit(y, X1).fit_regularized(alpha=np.r_[0, [{_exact(total)}] * p])"
+            )
+        family = "normal" if self._linear else "binomial"
+        calls["glum"] = f'GeneralizedLinearRegressor(family="{family}", alpha={mean}, l1_ratio={ratio})'
+        calls["glmnet"] = self._glmnet()
+        return calls
+
+    @property
+    def title(self) -> str:
+        kind = "elastic" if self.l1 and self.l2 else "L1" if self.l1 else "L2"
+        return f"One {kind} penalty for {self.family} regression, in each library"
+
+    @property
+    def table(self) -> pd.DataFrame:
+        import pandas as pd
+
+        return pd.DataFrame({"call": self.calls}).rename_axis("library")
+
+    @property
+    def findings(self) -> list[str]:
+        findings = [
+            f"In PyMC: {self.pymc}",
+            "The intercept is not penalised, so its prior is pm.Flat. The columns are used as they are: "
+            "if one library standardises them, standardise them for all.",
+            "For statsmodels, X1 is sm.add_constant(X) and p is the number of columns of X.",
+        ]
+        if self.rows is None:
+            findings.append("n is the number of rows; give rows to have it filled in.")
+        if self._linear and self.sigma is None:
+            known = ", fixed at any value" if self.l1 else ", fixed or a parameter"
+            findings.append(
+                f"sigma is the noise level in the likelihood{known}; give it to have it filled in."
+            )
+        if self._linear and self.l2 and self.y_sd is None:
+            findings.append("y_sd is sqrt(mean((y - mean(y))^2)), by which glmnet rescales the target.")
+        return findings
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**vars(self), "pymc": self.pymc, "calls": self.calls, "findings": self.findings}
+
+    @property
+    def _linear(self) -> bool:
+        return self.family == "linear"
+
+    def _per_row(self, total: float) -> str:
+        return f"{_exact(total)}/n" if self.rows is None else _exact(total / self.rows)
+
+    def _textbook(self) -> str:
+        variance = (self.sigma or 1) ** 2
+        loss = "−Σ log p(y | x)" if not self._linear else "RSS/(2σ²)" if self.sigma else "RSS/2"
+        parts = {"Σ|w|": self.l1 / variance, "Σw²": self.l2 / variance}
+        return " + ".join([loss, *(f"{_exact(value)}·{norm}" for norm, value in parts.items() if value)])
+
+    def _ours(self) -> str:
+        variance = (self.sigma or 1) ** 2
+        l1, l2 = _exact(self.l1 / variance), _exact(self.l2 / variance)
+        prior = f"Gaussian({l2})" if not self.l1 else f"Elastic({l1}, {l2})" if self.l2 else f"Laplace({l1})"
+        # With σ unknown, only ridge has a strength that does not depend on the data.
+        sigma = f", sigma={_exact(self.sigma or 1)}" if self._linear and (self.sigma or self.l1) else ""
+        return f"bc.{self.family.title()}Regression(bc.{prior}, standardize=False{sigma})"
+
+    def _glmnet(self) -> str:
+        if self._linear and self.l2 and self.y_sd is None:
+            squares = f"{_exact(2 * self.l2)}*y_sd"
+            total = f"({_exact(self.l1)} + {squares})" if self.l1 else squares
+            strength = f"{total}/{'n' if self.rows is None else _exact(self.rows)}"
+            ratio = f"{_exact(self.l1)}/{total}" if self.l1 else "0"
+        else:
+            rescaled = self.l1 + 2 * self.l2 * (self.y_sd or 1)
+            strength, ratio = self._per_row(rescaled), _exact(self.l1 / rescaled)
+        family = "gaussian" if self._linear else "binomial"
+        return f'glmnet(X, y, family="{family}", alpha={ratio}, lambda={strength}, standardize=FALSE)'
+
+
+def _exact(value: float) -> str:
+    """Enough digits that a pasted strength passes verification."""
+    return f"{value:.12g}"
