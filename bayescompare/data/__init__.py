@@ -1,0 +1,1 @@
+"""Reading tables, typing and encoding columns, and simulations."""

@@ -13,10 +13,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from sklearn.base import clone
 
 from bayescompare.data.dataset import Cells, Dataset
 from bayescompare.priors import Prior
 from bayescompare.support.arrays import Array, Parameters
+from bayescompare.support.errors import ImproperPosteriorError, NoFiniteOptimumError, NoUniqueOptimumError
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -38,7 +40,7 @@ class Problem(ABC):
     estimator: Any
     data: Dataset
     prior: Prior | None = None  # on the weights, with its strength settled; None without weights
-    max_iter: int | None
+    max_iter: int | None = None
 
     # The fit
 
@@ -51,8 +53,18 @@ class Problem(ABC):
         """
 
     @abstractmethod
+    def require_unique(self) -> None:
+        """Raise `NoUniqueOptimumError`, naming the columns, if the data leave an unpenalised parameter open."""
+
+    @abstractmethod
+    def install(self, estimator: Any) -> None:
+        """Give `estimator` its fitted attributes."""
+
     def fitted(self) -> Any:
         """A copy of the estimator, fitted at `mode`."""
+        estimator = clone(self.estimator)
+        self.install(estimator)
+        return estimator
 
     @abstractmethod
     def report(self, state: Parameters) -> Parameters:
@@ -122,11 +134,19 @@ class Problem(ABC):
         """
         return None
 
+    @property
+    def logistic_terms(self) -> list[str]:
+        """The name of each `coef` of `logistic_form`: the terms of a logistic regression on these rows."""
+        return []
+
     # Draws
 
-    @abstractmethod
     def require_proper(self) -> None:
         """Raise `ImproperPosteriorError`, with cause and remedy, unless the posterior is proper."""
+        try:
+            self.require_unique()
+        except (NoFiniteOptimumError, NoUniqueOptimumError) as error:
+            raise ImproperPosteriorError(f"The posterior is improper. {error}") from None
 
     def exact_draws(self, rng: np.random.Generator, count: int) -> Parameters | None:
         """Independent posterior draws, or None if the model is not conjugate."""
@@ -145,7 +165,7 @@ class Problem(ABC):
 
     @abstractmethod
     def log_prior(self, draws: Parameters) -> Array:
-        """The log prior density of each draw, up to a constant."""
+        """The log prior density of each draw, up to a constant; of `weight / sigma` where the prior is on that."""
 
     # Predictions
 

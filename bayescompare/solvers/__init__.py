@@ -1,0 +1,1 @@
+"""Hand-written losses, optimisers and closed forms, on plain arrays."""

@@ -1,0 +1,154 @@
+"""Arrays and data frames, as users pass them, turned into a `Dataset`.
+
+A numeric array passes through without a copy, and without importing pandas.
+"""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from bayescompare.data.dataset import Cells, Dataset, Schema
+from bayescompare.data.targets import read_classes, read_numbers, read_weights, target_vector
+from bayescompare.support.arrays import Array
+from bayescompare.support.errors import DataNote, listing
+
+
+def make_dataset(
+    X: Any,
+    y: Any,
+    *,
+    classify: bool,
+    categorical: Any = None,
+    sample_weight: Any = None,
+    positive: Any = None,
+) -> Dataset:
+    """Check and type the training rows. `positive` names which of two classes is the positive one."""
+    table = _as_table(X)
+    rows = len(table)
+    if rows == 0:
+        raise ValueError(f"X has 0 sample(s) (shape={table.shape}); a model needs at least one row.")
+    values = target_vector(y, rows)
+    weights = read_weights(sample_weight, rows)
+    index = getattr(table, "index", range(rows))
+    if weights is not None and not weights.all():
+        kept = weights > 0
+        table, values, weights, index = table[kept], values[kept], weights[kept], np.asarray(index)[kept]
+    schema, cells = read_features(table, categorical)
+    target, classes = read_classes(values, positive) if classify else (read_numbers(values), None)
+    return Dataset(schema, cells, target, classes, weights, str(getattr(y, "name", None) or "y"), index)
+
+
+def read_features(X: Any, categorical: Any = None) -> tuple[Schema, Cells]:
+    """Type each column. Text, booleans and the columns in `categorical` are categorical.
+
+    `categorical` lists names or positions, or is "all", or maps a column to all its levels.
+    """
+    table = _as_table(X)
+    is_array = isinstance(table, np.ndarray)
+    if is_array and table.shape[1] == 0:
+        raise ValueError(f"X has 0 feature(s) (shape={table.shape}) while a minimum of 1 is required.")
+    names = _default_names(table.shape[1]) if is_array else [str(name) for name in table.columns]
+    named = not is_array and all(isinstance(name, str) for name in table.columns)
+    if not is_array and len(set(names)) < len(names):
+        repeated = sorted({name for name in names if names.count(name) > 1})
+        raise ValueError(f"More than one column is named {listing(repeated)}; rename or drop the repeats.")
+    declared = _declared_levels(categorical, names)
+    if not declared and _all_numbers(table):
+        return Schema(names, {}, [], named), _numeric_cells(table)
+
+    from bayescompare.data import frames
+
+    schema = frames.infer_schema(table, names, named, declared)
+    return schema, frames.cells_of(table, schema)[0]
+
+
+def read_cells(X: Any, schema: Schema, owner: str = "The model") -> Cells:
+    """New rows for a trained model. Columns are matched by name where both sides have names."""
+    table = _as_table(X)
+    if schema.named and not isinstance(table, np.ndarray):
+        table = _in_training_order(table, schema.names)
+    if table.shape[1] != len(schema.names):
+        raise ValueError(
+            f"X has {table.shape[1]} features, but {owner} is expecting {len(schema.names)} features "
+            f"as input: {listing(schema.names)}."
+        )
+    if not schema.levels and _all_numbers(table):
+        return _numeric_cells(table)
+
+    from bayescompare.data import frames
+
+    cells, unseen = frames.cells_of(table, schema)
+    for name, levels in unseen.items():
+        note = f"Column {name!r} has levels not seen in training ({listing(levels)}); it is left out there."
+        warnings.warn(note, DataNote, stacklevel=3)
+    return cells
+
+
+def _as_table(X: Any) -> Any:
+    """A 2-D NumPy array or a pandas frame."""
+    if not isinstance(X, np.ndarray):
+        if hasattr(X, "columns"):
+            return X if hasattr(X, "iloc") else X.to_pandas()
+        if hasattr(X, "toarray"):
+            raise ValueError("X is a sparse matrix, which is not supported; pass X.toarray().")
+        array = np.asarray(X)
+        # NumPy turns the numbers in a mixed list into text.
+        X = np.array(X, dtype=object) if array.dtype.kind in "US" else array
+    if X.ndim != 2:
+        raise ValueError(
+            f"X must be a table of rows and columns, but has shape {X.shape}. Reshape your data with "
+            "X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row."
+        )
+    if X.dtype.kind == "c":
+        raise ValueError("Complex data not supported; pass the real and imaginary parts as two columns.")
+    return X
+
+
+def _all_numbers(table: Any) -> bool:
+    if isinstance(table, np.ndarray):
+        return table.dtype.kind in "fiu"
+    return all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in set(table.dtypes))
+
+
+def _numeric_cells(table: Any) -> Cells:
+    numbers: Array = table if isinstance(table, np.ndarray) else table.to_numpy(dtype=float)
+    if isinstance(numbers, np.ma.MaskedArray):
+        numbers = numbers.astype(float).filled(np.nan)
+    return Cells(np.asarray(numbers, dtype=float), np.empty((len(numbers), 0), dtype=np.int32))
+
+
+@lru_cache(maxsize=16)
+def _default_names(count: int) -> list[str]:
+    return [f"x{position}" for position in range(count)]
+
+
+def _in_training_order(frame: Any, names: list[str]) -> Any:
+    present = frame.columns.tolist()
+    if present == names:
+        return frame
+    if absent := [name for name in names if name not in frame.columns]:
+        raise ValueError(f"X lacks {listing(absent)}, which the model needs; it has {listing(present)}.")
+    return frame[names]
+
+
+def _declared_levels(categorical: Any, names: list[str]) -> dict[str, Any]:
+    """The columns that the user calls categorical, each with its levels or None."""
+    if categorical is None:
+        return {}
+    if isinstance(categorical, str):
+        categorical = names if categorical == "all" else [categorical]
+    given = categorical if isinstance(categorical, Mapping) else dict.fromkeys(categorical)
+    declared = {}
+    for column, levels in given.items():
+        is_position = isinstance(column, int | np.integer) and not isinstance(column, bool)
+        if is_position and -len(names) <= column < len(names):
+            column = names[column]
+        if column not in names:
+            raise ValueError(f"categorical names {column!r}, but the columns are {listing(names)}.")
+        declared[column] = levels
+    return declared

@@ -1,0 +1,97 @@
+"""A regression's terms on its training rows, and the scale on which the prior sees them."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from bayescompare.data.dataset import Cells, Dataset
+from bayescompare.data.encoding import Encoding, level_shares
+from bayescompare.data.moments import level_counts, moments
+from bayescompare.support.arrays import Array
+from bayescompare.support.errors import TooLargeError
+
+MAX_TERMS = 20_000
+MAX_CELLS = 400_000_000
+
+
+class Design:
+    """The prior is on the weights of `(terms − center) · unit`."""
+
+    def __init__(
+        self,
+        data: Dataset,
+        *,
+        standardize: bool,
+        centred: bool,
+        degree: int = 1,
+        shift_powers: bool = False,
+        without_first: Collection[str] = (),
+    ) -> None:
+        schema, cells = data.schema, data.cells
+        refuse_too_large(data, len(schema.numeric) * degree + sum(map(len, schema.levels.values())))
+        summary = moments(cells.numbers, schema.numeric, data.weights)
+        mean, sd = summary.pooled()
+        shares = [
+            level_shares(level_counts(codes, len(levels), data.weights, np.zeros_like(codes), 1)[0])
+            for codes, levels in zip(cells.codes.T, schema.levels.values(), strict=True)
+        ]
+        origin = width = None
+        if degree > 1:
+            origin = mean * (shift_powers and centred)
+            width = np.where(sd > 0, sd, 1.0) if shift_powers else np.ones_like(sd)
+        encoding = Encoding(schema, mean, summary.has_gaps, shares, without_first, degree, origin, width)
+        self.encoding = encoding
+        self.values = cells.numbers if encoding.is_plain else encoding.matrix(cells)
+        if not encoding.is_plain:
+            mean, sd = moments(self.values, encoding.terms, data.weights).pooled()
+
+        self.sd = sd
+        self.center = mean if centred else np.zeros_like(mean)
+        size = sd if centred else np.hypot(mean, sd)
+        self.is_empty = size == 0
+        self.unit = np.ones_like(sd)
+        if standardize:
+            np.divide(1.0, sd, out=self.unit, where=sd > 0)
+            for span in encoding.level_spans():
+                self.unit[span.terms] = 1.0
+            self.unit[self.is_empty] = 0.0
+        self.spread = np.where(self.is_empty, 1.0, size * self.unit)  # root mean square, as the prior sees it
+
+    @property
+    def terms(self) -> list[str]:
+        return self.encoding.terms
+
+    @property
+    def term_columns(self) -> list[str]:
+        return self.encoding.term_columns
+
+    def matrix(self, cells: Cells) -> Array:
+        """Rows × terms, as the prior sees them."""
+        return (self.encoding.matrix(cells) - self.center) * self.unit
+
+    def user_sd(self, cells: Cells) -> Array:
+        """The standard deviation of each term as users see it, with powers of the raw column; 1 if constant."""
+        sd, encoding = self.sd, self.encoding
+        if encoding.degree > 1:
+            sd = (
+                replace(encoding, origin=0 * encoding.fill, width=np.ones_like(encoding.fill))
+                .matrix(cells)
+                .std(0)
+            )
+        return np.where(self.sd > 0, sd, 1.0)
+
+
+def refuse_too_large(data: Dataset, terms: int) -> None:
+    levels = data.schema.levels
+    width = max(terms, 0 if data.classes is None else len(data.classes))
+    if terms <= MAX_TERMS and len(data) * width <= MAX_CELLS:
+        return
+    remedy = "Use fewer rows or columns"
+    if levels:
+        widest = max(levels, key=lambda name: len(levels[name]))
+        remedy += f"; {widest!r} alone has {len(levels[widest]):,} levels"
+    raise TooLargeError(
+        f"The table has {len(data):,} rows and {terms:,} terms. The limits are {MAX_TERMS:,} terms, and "
+        f"{MAX_CELLS:,} for rows × terms and rows × classes. {remedy}."
+    )

@@ -1,0 +1,117 @@
+"""Checking a target and row weights."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from bayescompare.support.arrays import Array
+from bayescompare.support.errors import TooLargeError, listing
+
+MAX_CLASSES = 500
+
+
+def target_vector(y: Any, rows: int) -> Array:
+    if y is None:
+        raise ValueError("This model requires y to be passed, but the target y is None.")
+    values = np.asarray(y)
+    if values.ndim == 2 and values.shape[1] == 1:
+        from sklearn.exceptions import DataConversionWarning
+
+        note = "A column-vector y was passed when a 1d array was expected; pass y.ravel()."
+        warnings.warn(note, DataConversionWarning, stacklevel=2)
+        values = values[:, 0]
+    if values.ndim != 1:
+        raise ValueError(f"y should be a 1d array, but has shape {values.shape}; fit one target at a time.")
+    if len(values) != rows:
+        raise ValueError(f"X has {rows} rows but y has {len(values)}; give one target value a row.")
+    return values
+
+
+def read_numbers(values: Array) -> Array:
+    try:
+        numbers = np.asarray(values, dtype=float)
+    except (TypeError, ValueError):
+        _refuse_gaps(_missing(values))
+        raise ValueError(
+            f"Regression needs a numeric y, but y starts {listing(values[:3])}; use a classifier for labels."
+        ) from None
+    _refuse_gaps(~np.isfinite(numbers))
+    return numbers
+
+
+def read_classes(values: Array, positive: Any = None) -> tuple[Array, Array]:
+    """Each row's position among the sorted labels, and those labels, `positive` last."""
+    _refuse_gaps(_missing(values))
+    if values.dtype.kind == "f" and (values != np.round(values)).any():
+        raise ValueError(
+            "Unknown label type: y is continuous, and a classifier needs class labels. "
+            "Use LinearRegression, or pass the labels as text."
+        )
+    try:
+        codes, classes = _factorize(values)
+    except TypeError:
+        raise ValueError("y mixes text and numbers; give every label the same type.") from None
+    if len(classes) > MAX_CLASSES:
+        raise TooLargeError(
+            f"y has {len(classes):,} classes and the limit is {MAX_CLASSES}. "
+            "Merge the rare ones, or use regression if y is a quantity."
+        )
+    if positive is None:
+        return codes, classes
+    if len(classes) != 2:
+        raise ValueError(f"A positive class needs a target with 2 classes, and this has {len(classes)}.")
+    return (codes, classes) if class_position(classes, positive, "positive") else (1 - codes, classes[::-1])
+
+
+def class_position(classes: Array, label: Any, argument: str) -> int:
+    """Where `label` stands in `classes`. Its text will do, as a command line has nothing else."""
+    for position, known in enumerate(classes.tolist()):
+        if known == label or str(known) == str(label):
+            return position
+    raise ValueError(f"{argument}={label!r} is not a class; the classes are {listing(classes)}.")
+
+
+def read_weights(sample_weight: Any, rows: int) -> Array | None:
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight, dtype=float)
+    if weights.ndim == 0:
+        weights = np.full(rows, weights)
+    if weights.shape != (rows,):
+        raise ValueError(f"sample_weight has shape {weights.shape}; give one weight for each of {rows} rows.")
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise ValueError("sample_weight holds a negative, infinite or missing value; use finite weights ≥ 0.")
+    if not weights.any():
+        raise ValueError("Every sample weight is zero; give at least one row a weight above zero.")
+    return weights
+
+
+def _factorize(values: Array) -> tuple[Array, Array]:
+    if values.dtype.kind in "iu" and values.min() >= 0 and values.max() < MAX_CLASSES:
+        present = np.bincount(values.astype(np.intp, copy=False)) > 0  # much quicker than sorting
+        return (np.cumsum(present) - 1)[values], np.flatnonzero(present).astype(values.dtype)
+    if values.dtype.kind == "O":
+        labels = values.tolist()
+        ordered = sorted(set(labels))
+        position = {label: at for at, label in enumerate(ordered)}
+        classes = np.array(ordered, dtype=object if isinstance(ordered[0], str) else None)
+        return np.array([position[label] for label in labels]), classes
+    classes, codes = np.unique(values, return_inverse=True)
+    return codes, classes
+
+
+def _missing(values: Array) -> Array:
+    if values.dtype.kind == "O":
+        import pandas as pd
+
+        return pd.isna(values)
+    return ~np.isfinite(values) if values.dtype.kind == "f" else np.zeros(1, dtype=bool)
+
+
+def _refuse_gaps(bad: Array) -> None:
+    if bad.any():
+        raise ValueError(
+            f"y is missing (NaN) or infinite in {bad.sum()} of its rows, first at position {bad.argmax()}; "
+            "drop those rows."
+        )

@@ -1,0 +1,140 @@
+"""What every family's estimator shares."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.exceptions import NotFittedError
+
+from bayescompare.data.columns import make_dataset, read_cells
+from bayescompare.data.dataset import Cells, Dataset, Schema
+from bayescompare.data.targets import class_position
+from bayescompare.estimators.problem import Problem
+from bayescompare.priors import Prior
+from bayescompare.support.arrays import Array, Parameters
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+
+class Estimator(BaseEstimator):
+    """Takes arrays and data frames, with text, boolean, date and missing cells."""
+
+    _problem_type: ClassVar[Any]
+    categorical: Any
+    schema_: Schema
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Find the mode. A row's weight counts as that many copies of it."""
+        problem = self._problem_type(self, self._dataset(X, y, sample_weight))
+        problem.require_unique()
+        problem.install(self)
+        self._sample_weight = None if sample_weight is None else np.array(sample_weight, dtype=float)
+        return self
+
+    def problem(self, X: Any, y: Any, sample_weight: Any = None, positive: Any = None) -> Problem:
+        """This model on these rows. A model that was fitted with row weights keeps them."""
+        if sample_weight is None:
+            sample_weight = getattr(self, "_sample_weight", None)
+        return self.problem_on(self._dataset(X, y, sample_weight, positive))
+
+    def problem_on(self, data: Dataset, prior: Prior | None = None) -> Problem:
+        """This model on a dataset; `prior` settles a strength that would otherwise be chosen."""
+        problem = self._problem_type(clone(self), data)
+        if prior is not None:
+            problem.prior = prior
+        return problem
+
+    def to_pymc(self, X: Any, y: Any, sample_weight: Any = None) -> pm.Model:
+        """The PyMC model whose mode is this estimator's fit."""
+        return self.problem(X, y, sample_weight).to_pymc()
+
+    def state(self, problem: Any) -> Parameters:
+        """The fitted parameters, as a state of `problem`."""
+        raise NotImplementedError
+
+    def predict_cells(self, cells: Cells) -> Array:
+        """Means, or rows × classes log-probabilities."""
+        raise NotImplementedError
+
+    def _dataset(self, X: Any, y: Any, sample_weight: Any, positive: Any = None) -> Dataset:
+        classify = isinstance(self, ClassifierMixin)
+        return make_dataset(
+            X,
+            y,
+            classify=classify,
+            categorical=self.categorical,
+            sample_weight=sample_weight,
+            positive=positive,
+        )
+
+    def _remember(self, schema: Schema, classes: Array | None) -> None:
+        self.schema_, self.n_features_in_ = schema, len(schema.names)
+        vars(self).pop("feature_names_in_", None)
+        if schema.named:
+            self.feature_names_in_ = np.array(schema.names, dtype=object)
+        if classes is not None:
+            self.classes_ = classes
+
+    def _require_fitted(self) -> None:
+        if not hasattr(self, "schema_"):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
+
+    def _cells(self, X: Any) -> Cells:
+        self._require_fitted()
+        return read_cells(X, self.schema_, type(self).__name__)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+class Classifier(ClassifierMixin):
+    """Predictions that follow from `predict_cells`."""
+
+    classes_: Array
+
+    def predict_log_proba(self: Any, X: Any) -> Array:
+        return self.predict_cells(self._cells(X))
+
+    def predict(self: Any, X: Any) -> Array:
+        best = self.predict_proba(X).argmax(1)
+        return self.classes_[best]
+
+
+def likelihood_weights(data: Dataset, class_weight: Any) -> Array | None:
+    """Row weights times class weights: "balanced", or a mapping from label to weight."""
+    if class_weight is None:
+        return data.weights
+    assert data.classes is not None
+    if isinstance(class_weight, Mapping):
+        factors = np.ones(len(data.classes))
+        for label, weight in class_weight.items():
+            require_number(f"class_weight[{label!r}]", weight, positive=True)
+            factors[class_position(data.classes, label, "class_weight")] = weight
+    elif class_weight == "balanced":
+        totals = np.bincount(data.y, data.weights)
+        factors = totals.mean() / totals
+    else:
+        raise ValueError(f"class_weight={class_weight!r} is not valid; use None, 'balanced' or a dict.")
+    return data.row_weights * factors[data.y]
+
+
+def require_number(name: str, value: Any, positive: bool = False) -> None:
+    if (
+        not isinstance(value, float | int | Real)
+        or not 0 <= float(value) < np.inf
+        or (positive and value == 0)
+    ):
+        bound = "above 0" if positive else "of at least 0"
+        raise ValueError(f"{name}={value!r} is not valid; use a finite number {bound}.")
+
+
+def draw_classes(rng: np.random.Generator, probabilities: Array) -> Array:
+    """One class from each set of probabilities along the last axis."""
+    return (probabilities.cumsum(-1)[..., :-1] < rng.random((*probabilities.shape[:-1], 1))).sum(-1)

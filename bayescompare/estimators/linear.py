@@ -1,0 +1,351 @@
+"""Linear regression: least squares, ridge, lasso and elastic net."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from math import log, sqrt
+from typing import Any
+
+import numpy as np
+from sklearn.base import RegressorMixin
+
+from bayescompare.data.dataset import Cells, Dataset
+from bayescompare.data.moments import moments
+from bayescompare.estimators.base import require_number
+from bayescompare.estimators.problem import HeldOut
+from bayescompare.estimators.regression import Regression, RegressionProblem
+from bayescompare.estimators.strengths import per_term
+from bayescompare.priors import Elastic, Flat, Gaussian, Laplace, Prior
+from bayescompare.solvers.choice import Choice
+from bayescompare.solvers.cross_validation import choose_by_cross_validation
+from bayescompare.solvers.densities import Density, LinearDensity
+from bayescompare.solvers.least_squares import by_refined_qr
+from bayescompare.solvers.losses import SquaredLoss
+from bayescompare.solvers.objective import Objective, Solution
+from bayescompare.solvers.ridge import RidgePosterior, choose_ridge_strength
+from bayescompare.solvers.squared import SquaredSolver
+from bayescompare.support.arrays import Array, Parameters
+from bayescompare.support.errors import ImproperPosteriorError, NoFiniteOptimumError, listing, require_option
+
+
+class LinearProblem(RegressionProblem):
+    def __init__(self, estimator: LinearRegression, data: Dataset) -> None:
+        require_option("solver", estimator.solver, ("auto", "closed_form", "gradient"))
+        if not isinstance(estimator.degree, int | np.integer) or estimator.degree < 1:
+            raise ValueError(f"degree={estimator.degree!r} is not valid; use a whole number of at least 1.")
+        if estimator.sigma is not None:
+            require_number("sigma", estimator.sigma, positive=True)
+        super().__init__(estimator, data, int(estimator.degree))
+        [mean], [sd] = moments(data.y[:, None], [data.target], data.weights).pooled()
+        self.y_center = float(mean) if self.has_intercept else 0.0
+        self.y_scale = float(sd if self.has_intercept else np.hypot(mean, sd)) or 1.0
+        self.loss = SquaredLoss((data.y - self.y_center) / self.y_scale, data.weights)
+        self.noise = None if estimator.sigma is None else estimator.sigma / self.y_scale
+        self._weight_units = "in units of σ" if self.noise is None else f"in units of {data.target}"
+        self._fits_exactly = False
+
+    # The fit
+
+    def _at_noise(self, objective: Objective, sigma: float) -> Objective:
+        """The objective times σ², which is `RSS/2` plus penalties on the weights themselves."""
+        if self.noise is None:
+            return replace(objective, l1=objective.l1 * sigma)
+        variance = (self.noise * self.y_scale) ** 2
+        return replace(objective, l1=objective.l1 * variance / self.y_scale, l2=objective.l2 * variance)
+
+    def _solver(self, objective: Objective) -> SquaredSolver:
+        return SquaredSolver(
+            objective, self.estimator.solver, self.estimator.tol, self._iterations, self._by_qr
+        )
+
+    def _by_qr(self, objective: Objective) -> Array:
+        """From the user's own numbers, standardised in extended precision."""
+        cells, design = self.data.cells, self.design
+        matrix = design.matrix(Cells(cells.numbers.astype(np.longdouble), cells.codes)) / design.spread
+        matrix = np.column_stack([matrix, np.ones(len(matrix))])[:, self._kept]
+        y = (self.data.y.astype(np.longdouble) - self.y_center) / self.y_scale
+        return by_refined_qr(matrix, y, self.loss.weights, objective.l2)
+
+    def _solve(self, objective: Objective) -> Solution:
+        solver = self._solver(objective)
+        if self.noise is None and objective.l1.any():
+            return solver.with_unknown_noise()
+        return solver.solve(self._at_noise(objective, 1.0))
+
+    def _choose(self, unit: Objective) -> Choice:
+        sigma = self.estimator.sigma
+        if not unit.l1.any():
+            strength, self._fits_exactly = choose_ridge_strength(unit, self.noise)
+            return Choice(strength if sigma is None else strength / sigma**2)
+        choice = choose_by_cross_validation(unit)
+        if sigma is not None:
+            return replace(choice, strength=choice.strength * self.y_scale / sigma**2)
+        return replace(
+            choice, strength=choice.strength / (self._implied_noise(unit.scaled(choice.strength)) or 1)
+        )
+
+    def _implied_noise(self, objective: Objective) -> float:
+        solver = SquaredSolver(objective, "auto", self.estimator.tol, 1000, self._by_qr)
+        return solver.noise_mode(objective, solver.solve(objective))
+
+    def prior_matching(self, l1: Any, l2: Any) -> Prior:
+        """The prior on `w/σ`, with σ unknown, whose mode minimises `RSS/2 + l1·|w| + l2·w²`."""
+        if not np.any(l1):
+            return Gaussian(l2) if np.any(l2) else Flat()
+        objective = self._penalised(per_term(Elastic(np.divide(l1, self.y_scale), l2), self.design))
+        l1 = np.divide(l1, self.y_scale * (self._implied_noise(objective) or 1))
+        return Elastic(l1, l2) if np.any(l2) else Laplace(l1)
+
+    @cached_property
+    def _rss(self) -> float:
+        loss = self.solution.loss
+        if loss is None:
+            loss = self.loss.total(self.columns.times(self.solution.weights.astype(float)))[0]
+        return (
+            2 * float(loss)
+            if loss > 1e-29 * self.loss.size * (1 + abs(self.y_center) / self.y_scale) ** 2
+            else 0.0
+        )
+
+    @cached_property
+    def _noise_mode(self) -> float:
+        return self.noise or self._best_noise(self.solution.weights.astype(float), self._rss)
+
+    def _best_noise(self, weights: Array, rss: float) -> float:
+        """The σ that is best for these weights: the root of `count·σ² = RSS + σ·L1 + 2·L2`."""
+        count = self.loss.size + self.strengths.penalised
+        linear, constant = (
+            np.abs(weights[0]) @ self.penalised.l1,
+            rss + 2 * weights[0] ** 2 @ self.penalised.l2,
+        )
+        return (linear + sqrt(linear**2 + 4 * count * constant)) / (2 * count)
+
+    @cached_property
+    def mode(self) -> Parameters:  # type: ignore[override]
+        if self._noise_mode == 0:
+            raise NoFiniteOptimumError(
+                f"The columns give {self.data.target} exactly, so the density grows without bound as σ falls "
+                "to 0. Give sigma=, or drop the columns that the target was computed from."
+            )
+        state = {name: np.asarray(value, dtype=float) for name, value in self._fitted_state.items()}
+        return state if self.noise else state | {"sigma": np.asarray(self._noise_mode * self.y_scale)}
+
+    def install(self, estimator: Any) -> None:
+        super().install(estimator)
+        estimator.intercept_ = float(estimator.intercept_)
+        estimator.sigma_mode_ = self._noise_mode * self.y_scale
+        weights, objective = self.solution.weights[0].astype(float), self.penalised
+        spent = np.count_nonzero(objective.is_free | ((objective.l1 > 0) & (weights != 0))) - len(
+            self._dependence[0]
+        )
+        misfit = self._rss + 2 * weights**2 @ (objective.l2 * (objective.l1 == 0))
+        freedom = self.loss.size - spent
+        estimator.sigma_ = estimator.sigma or (
+            sqrt(misfit / freedom) * self.y_scale if freedom > 0 else np.nan
+        )
+
+    def _path(self, unit: Objective, strengths: Array | None) -> tuple[Array, Array]:
+        """Where σ is unknown an L1 strength is that on `w`, as a path holds the loss at `RSS/2`."""
+        return super()._path(self._at_noise(unit, 1 / self.y_scale), strengths)
+
+    # States
+
+    def _to_state(self, weights: Array, sigma: Array | None = None) -> Parameters:
+        state = super()._to_state(weights)
+        return state if sigma is None or self.noise else state | {"sigma": sigma * self.y_scale}
+
+    def _from_state(self, state: Parameters) -> tuple[Array, Array]:
+        weights = super()._from_state(state)[0]
+        return weights, np.full(weights.shape[:-2], self.noise) if self.noise else state[
+            "sigma"
+        ] / self.y_scale
+
+    def state_of(self, reported: Parameters) -> Parameters:
+        state = super().state_of(reported)
+        return state if self.noise else state | {"sigma": np.asarray(reported["sigma"], dtype=float)}
+
+    def state_of_fit(self, model: Any) -> Parameters:
+        state = self.state_of(
+            {"coef": model.coef_, "intercept": model.intercept_, "sigma": model.sigma_mode_}
+        )
+        encoding, fitted = self.design.encoding, model.encoding_
+        if model._basis and np.array_equal([encoding.origin, encoding.width], [fitted.origin, fitted.width]):
+            state |= self._state_of_basis(*model._basis)
+        return state
+
+    @property
+    def dims(self) -> dict[str, tuple[str, ...]]:
+        return super().dims if self.noise else super().dims | {"sigma": ()}
+
+    def equations(self) -> list[str]:
+        degree = self.estimator.degree
+        terms = "x" if degree == 1 else f"h(x), the powers of x up to {degree}"
+        lines = [
+            f"{self.data.target} ~ Normal(μ, σ), where μ = w₀ + w·{terms}"
+            if self.terms
+            else f"{self.data.target} ~ Normal(w₀, σ)"
+        ]
+        lines += [f"w ~ {self.describe_prior()}"] if self.terms else []
+        return [
+            *lines,
+            "w₀ ~ flat" if self.has_intercept else "w₀ = 0",
+            f"σ = {self.estimator.sigma:g}" if self.noise else "σ ~ flat",
+        ]
+
+    # The PyMC side, and what to hold it against
+
+    @property
+    def pymc_builder(self) -> Callable[..., Any]:
+        from bayescompare.models.linear import linear_model
+
+        return linear_model
+
+    def pymc_inputs(self, data: Dataset | None = None) -> dict[str, Any]:
+        return super().pymc_inputs(data) | {
+            "sigma": self.estimator.sigma,
+            "counts": (data or self.data).weights,
+        }
+
+    def _objective_at(self, state: Parameters) -> Objective:
+        return self._at_noise(self.penalised, float(self._from_state(state)[1]))
+
+    def objective(self, state: Parameters) -> float:
+        weights, sigma = self._from_state(state)
+        value = float(self._objective_at(state).at(weights).value / sigma**2)
+        return (
+            value if self.noise else value + (self.loss.size + self.strengths.penalised) * log(state["sigma"])
+        )
+
+    def optimality(self, state: Parameters) -> float:
+        if self.noise:
+            return super().optimality(state)
+        weights, sigma = self._from_state(state)
+        best = self._best_noise(weights, 2 * self.loss.total(self.columns.times(weights))[0])
+        return max(super().optimality(state), abs(float(sigma) - best))
+
+    # The posterior
+
+    def require_proper(self) -> None:
+        super().require_proper()
+        if self.noise:
+            return
+        needed = np.count_nonzero(self.penalised.is_free) + 1
+        if self.loss.size <= needed:
+            raise ImproperPosteriorError(
+                f"The posterior is improper: a flat prior on σ needs more than {needed} rows here, and there are "
+                f"{self.loss.size:g}. Give sigma=, or use a prior such as prior='gaussian'."
+            )
+        if self._noise_mode == 0 or self._fits_exactly:
+            raise ImproperPosteriorError(
+                f"The posterior is improper: the columns give {self.data.target} exactly, so σ would be 0. "
+                "Give sigma=, or drop the columns that the target was computed from."
+            )
+
+    @cached_property
+    def _conjugate(self) -> RidgePosterior:
+        """The posterior; under an L1 penalty, that of a Gaussian stand-in with the same unpenalised columns."""
+        objective = self._at_noise(self.penalised, 1.0)
+        return RidgePosterior(replace(objective, l2=objective.l2 + (objective.l1 > 0)), self.noise)
+
+    def exact_draws(self, rng: np.random.Generator, count: int) -> Parameters | None:
+        if self.strengths.l1.any():
+            return None
+        weights, sigma = self._conjugate.draws(rng, count)
+        return self._to_state(weights[:, None], sigma)
+
+    def density(self) -> Density:
+        sigma = self._noise_mode
+        objective = self._at_noise(self.penalised, sigma)
+        objective = replace(objective, l1=objective.l1 / sigma)
+        mode = self._from_state(self.mode)[0]
+        return LinearDensity(objective, mode, sigma, bool(self.noise), self._to_state, self._from_state)
+
+    def log_likelihood(self, draws: Parameters, rows: Any) -> Array:
+        sigma = self._sigma(draws)
+        errors = self.expected(draws, self.data.cells.take(rows))
+        errors -= self.data.y[rows, None]
+        np.square(errors, out=errors)
+        errors *= -0.5 / sigma**2
+        errors -= np.log(sigma) + log(2 * np.pi) / 2
+        return errors
+
+    def expected(self, draws: Parameters, cells: Cells) -> Array:
+        return self._scores(draws, cells)[:, 0].T
+
+    def simulate(self, rng: np.random.Generator, draws: Parameters, cells: Cells) -> Array:
+        return rng.normal(self.expected(draws, cells), self._sigma(draws))
+
+    def _sigma(self, draws: Parameters) -> Any:
+        return self.estimator.sigma or draws["sigma"]
+
+    @cached_property
+    def _held_out(self) -> HeldOut:
+        log_density, mean = self._conjugate.leave_one_out(rechoose=self.estimator.prior == "gaussian")
+        return HeldOut(log_density - log(self.y_scale), mean * self.y_scale + self.y_center)
+
+    def require_scorable(self, rows: Array) -> None:
+        lost = np.asarray(rows)[np.isnan(self._held_out.log_density[rows])]
+        if len(lost):
+            raise ImproperPosteriorError(
+                f"Row {listing(np.asarray(self.data.index)[lost], 3)} cannot be scored: without it the posterior is "
+                "improper, as it alone settles a coefficient or σ. Use more rows, or a prior such as prior='gaussian'."
+            )
+
+    def exact_loo(self) -> HeldOut | None:
+        return None if self.strengths.l1.any() else self._held_out
+
+
+class LinearRegression(RegressorMixin, Regression):
+    """`y ~ Normal(w₀ + w·h(x), σ²)`, where h is the columns or their powers.
+
+    With `sigma` given it minimises `RSS/2σ² + penalty(w)`. Otherwise the prior is on `w/σ`, and it
+    minimises `(n + p)·ln σ + RSS/2σ² + penalty(w/σ)`, with p the number of penalised weights.
+
+    Parameters
+    ----------
+    prior, standardize, categorical, fit_intercept, tol, max_iter : as for `LogisticRegression`.
+    sigma : the noise's standard deviation, if it is known.
+    degree : the highest power of each numeric column. Columns are not multiplied by each other.
+    solver : "auto", "closed_form" (no L1 penalty), or "gradient" for textbook gradient descent.
+
+    Attributes
+    ----------
+    coef_ : (terms,), in the user's units; a column's powers are in rising order.
+    intercept_ : float.
+    sigma_ : the noise level, corrected for the weights that were fitted.
+    sigma_mode_ : σ at the mode, which understates the noise.
+    terms_, prior_, history_ : as for `LogisticRegression`. The history is of `RSS/2` plus the penalty.
+    """
+
+    _problem_type = LinearProblem
+
+    def __init__(
+        self,
+        prior: Any = "gaussian",
+        standardize: bool = True,
+        sigma: float | None = None,
+        degree: int = 1,
+        solver: str = "auto",
+        *,
+        categorical: Any = None,
+        fit_intercept: bool | str = True,
+        tol: float = 1e-9,
+        max_iter: int | None = None,
+    ) -> None:
+        self.prior = prior
+        self.standardize = standardize
+        self.sigma = sigma
+        self.degree = degree
+        self.solver = solver
+        self.categorical = categorical
+        self.fit_intercept = fit_intercept
+        self.tol = tol
+        self.max_iter = max_iter
+
+    def predict(self, X: Any) -> Array:
+        return self.predict_cells(self._cells(X))
+
+    def predict_cells(self, cells: Cells) -> Array:
+        return self._scores(cells)[0]

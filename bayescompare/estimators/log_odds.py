@@ -1,0 +1,57 @@
+"""Naive Bayes' `P(y | x)`, written out as log-odds on the terms of a logistic regression."""
+
+import numpy as np
+
+from bayescompare.data.encoding import Encoding
+from bayescompare.solvers.joint import safe_log
+from bayescompare.support.arrays import Array
+
+
+class LogOdds:
+    """Takes `(..., classes, columns)` arrays in the user's units. A column of variance 0 adds nothing."""
+
+    def __init__(
+        self, encoding: Encoding, class_prior: Array, mean: Array, variance: Array, tables: list[Array]
+    ) -> None:
+        self.encoding = encoding
+        precision = np.divide(1, variance, out=np.zeros_like(variance), where=variance > 0)
+        # About each column's mean first: expanding a square about a distant origin cancels digits.
+        origin, distance = encoding.fill, mean - encoding.fill
+        log_precision = np.log(np.where(precision > 0, precision, 1))
+        slope = _contrast(precision * distance)
+        level = _contrast(log_precision) / 2 - _contrast(precision * distance**2) / 2
+        self.quadratic = _contrast(-precision / 2)
+        self.linear = slope - 2 * self.quadratic * origin
+        self.constant = level - slope * origin + self.quadratic * origin**2
+        self.prior = _contrast(safe_log(class_prior)[..., None])[..., 0]
+        self.levels = [_contrast(safe_log(table)) for table in tables]
+
+    def linear_part(self) -> tuple[Array, Array, Array]:
+        """A weight for each term, the intercept, and for each column the weight that cancels it when absent."""
+        encoding, shape = self.encoding, self.linear.shape[:-1]
+        coef, absent = np.zeros((*shape, encoding.size)), np.zeros((*shape, len(encoding.spans)))
+        intercept = self.prior + self.constant.sum(-1)
+        for column, span in enumerate(encoding.spans):
+            if span.first_level is None:
+                slope = self.linear[..., span.source]
+                absent[..., column] = -(slope * encoding.fill[span.source] + self.constant[..., span.source])
+                effects = np.stack([slope, absent[..., column]], -1)
+            else:
+                shares = encoding.shares[span.source]
+                effects = np.concatenate(
+                    [self.levels[span.source], np.zeros((*shape, 1))], -1
+                )  # a gap adds 0
+                absent[..., column] = -effects[..., : len(shares)] @ shares
+                if span.first_level:
+                    intercept = intercept + effects[..., 0]
+                    effects = effects[..., 1:] - effects[..., :1]
+            coef[..., span.terms] = effects[..., : span.terms.stop - span.terms.start]
+        return coef, intercept, absent
+
+
+def _contrast(by_class: Array) -> Array:
+    """Of two classes, the second less the first; of more, each less their mean."""
+    from_first = by_class - by_class[..., :1, :]
+    return (
+        from_first[..., 1:, :] if by_class.shape[-2] == 2 else from_first - from_first.mean(-2, keepdims=True)
+    )

@@ -1,0 +1,247 @@
+"""Logistic regression, for two classes and for more."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from bayescompare.data.dataset import Cells, Dataset
+from bayescompare.data.targets import class_position
+from bayescompare.estimators.base import Classifier, draw_classes, likelihood_weights
+from bayescompare.estimators.regression import Regression, RegressionProblem
+from bayescompare.solvers.choice import Choice
+from bayescompare.solvers.cross_validation import choose_by_cross_validation
+from bayescompare.solvers.degeneracy import SeparationError, solve_unless_separable
+from bayescompare.solvers.densities import Density, ScoreDensity
+from bayescompare.solvers.evidence import choose_by_evidence
+from bayescompare.solvers.gradient import minimise_by_gradient
+from bayescompare.solvers.losses import (
+    ClassLoss,
+    LogisticLoss,
+    SoftmaxLoss,
+    log_softmax,
+    sigmoid_pair,
+    softmax,
+)
+from bayescompare.solvers.newton import minimise
+from bayescompare.solvers.objective import Objective, Solution
+from bayescompare.support.arrays import Array, Parameters
+from bayescompare.support.errors import ImproperPosteriorError, NoFiniteOptimumError, listing, require_option
+
+
+class LogisticProblem(RegressionProblem):
+    loss: ClassLoss
+    _weight_units = "in log-odds"
+
+    def __init__(self, estimator: LogisticRegression, data: Dataset) -> None:
+        require_option("solver", estimator.solver, ("auto", "gradient"))
+        assert data.classes is not None
+        self.classes = data.classes
+        if len(self.classes) < 2:
+            raise ValueError(
+                f"y has only one class, {listing(self.classes)}; a classifier needs two or more."
+            )
+        super().__init__(estimator, data)
+        reference = estimator.reference
+        if reference is not None:
+            reference = class_position(self.classes, reference, "reference")
+        self.reference = reference if len(self.classes) > 2 else None
+        weights = likelihood_weights(data, estimator.class_weight)
+        if len(self.classes) == 2:
+            self.loss = LogisticLoss(data.y, weights)
+        else:
+            self.loss = SoftmaxLoss(data.y, weights, len(self.classes), reference)
+
+    def _choose(self, unit: Objective) -> Choice:
+        return choose_by_cross_validation(unit) if unit.l1.any() else choose_by_evidence(unit)
+
+    def _solve(self, objective: Objective) -> Solution:
+        def solve(max_iter: int) -> Solution:
+            if self.estimator.solver == "gradient":
+                return minimise_by_gradient(
+                    objective, np.zeros(objective.shape), self.estimator.tol, max_iter
+                )
+            return minimise(objective, self.estimator.tol, max_iter)
+
+        if self.strengths.penalised == self.terms:
+            return solve(self._iterations)
+        try:
+            return solve_unless_separable(objective, solve, self._iterations)
+        except SeparationError as error:
+            raise NoFiniteOptimumError(
+                f"There is no finite unpenalised fit: {listing(self._names(self._kept[error.columns]))} can "
+                "separate the classes, wholly or in part, so a weight grows without bound. "
+                "Use a prior such as prior='gaussian'."
+            ) from None
+
+    @property
+    def mode(self) -> Parameters:
+        return self._fitted_state
+
+    def install(self, estimator: Any) -> None:
+        super().install(estimator)
+        estimator.coef_, estimator.intercept_ = (
+            np.atleast_2d(estimator.coef_),
+            np.atleast_1d(estimator.intercept_),
+        )
+
+    def _by_class(self, by_output: Array, axis: int) -> Array:
+        if self.loss.outputs == 1:
+            return super()._by_class(by_output, axis)
+        return by_output if self.reference is None else np.insert(by_output, self.reference, 0, axis)
+
+    def _by_output(self, by_class: Array, axis: int) -> Array:
+        if self.loss.outputs == 1:
+            return super()._by_output(by_class, axis)
+        if self.reference is None:
+            return by_class
+        return np.delete(by_class - by_class.take([self.reference], axis), self.reference, axis)
+
+    def state_of_fit(self, model: Any) -> Parameters:
+        if sorted(map(str, model.classes_)) != sorted(map(str, self.classes)):
+            raise ValueError(
+                f"The model was fitted on other classes ({listing(model.classes_)}); fit it on this table."
+            )
+        if self.loss.outputs > 1:
+            return self.state_of({"coef": model.coef_, "intercept": model.intercept_})
+        sign = 1 if str(model.classes_[1]) == str(self.classes[1]) else -1
+        return self.state_of({"coef": sign * model.coef_[0], "intercept": sign * model.intercept_[0]})
+
+    @property
+    def coords(self) -> dict[str, list[Any]]:
+        return super().coords | ({"class": self.classes.tolist()} if self.loss.outputs > 1 else {})
+
+    def equations(self) -> list[str]:
+        if self.loss.outputs == 1:
+            likelihood = f"P({self.data.target} = {self.classes[1]} | x) = 1 / (1 + exp(−(w₀ + w·x)))"
+        else:
+            fixed = (
+                "Σₖ w₀ₖ = 0"
+                if self.reference is None
+                else f"the weights of {self.classes[self.reference]} are 0"
+            )
+            likelihood = (
+                f"P({self.data.target} = k | x) = exp(w₀ₖ + wₖ·x) / Σⱼ exp(w₀ⱼ + wⱼ·x), where {fixed}"
+            )
+        return [likelihood, f"w ~ {self.describe_prior()}", "w₀ ~ flat" if self.has_intercept else "w₀ = 0"]
+
+    @property
+    def pymc_builder(self) -> Callable[..., Any]:
+        from bayescompare.models.logistic import logistic_model
+
+        return logistic_model
+
+    def pymc_inputs(self, data: Dataset | None = None) -> dict[str, Any]:
+        counts = self.loss.weights if data is None else data.weights
+        return super().pymc_inputs(data) | {
+            "classes": len(self.classes),
+            "reference": self.reference,
+            "counts": counts,
+        }
+
+    def _objective_at(self, state: Parameters) -> Objective:
+        return self.penalised
+
+    def objective(self, state: Parameters) -> float:
+        return float(self.penalised.at(self._from_state(state)[0]).value)
+
+    def density(self) -> Density:
+        return ScoreDensity(self.penalised, self._from_state(self.mode)[0], self._to_state, self._from_state)
+
+    def log_likelihood(self, draws: Parameters, rows: Any) -> Array:
+        return -self.loss.take(rows).evaluate(self._scores(draws, self.data.cells.take(rows)))[0].T
+
+    def expected(self, draws: Parameters, cells: Cells) -> Array:
+        return self.loss.probabilities(self._scores(draws, cells)).transpose(2, 0, 1)
+
+    def simulate(self, rng: np.random.Generator, draws: Parameters, cells: Cells) -> Array:
+        return draw_classes(rng, self.expected(draws, cells))
+
+    def require_scorable(self, rows: Array) -> None:
+        if self.strengths.penalised == self.terms:
+            return
+        # Only a row that the unpenalised fit leans on heavily can be all that keeps it finite and unique.
+        free = self.penalised.restricted(np.flatnonzero(self.penalised.is_free))
+        scores = self.columns.times(self.solution.weights)
+        hessian = free.pin_shifts(free.hessian(scores), np.arange(free.columns.width))
+        outputs, width = free.shape
+        matrix, residuals = free.columns.block(), self.loss.total(scores)[1]
+        inverse = np.linalg.inv(hessian).reshape(outputs, width, outputs, width)
+        reach = sum(((matrix @ inverse[k, :, k]) * matrix).sum(1) for k in range(outputs))
+        influence = (reach * np.abs(residuals).max(0))[rows]
+        for row in np.asarray(rows)[np.argsort(-influence)[: np.count_nonzero(influence > 0.3)]]:
+            try:
+                self.estimator.problem_on(self.data.take(np.arange(len(self.data)) != row)).require_unique()
+            except ValueError:
+                raise ImproperPosteriorError(
+                    f"Without row {np.asarray(self.data.index)[row]} there is no finite, unique unpenalised fit, so "
+                    "that row cannot be scored. Use a prior such as prior='gaussian'."
+                ) from None
+
+
+class LogisticRegression(Classifier, Regression):
+    """Minimises `−Σ log P(y | x) + penalty(w)`, where `P(y = classes_[1] | x) = sigmoid(w₀ + w·x)`.
+
+    With more than two classes it is the softmax of a score for each class.
+
+    Parameters
+    ----------
+    prior : `Flat`, `Gaussian`, `Laplace` or `Elastic`; or "gaussian" or "laplace", to have the
+        strength chosen from the training rows.
+    standardize : whether the prior is on the weights of standardised columns.
+    reference : with more than two classes, the label whose weights are 0. None is the symmetric form.
+    solver : "auto", or "gradient" for textbook gradient ascent.
+    categorical : names or positions of numeric columns that hold levels.
+    fit_intercept : True or False; "centred" fixes the score at 0 where every column is at its mean.
+    class_weight : None, "balanced", or a mapping from label to weight.
+    tol : the distance from the optimum at which to stop, as an effect per standard deviation.
+    max_iter : the iterations after which to raise `ConvergenceError`; None leaves it to the solver.
+
+    Attributes
+    ----------
+    coef_ : (1, terms) for two classes, else (classes, terms), in the user's units.
+    intercept_ : (1,) or (classes,).
+    terms_ : the name of each coefficient.
+    prior_ : the prior, with its strength settled.
+    history_ : the objective at each step of gradient ascent; empty for other solvers.
+    """
+
+    _problem_type = LogisticProblem
+
+    def __init__(
+        self,
+        prior: Any = "gaussian",
+        standardize: bool = True,
+        reference: Any = None,
+        solver: str = "auto",
+        *,
+        categorical: Any = None,
+        fit_intercept: bool | str = True,
+        class_weight: Any = None,
+        tol: float = 1e-9,
+        max_iter: int | None = None,
+    ) -> None:
+        self.prior = prior
+        self.standardize = standardize
+        self.reference = reference
+        self.solver = solver
+        self.categorical = categorical
+        self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
+        self.tol = tol
+        self.max_iter = max_iter
+
+    def decision_function(self, X: Any) -> Array:
+        """The log-odds of `classes_[1]`, or rows × classes scores."""
+        scores = self._scores(self._cells(X))
+        return scores[0] if len(scores) == 1 else scores.T
+
+    def predict_proba(self, X: Any) -> Array:
+        scores = self._scores(self._cells(X))
+        return (sigmoid_pair(scores) if len(scores) == 1 else softmax(scores)).T
+
+    def predict_cells(self, cells: Cells) -> Array:
+        scores = self._scores(cells)
+        return log_softmax(np.vstack([np.zeros_like(scores), scores]) if len(scores) == 1 else scores).T

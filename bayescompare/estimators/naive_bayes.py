@@ -1,0 +1,448 @@
+"""Naive Bayes: GNB-1, GNB-2, counts, and both kinds of column in one model."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from itertools import compress
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.special import logsumexp
+
+from bayescompare.data.dataset import Cells, Dataset
+from bayescompare.data.design import refuse_too_large
+from bayescompare.data.encoding import Encoding, level_shares
+from bayescompare.data.moments import level_counts, moments, refuse_infinite
+from bayescompare.estimators.base import (
+    Classifier,
+    Estimator,
+    draw_classes,
+    likelihood_weights,
+    require_number,
+)
+from bayescompare.estimators.log_odds import LogOdds
+from bayescompare.estimators.logistic import LogisticRegression
+from bayescompare.estimators.problem import HeldOut, Problem
+from bayescompare.solvers.joint import Joint
+from bayescompare.solvers.losses import log_softmax, softmax
+from bayescompare.solvers.naive_bayes import Counts
+from bayescompare.support.arrays import Array, Parameters
+from bayescompare.support.errors import (
+    ImproperPosteriorError,
+    NoFiniteOptimumError,
+    NoUniqueOptimumError,
+    listing,
+    require_option,
+)
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class NaiveBayesProblem(Problem):
+    """States hold `mean` and `precision` of the standardised columns. Constant columns have no parameters."""
+
+    def __init__(self, estimator: NaiveBayes, data: Dataset) -> None:
+        require_option("variance", estimator.variance, ("per_class", "shared"))
+        class_smoothing = (
+            estimator.smoothing if estimator.class_smoothing is None else estimator.class_smoothing
+        )
+        require_number("smoothing", estimator.smoothing)
+        require_number("class_smoothing", class_smoothing)
+        require_number("var_smoothing", estimator.var_smoothing)
+        refuse_too_large(data, len(data.schema.names))
+        assert data.classes is not None
+        self.estimator, self.data, self.classes = estimator, data, data.classes
+        self.weights = likelihood_weights(data, estimator.class_weight)
+        count = len(self.classes)
+
+        self.moments = moments(data.cells.numbers, data.schema.numeric, self.weights, data.y)
+        self.center, self.sd = self.moments.pooled()
+        self.varies = self.sd > 0
+        self.level_counts = [
+            level_counts(codes, len(levels), self.weights, data.y, count)
+            for codes, levels in zip(data.cells.codes.T, data.schema.levels.values(), strict=True)
+        ]
+        self.has_levels = np.array([counts.shape[1] > 2 for counts in self.level_counts], dtype=bool)
+        center, self.scale = self.center[self.varies], self.sd[self.varies]
+        largest = (
+            self.scale.max(initial=0)
+            if self.weights is None
+            else np.nanstd(data.cells.numbers, 0).max(initial=0)
+        )
+        self.counts = Counts(
+            classes=np.bincount(data.y, self.weights, count).astype(float),
+            count=self.moments.count[:, self.varies],
+            mean=(self.moments.mean[:, self.varies] - center) / self.scale,
+            squares=self.moments.squares[:, self.varies] / self.scale**2,
+            levels=[counts[:, :-1] for counts in compress(self.level_counts, self.has_levels)],
+            shared=estimator.variance == "shared",
+            smoothing=float(estimator.smoothing),
+            class_smoothing=float(class_smoothing),
+            class_prior=_fixed_prior(estimator.class_prior, count),
+            extra=estimator.var_smoothing * (largest / self.scale) ** 2,
+        )
+
+    @property
+    def _numeric(self) -> list[str]:
+        return list(compress(self.data.schema.numeric, self.varies))
+
+    @property
+    def _categorical(self) -> list[str]:
+        return list(compress(self.data.schema.levels, self.has_levels))
+
+    def _standardised(self, cells: Cells) -> tuple[Array, Array]:
+        refuse_infinite(cells.numbers, self.data.schema.numeric)
+        numbers = (cells.numbers[:, self.varies] - self.center[self.varies]) / self.scale
+        return numbers, cells.codes[:, self.has_levels]
+
+    # The fit
+
+    @cached_property
+    def mode(self) -> Parameters:  # type: ignore[override]
+        counts = self.counts
+        if not counts.smoothing:
+            empty = [*(counts.count == 0).any(0), *(not table.sum(1).all() for table in counts.levels)]
+            if any(empty):
+                raise NoUniqueOptimumError(
+                    f"With smoothing=0 there is no unique fit: {listing(compress(self._numeric + self._categorical, empty))} "
+                    "is missing in every row of a class. Use smoothing=1."
+                )
+            if (flat := (counts.gaussians.variance == 0).any(0)).any():
+                raise NoFiniteOptimumError(
+                    f"With smoothing=0 there is no finite fit: {listing(compress(self._numeric, flat))} is constant "
+                    "within a class, so its variance there is 0. Use smoothing=1."
+                )
+        return counts.mode()
+
+    def require_unique(self) -> None:
+        _ = self.mode
+
+    def install(self, estimator: Any) -> None:
+        state, schema, count = self.mode, self.data.schema, len(self.classes)
+        class_prior, mean, variance, tables = self.counts.parameters(state)
+        estimator._remember(schema, self.classes)
+        estimator.class_prior_ = class_prior
+        estimator.theta_, estimator.var_ = np.repeat([[self.center], [0 * self.center]], count, axis=1)
+        estimator.theta_[:, self.varies] += mean * self.scale
+        estimator.var_[:, self.varies] = variance * self.scale**2
+        estimator.level_probability_ = {name: np.ones((count, 1)) for name in schema.levels}
+        estimator.level_probability_ |= zip(self._categorical, tables, strict=True)
+        estimator.encoding_ = self._encoding
+        estimator._joint = Joint(
+            class_prior, estimator.theta_, estimator.var_, [*estimator.level_probability_.values()]
+        )
+
+    @cached_property
+    def _encoding(self) -> Encoding:
+        """The terms of a logistic regression on the same rows."""
+        shares = [level_shares(counts.sum(0)) for counts in self.level_counts]
+        return Encoding(self.data.schema, self.center, self.moments.has_gaps, shares)
+
+    def report(self, state: Parameters) -> Parameters:
+        reported = dict(state)
+        if "mean" in state:
+            reported["mean"] = self.center[self.varies] + state["mean"] * self.scale
+            reported["sd"] = self.scale / np.sqrt(state["precision"])
+        return {name: reported[name] for name in self.dims}
+
+    def state_of(self, reported: Parameters) -> Parameters:
+        state = {name: np.asarray(reported[name], dtype=float) for name in self.dims}
+        if "mean" in state:
+            state["mean"] = (state["mean"] - self.center[self.varies]) / self.scale
+            state["precision"] = (self.scale / state.pop("sd")) ** 2
+        return state
+
+    def state_of_fit(self, model: NaiveBayes) -> Parameters:
+        if model.schema_ != self.data.schema or sorted(map(str, model.classes_)) != sorted(
+            map(str, self.classes)
+        ):
+            raise ValueError(
+                "The model was fitted on other columns, levels or classes; fit it on this table."
+            )
+        order = [list(map(str, model.classes_)).index(str(label)) for label in self.classes]
+        sd = np.sqrt(model.var_[order][:, self.varies])
+        tables = [model.level_probability_[name][order] for name in self._categorical]
+        return self.state_of(
+            {
+                "class_probability": model.class_prior_[order],
+                "mean": model.theta_[order][:, self.varies],
+                "sd": sd[0] if self.counts.shared else sd,
+                "level_probability": np.hstack(tables) if tables else np.empty(0),
+            }
+        )
+
+    @property
+    def dims(self) -> dict[str, tuple[str, ...]]:
+        dims: dict[str, tuple[str, ...]] = (
+            {"class_probability": ("class",)} if self.counts.class_prior is None else {}
+        )
+        if self.varies.any():
+            dims |= {
+                "mean": ("class", "feature"),
+                "sd": ("feature",) if self.counts.shared else ("class", "feature"),
+            }
+        return dims | ({"level_probability": ("class", "level")} if self.has_levels.any() else {})
+
+    @property
+    def coords(self) -> dict[str, list[Any]]:
+        levels = [f"{name}={level}" for name in self._categorical for level in self.data.schema.levels[name]]
+        coords = {"class": self.classes.tolist(), "feature": self._numeric, "level": levels}
+        return {dimension: labels for dimension, labels in coords.items() if labels}
+
+    @property
+    def effect_scales(self) -> Parameters:
+        return {name: 1 / self.scale if name in ("mean", "sd") else np.ones(()) for name in self.dims}
+
+    def describe_prior(self) -> str:
+        if not self.counts.smoothing:
+            return "uniform (no smoothing), so the mode is the maximum-likelihood estimate"
+        rows = f"{self.counts.smoothing:g} imaginary row{'s' * (self.counts.smoothing != 1)}"
+        return f"conjugate: in each class, {rows} of every level, and with each numeric column's overall mean and variance"
+
+    def equations(self) -> list[str]:
+        target = self.data.target
+        lines = [f"P({target} = k) = πₖ"]
+        if self.varies.any():
+            lines.append(
+                f"xᵢ | {target} = k ~ Normal(μᵢₖ, {'σᵢ' if self.counts.shared else 'σᵢₖ'}), for numeric columns"
+            )
+        if self.has_levels.any():
+            lines.append(f"xᵢ | {target} = k ~ Categorical(θᵢₖ), for categorical columns")
+        if len(lines) > 1:
+            lines.append(f"P({target} = k | x) ∝ πₖ · Πᵢ p(xᵢ | {target} = k)")
+        return [*lines, f"Prior: {self.describe_prior()}"]
+
+    # The PyMC side, and what to hold it against
+
+    @property
+    def pymc_builder(self) -> Callable[..., Any]:
+        from bayescompare.models.naive_bayes import naive_bayes_model
+
+        return naive_bayes_model
+
+    def pymc_inputs(self, data: Dataset | None = None) -> dict[str, Any]:
+        counts, rows = self.counts, data or self.data
+        numbers, codes = self._standardised(rows.cells)
+        return {
+            "numbers": numbers,
+            "codes": codes,
+            "levels": [table.shape[1] for table in counts.levels],
+            "y": rows.y,
+            "classes": len(self.classes),
+            "shared_variance": counts.shared,
+            "smoothing": counts.smoothing,
+            "class_smoothing": counts.class_smoothing,
+            "class_prior": counts.class_prior,
+            "extra_variance": counts.extra if counts.extra.any() and data is None else None,
+            "counts": self.weights if data is None else data.weights,
+        }
+
+    def objective(self, state: Parameters) -> float:
+        return -float(self.counts.log_density(state))
+
+    def optimality(self, state: Parameters) -> float:
+        return self.counts.violation(state)
+
+    def logistic_form(self, state: Parameters) -> Parameters:
+        class_prior, mean, variance, tables = self.counts.parameters(state)
+        shape = (*mean.shape[:-1], len(self.center))
+        full_mean, full_variance = np.broadcast_to(self.center, shape).copy(), np.zeros(shape)
+        full_mean[..., self.varies] += mean * self.scale
+        full_variance[..., self.varies] = variance * self.scale**2
+        every_table = dict.fromkeys(self.data.schema.levels, np.ones((*shape[:-1], 1)))
+        every_table |= zip(self._categorical, tables, strict=True)
+        odds = LogOdds(self._encoding, class_prior, full_mean, full_variance, [*every_table.values()])
+        coef, intercept, _ = odds.linear_part()
+        if len(self.classes) == 2:
+            coef, intercept = coef[..., 0, :], intercept[..., 0]
+        return {"coef": coef, "intercept": intercept}
+
+    @property
+    def logistic_terms(self) -> list[str]:
+        return self._encoding.terms
+
+    # The posterior
+
+    def exact_draws(self, rng: np.random.Generator, count: int) -> Parameters:
+        return self.counts.draws(rng, count)
+
+    def prior_draws(self, rng: np.random.Generator, draws: Parameters) -> Parameters:
+        return draws | self.counts.prior().draws(rng, len(next(iter(draws.values()))))
+
+    def log_prior(self, draws: Parameters) -> Array:
+        return self.counts.prior().log_density(draws)
+
+    def _log_probabilities(self, draws: Parameters, cells: Cells) -> Array:
+        """Draws × classes × rows."""
+        return log_softmax(Joint(*self.counts.parameters(draws)).log_density(*self._standardised(cells)))
+
+    def log_likelihood(self, draws: Parameters, rows: Any) -> Array:
+        y = self.data.y[rows]
+        return self._log_probabilities(draws, self.data.cells.take(rows))[:, y, np.arange(len(y))].T
+
+    def expected(self, draws: Parameters, cells: Cells) -> Array:
+        return np.exp(self._log_probabilities(draws, cells)).transpose(2, 0, 1)
+
+    def simulate(self, rng: np.random.Generator, draws: Parameters, cells: Cells) -> Array:
+        return draw_classes(rng, self.expected(draws, cells))
+
+    def exact_prediction(self, cells: Cells) -> Array:
+        return softmax(self.counts.log_predictive(*self._standardised(cells))).T
+
+    @cached_property
+    def _held_out(self) -> HeldOut:
+        weights = np.ones(len(self.data)) if self.weights is None else self.weights
+        joint = self.counts.leave_one_out(*self._standardised(self.data.cells), self.data.y, weights)
+        log_probabilities = log_softmax(joint).T
+        return HeldOut(log_probabilities[np.arange(len(self.data)), self.data.y], np.exp(log_probabilities))
+
+    def require_scorable(self, rows: Array) -> None:
+        lost = np.asarray(rows)[np.isnan(self._held_out.log_density[rows])]
+        if len(lost):
+            raise ImproperPosteriorError(
+                f"Row {listing(np.asarray(self.data.index)[lost], 3)} cannot be scored: without it a column has "
+                "no variance in its class. Use smoothing=1."
+            )
+
+    def exact_loo(self) -> HeldOut:
+        return self._held_out
+
+
+def _fixed_prior(class_prior: Any, classes: int) -> Array | None:
+    if class_prior is None:
+        return np.ones(1) if classes == 1 else None
+    prior = np.asarray(class_prior, dtype=float)
+    if prior.shape != (classes,) or not (prior > 0).all() or not np.isclose(prior.sum(), 1):
+        raise ValueError(
+            f"class_prior={class_prior!r} is not valid; give {classes} positive numbers that sum to 1."
+        )
+    return prior / prior.sum()
+
+
+class NaiveBayes(Classifier, Estimator):
+    """`p(x, y) = p(y) · Π p(x_i | y)`: Gaussian for numeric columns, counts for categorical ones.
+
+    A missing cell or an unseen level is left out of the product, and so is a constant column.
+
+    Parameters
+    ----------
+    variance : "per_class" (GNB-1), or "shared" by the classes (GNB-2).
+    smoothing : imaginary rows in each class: of every level, and with each numeric column's overall
+        mean and variance. 0 gives the maximum-likelihood estimate.
+    categorical : names or positions of numeric columns that hold levels; "all"; or a mapping from
+        column to all its levels, seen or not.
+    class_smoothing : imaginary rows of each class for `p(y)`; None is `smoothing`.
+    class_prior : fixed probabilities of the sorted classes, in place of fitted ones.
+    var_smoothing : the share of the largest column variance that is added to every variance, as in
+        scikit-learn. It makes predictions depend on the columns' units.
+    class_weight : None, "balanced", or a mapping from label to weight.
+
+    Attributes
+    ----------
+    class_prior_ : (classes,).
+    theta_, var_ : (classes, numeric columns) means and variances.
+    level_probability_ : for each categorical column, (classes, levels); `schema_.levels` names them.
+    """
+
+    _problem_type = NaiveBayesProblem
+    class_prior_: Array
+    theta_: Array
+    var_: Array
+    level_probability_: dict[str, Array]
+    encoding_: Encoding
+    _joint: Joint
+
+    def __init__(
+        self,
+        variance: str = "per_class",
+        smoothing: float = 1.0,
+        *,
+        categorical: Any = None,
+        class_smoothing: float | None = None,
+        class_prior: Any = None,
+        var_smoothing: float = 0.0,
+        class_weight: Any = None,
+    ) -> None:
+        self.variance = variance
+        self.smoothing = smoothing
+        self.categorical = categorical
+        self.class_smoothing = class_smoothing
+        self.class_prior = class_prior
+        self.var_smoothing = var_smoothing
+        self.class_weight = class_weight
+
+    def state(self, problem: Any) -> Parameters:
+        self._require_fitted()
+        return problem.state_of_fit(self)
+
+    def _log_joint(self, cells: Cells) -> Array:
+        joint = self._joint.log_density(cells.numbers, cells.codes)
+        if not np.isfinite(joint.sum()):
+            refuse_infinite(cells.numbers, self.schema_.numeric)
+        return joint
+
+    def predict_joint_log_proba(self, X: Any) -> Array:
+        """Rows × classes of `log p(x, y)`."""
+        return self._log_joint(self._cells(X)).T
+
+    def predict_proba(self, X: Any) -> Array:
+        return softmax(self._log_joint(self._cells(X))).T
+
+    def predict_cells(self, cells: Cells) -> Array:
+        return log_softmax(self._log_joint(cells)).T
+
+    def score_samples(self, X: Any) -> Array:
+        """`log p(x)` of each row."""
+        return logsumexp(self.predict_joint_log_proba(X), axis=1)
+
+    def sample(self, n: int = 1, seed: Any = None) -> tuple[Any, Array]:
+        """Draw `n` new rows: X, as a data frame unless it was fitted on a numeric array, and y."""
+        self._require_fitted()
+        rng, schema = np.random.default_rng(seed), self.schema_
+        y = rng.choice(len(self.classes_), n, p=self.class_prior_)
+        numbers = rng.normal(self.theta_[y], np.sqrt(self.var_[y]))
+        if not schema.named and not schema.levels:
+            return numbers, self.classes_[y]
+
+        from bayescompare.data.frames import frame_of
+
+        codes = np.array([draw_classes(rng, table[y]) for table in self.level_probability_.values()])
+        return frame_of(Cells(numbers, codes.reshape(-1, n).T), schema), self.classes_[y]
+
+    def _log_odds(self) -> LogOdds:
+        self._require_fitted()
+        return LogOdds(
+            self.encoding_, self.class_prior_, self.theta_, self.var_, [*self.level_probability_.values()]
+        )
+
+    def quadratic_terms(self) -> pd.DataFrame:
+        """What each numeric column x adds to the log-odds: `quadratic·x² + linear·x + constant`.
+
+        With two classes these are the log-odds of `classes_[1]`; with more, each class's score
+        less the mean score. Under a shared variance the quadratic terms are 0.
+        """
+        import pandas as pd
+
+        odds, index = self._log_odds(), pd.Index(self.schema_.numeric, name="feature")
+        if len(self.classes_) != 2:
+            index = pd.MultiIndex.from_product([self.classes_, index], names=["class", "feature"])
+        terms = {"quadratic": odds.quadratic, "linear": odds.linear, "constant": odds.constant}
+        return pd.DataFrame({name: values.ravel() for name, values in terms.items()}, index=index)
+
+    def as_logistic(self) -> LogisticRegression:
+        """The fitted logistic regression that gives the same probabilities, missing cells included."""
+        odds = self._log_odds()
+        if self.variance != "shared" and self.var_.any():
+            raise ValueError(
+                "With a variance per class (GNB-1) the x² terms of the classes' densities do not cancel, so the "
+                "log-odds are quadratic and have no logistic form. See quadratic_terms(), or use variance='shared'."
+            )
+        if len(self.classes_) < 2:
+            raise ValueError("With one class there are no odds to model; fit on two or more classes.")
+        model = LogisticRegression(categorical=self.categorical)
+        model._remember(self.schema_, self.classes_)
+        model.encoding_ = self.encoding_
+        model.coef_, model.intercept_, model._absent_coef = odds.linear_part()
+        return model

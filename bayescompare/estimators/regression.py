@@ -1,0 +1,398 @@
+"""What logistic and linear regression share: weights on encoded columns, under a prior.
+
+There are three scales. Users see `coef` in their units; the prior and the PyMC model see `weight`;
+the solvers see columns of unit size, with the intercept as one more.
+"""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bayescompare.data.dataset import Cells, Dataset
+from bayescompare.data.design import Design
+from bayescompare.data.encoding import Encoding
+from bayescompare.estimators.base import Estimator, require_number
+from bayescompare.estimators.problem import Problem
+from bayescompare.estimators.strengths import CHOSEN, Strengths, per_term, unpenalised_columns
+from bayescompare.priors import Prior
+from bayescompare.solvers import degeneracy
+from bayescompare.solvers.choice import Choice
+from bayescompare.solvers.losses import Loss
+from bayescompare.solvers.matrix import Columns, standardised
+from bayescompare.solvers.objective import Objective, Solution
+from bayescompare.solvers.path import follow_path, largest_strength
+from bayescompare.support.arrays import Array, Parameters, row_blocks
+from bayescompare.support.errors import NoUniqueOptimumError, listing, require_option
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+
+class Regression(Estimator):
+    encoding_: Encoding
+    coef_: Any
+    intercept_: Any
+    _basis: tuple[Array, Array] | None = None  # powers of a shifted column, whose weights keep their digits
+    _absent_coef: Array | None = None  # outputs × columns: added where a cell is missing or unseen
+
+    @property
+    def terms_(self) -> list[str]:
+        """The name of each coefficient."""
+        return self.encoding_.terms
+
+    def state(self, problem: Any) -> Parameters:
+        self._require_fitted()
+        if self.terms_ != problem.design.terms:
+            raise ValueError(
+                f"The model was fitted on other terms ({listing(self.terms_)}); fit it on this table."
+            )
+        return problem.state_of_fit(self)
+
+    def _scores(self, cells: Cells) -> Array:
+        """Outputs × rows."""
+        coef, intercept = self._basis or (np.atleast_2d(self.coef_), np.asarray(self.intercept_))
+        scores = coef @ cells.numbers.T if self.encoding_.is_plain else np.empty((len(coef), len(cells)))
+        # A missing or infinite cell shows in the result, which is quicker to check than the table.
+        if not self.encoding_.is_plain or not np.isfinite(scores.sum()):
+            for rows in row_blocks(len(cells), coef.shape[1], 2**20):
+                part = cells.take(rows)
+                scores[:, rows] = coef @ self.encoding_.matrix(part).T
+                if self._absent_coef is not None:
+                    scores[:, rows] += self._absent_coef @ self.encoding_.absent(part).T
+        scores += intercept[..., None]
+        return scores
+
+
+class RegressionProblem(Problem):
+    loss: Loss
+    y_center, y_scale = 0.0, 1.0  # the solvers see (y − y_center) / y_scale
+
+    def __init__(self, estimator: Any, data: Dataset, degree: int = 1) -> None:
+        require_option("fit_intercept", estimator.fit_intercept, (True, False, "centred"))
+        require_option("standardize", estimator.standardize, (True, False))
+        require_number("tol", estimator.tol, positive=True)
+        self.estimator, self.data, self.max_iter = estimator, data, estimator.max_iter
+        self.is_centred = bool(estimator.fit_intercept)
+        self.has_intercept = self.is_centred and estimator.fit_intercept != "centred"
+        unpenalised = unpenalised_columns(estimator.prior, data.schema.names)
+        dropping = (
+            [name for name in unpenalised if len(data.schema.levels.get(name, ())) > 2]
+            if data.schema.levels
+            else []
+        )
+        self.design = Design(
+            data,
+            standardize=estimator.standardize,
+            centred=self.is_centred,
+            degree=degree,
+            shift_powers=estimator.standardize or len(unpenalised) == len(data.schema.names),
+            # With no intercept, one column's full set of indicators takes its place.
+            without_first=set(unpenalised) - set(dropping[: not self.is_centred]),
+        )
+        self.terms = len(self.design.unit)
+        if self.terms == 0 and not self.has_intercept:
+            raise ValueError(
+                "With no columns and no intercept there is nothing to fit; set fit_intercept=True."
+            )
+
+    # The prior
+
+    @cached_property
+    def prior(self) -> Prior:  # type: ignore[override]
+        given = self.estimator.prior
+        return given if isinstance(given, Prior) else CHOSEN[given](self.choice.strength)
+
+    @cached_property
+    def choice(self) -> Choice:
+        given = self.estimator.prior
+        if isinstance(given, Prior):
+            return Choice(1.0)
+        return (
+            self._choose(self._penalised(per_term(CHOSEN[given](1.0), self.design)))
+            if self.terms
+            else Choice(1.0)
+        )
+
+    @abstractmethod
+    def _choose(self, unit: Objective) -> Choice: ...
+
+    @cached_property
+    def strengths(self) -> Strengths:
+        return per_term(self.prior, self.design)
+
+    def describe_prior(self) -> str:
+        columns = "standardised columns" if self.estimator.standardize else "columns in their own units"
+        how = {"gaussian": "marginal likelihood", "laplace": "cross-validation"}
+        given = self.estimator.prior
+        chosen = f", chosen by {how[given]}" if isinstance(given, str) and given in how else ""
+        return f"{self.prior.describe()}, on the weights of {columns}, {self._weight_units}{chosen}"
+
+    _weight_units = ""
+
+    def log_prior(self, draws: Parameters) -> Array:
+        return -self.strengths.penalty(self._in_prior_units(draws))
+
+    def prior_draws(self, rng: np.random.Generator, draws: Parameters) -> Parameters:
+        unit = draws["sigma"].reshape(-1, 1) if "sigma" in draws else 1.0
+        return draws | {"weight": self.strengths.draw(rng, draws.get("weight", np.empty((1, 0))), unit)}
+
+    def _in_prior_units(self, draws: Parameters) -> Array:
+        weight = self._split(draws)[0]
+        return weight / draws["sigma"][..., None, None] if "sigma" in draws else weight
+
+    def choice_correction(self, sensitivity: Array) -> Array:
+        return self.choice.correction(sensitivity)
+
+    # The solvers' view
+
+    @cached_property
+    def columns(self) -> Columns:
+        design = self.design
+        return standardised(
+            design.values, design.center, design.unit / design.spread * ~design.is_empty, self.has_intercept
+        )
+
+    def _penalised(self, strengths: Strengths) -> Objective:
+        l1, l2 = np.zeros((2, self.columns.width))
+        l1[: self.terms], l2[: self.terms] = (
+            strengths.l1 / self.design.spread,
+            strengths.l2 / self.design.spread**2,
+        )
+        return Objective(self.columns, self.loss, l1, l2)
+
+    @cached_property
+    def penalised(self) -> Objective:
+        return self._penalised(self.strengths)
+
+    @cached_property
+    def _dependence(self) -> tuple[Array, Array]:
+        if self.strengths.penalised == self.terms:
+            return np.empty(0, int), np.empty(0, int)
+        return degeneracy.dependent_columns(self.penalised)
+
+    @cached_property
+    def _kept(self) -> Array:
+        return np.delete(np.arange(self.columns.width), self._dependence[0])
+
+    @cached_property
+    def solvable(self) -> Objective:
+        """`penalised`, less the unpenalised columns that repeat others."""
+        return self.penalised.restricted(self._kept) if len(self._dependence[0]) else self.penalised
+
+    @cached_property
+    def solution(self) -> Solution:
+        solution = self._solve(self.solvable)
+        if len(self._dependence[0]):
+            weights = np.zeros(self.penalised.shape, dtype=solution.weights.dtype)
+            weights[:, self._kept] = solution.weights
+            solution.weights = weights
+        return solution
+
+    @abstractmethod
+    def _solve(self, objective: Objective) -> Solution: ...
+
+    @property
+    def _iterations(self) -> int:
+        return self.max_iter or (1_000_000 if self.estimator.solver == "gradient" else 1000)
+
+    def _names(self, columns: Array) -> list[str]:
+        names = self.design.term_columns
+        return list(dict.fromkeys(names[column] for column in columns if column < self.terms))
+
+    def require_unique(self) -> None:
+        _ = self.solution  # that no finite optimum exists is the more basic fault
+        if len(involved := self._dependence[1]):
+            if self.columns.width > len(self.data):
+                cause = f"there are {self.columns.width} coefficients for {len(self.data)} sample(s)"
+            elif self.design.is_empty[involved[involved < self.terms]].all():
+                cause = "a constant column cannot be told from the intercept"
+            else:
+                cause = "one column is a linear combination of others"
+            raise NoUniqueOptimumError(
+                f"There is no unique unpenalised fit, as {cause}: see {listing(self._names(involved))}. "
+                "Drop a column, or use a prior such as prior='gaussian'."
+            )
+
+    # Between the three scales
+
+    def _split(self, state: Parameters) -> tuple[Array, Array]:
+        """`(..., outputs, terms)` weights and `(..., outputs)` offsets, with zeros for what the state lacks."""
+        weight, offset = state.get("weight"), state.get("offset")
+        weight = np.zeros((*np.shape(state["offset"]), 0)) if weight is None else np.asarray(weight)
+        offset = np.zeros(weight.shape[:-1]) if offset is None else np.asarray(offset)
+        return (weight[..., None, :], offset[..., None]) if self.loss.outputs == 1 else (weight, offset)
+
+    def _join(self, weight: Array, offset: Array) -> Parameters:
+        if self.loss.outputs == 1:
+            weight, offset = weight[..., 0, :], offset[..., 0]
+        return ({"weight": weight} if self.terms else {}) | ({"offset": offset} if self.has_intercept else {})
+
+    def _to_state(self, weights: Array, sigma: Array | None = None) -> Parameters:
+        offset = weights[..., -1] * self.y_scale + self.y_center
+        return self._join(weights[..., : self.terms] * self.y_scale / self.design.spread, offset)
+
+    def _from_state(self, state: Parameters) -> tuple[Array, Array | None]:
+        weight, offset = self._split(state)
+        weights = np.concatenate([weight * self.design.spread, offset[..., None] - self.y_center], axis=-1)
+        return weights[..., : self.columns.width] / self.y_scale, None
+
+    def _basis_of(self, state: Parameters) -> tuple[Array, Array]:
+        weight, offset = self._split(state)
+        coef = weight * self.design.unit
+        return coef, offset - coef @ self.design.center
+
+    def _state_of_basis(self, coef: Array, intercept: Array) -> Parameters:
+        unit = self.design.unit
+        return self._join(coef / np.where(unit == 0, np.inf, unit), intercept + coef @ self.design.center)
+
+    def _by_class(self, by_output: Array, axis: int) -> Array:
+        """What users see of an array with an axis of outputs."""
+        return by_output.take(0, axis)
+
+    def _by_output(self, by_class: Array, axis: int) -> Array:
+        return np.expand_dims(by_class, axis)
+
+    def report(self, state: Parameters) -> Parameters:
+        coef, intercept = self.design.encoding.in_raw_powers(*self._basis_of(state))
+        reported = {"intercept": self._by_class(intercept, -1), "coef": self._by_class(coef, -2)} | state
+        return {name: np.asarray(reported[name], dtype=float) for name in self.dims}
+
+    def state_of(self, reported: Parameters) -> Parameters:
+        coef = np.asarray(
+            reported["coef"] if self.terms else np.zeros((*np.shape(reported["intercept"]), 0)), float
+        )
+        intercept = np.asarray(reported.get("intercept", np.zeros(coef.shape[:-1])), float)
+        basis = self.design.encoding.in_raw_powers(
+            self._by_output(coef, -2), self._by_output(intercept, -1), inverse=True
+        )
+        return self._state_of_basis(*basis)
+
+    @abstractmethod
+    def state_of_fit(self, model: Any) -> Parameters: ...
+
+    @property
+    def dims(self) -> dict[str, tuple[str, ...]]:
+        by_class = ("class",) if self.loss.outputs > 1 else ()
+        dims: dict[str, tuple[str, ...]] = {"intercept": by_class} if self.is_centred else {}
+        return dims | ({"coef": (*by_class, "feature")} if self.terms else {})
+
+    @property
+    def coords(self) -> dict[str, list[Any]]:
+        return {"feature": self.design.terms} if self.terms else {}
+
+    @property
+    def effect_scales(self) -> Parameters:
+        scales = {
+            "coef": self.design.user_sd(self.data.cells),
+            "intercept": np.ones(()),
+            "sigma": np.ones(()),
+        }
+        return {name: scales[name] / self.y_scale for name in self.dims}
+
+    def _level_groups(self) -> list[slice]:
+        """The columns whose indicators sum to nothing, under one L1 strength: a shift may cost nothing."""
+        l1, l2 = self.strengths.l1, self.strengths.l2
+        groups = [span.terms for span in self.design.encoding.level_spans() if span.first_level == 0]
+        return [
+            g for g in groups if self.is_centred and l1[g].all() and not np.ptp(l1[g]) and not l2[g].any()
+        ]
+
+    def canonical(self, state: Parameters) -> Parameters:
+        groups = self._level_groups()
+        if not groups and not self.loss.is_symmetric:
+            return state
+        weight, offset = self._split(state)
+        weight = weight.copy()
+        for group in groups:
+            weight[:, group] -= np.median(weight[:, group], axis=1, keepdims=True)
+        if self.loss.is_symmetric:
+            if (loose := self.strengths.l2 == 0).any():
+                ordered = np.sort(weight, axis=0)
+                middle = (ordered[len(weight) // 2] + ordered[(len(weight) - 1) // 2]) / 2
+                weight -= loose * np.where(self.strengths.l1 > 0, middle, weight.mean(0))
+            offset = offset - offset.mean()
+        return state | self._join(weight, offset)
+
+    @abstractmethod
+    def _objective_at(self, state: Parameters) -> Objective:
+        """The solvers' objective of which this state's weights should be the optimum."""
+
+    def optimality(self, state: Parameters) -> float:
+        objective = self._objective_at(state)
+        return float(objective.violation(objective.at(self._from_state(state)[0])).max() / self.loss.size)
+
+    def tied_columns(self, state: Parameters) -> list[str]:
+        if not self.strengths.l1.any():
+            return self._names(self._dependence[1])
+        weights = self._from_state(state)[0]
+        return self._names(degeneracy.tied_columns(self._objective_at(state), weights, self._level_groups()))
+
+    def _scores(self, draws: Parameters, cells: Cells) -> Array:
+        """Draws × outputs × rows."""
+        weight, offset = self._split(draws)
+        scores = weight.reshape(offset.size, self.terms) @ self.design.matrix(cells).T
+        scores += offset.reshape(-1, 1)
+        return scores.reshape(*offset.shape, len(cells))
+
+    def path(self, strengths: Any = None) -> tuple[Array, Array]:
+        """Falling strengths, and `coef` at each. They multiply the prior's own penalties, or a λ of 1."""
+        given = self.estimator.prior
+        unit = self._penalised(
+            per_term(given if isinstance(given, Prior) else CHOSEN[given](1.0), self.design)
+        )
+        if unit.is_free.all():
+            raise ValueError("A penalty path needs columns and a penalty; use prior='laplace' or 'gaussian'.")
+        return self._path(unit, None if strengths is None else np.asarray(strengths, dtype=float))
+
+    def _path(self, unit: Objective, strengths: Array | None) -> tuple[Array, Array]:
+        if strengths is None:
+            if unit.l1.any():
+                top, depth = largest_strength(unit) or 1.0, 1e-3 if len(self.data) > self.terms else 1e-2
+            else:
+                top, depth = 10 * self.loss.size / unit.l2[unit.l2 > 0].min(), 1e-4 / self.loss.size
+            strengths = top * np.geomspace(1, depth, 50)
+        weights = np.array(list(follow_path(unit, strengths, self.estimator.tol, self._iterations)))
+        return strengths, self.report(self._to_state(weights) | {"sigma": np.ones(1)})["coef"]
+
+    def pymc_inputs(self, data: Dataset | None = None) -> dict[str, Any]:
+        rows = data or self.data
+        prior = self.prior if np.ndim(self.prior.l1 + self.prior.l2) == 0 else self.strengths.as_prior()
+        return {
+            "X": self.design.matrix(rows.cells),
+            "y": rows.y,
+            "prior": prior,
+            "fit_intercept": self.has_intercept,
+        }
+
+    def to_pymc(self, data: Dataset | None = None) -> pm.Model:
+        from bayescompare.models.parts import add_user_units
+
+        model = super().to_pymc(data)
+        design = self.design
+        coef, shift = design.unit, -design.unit * design.center
+        if design.encoding.degree > 1:
+            coef, shift = design.encoding.in_raw_powers(np.diag(coef), shift)
+        by_class = self._by_class(np.eye(self.loss.outputs), -2) if self.loss.outputs > 1 else None
+        add_user_units(model, self.dims, self.coords, coef, shift, by_class)
+        return model
+
+    def install(self, estimator: Any) -> None:
+        basis = self._basis_of(self._fitted_state)
+        coef, intercept = self.design.encoding.in_raw_powers(*basis)
+        estimator._remember(self.data.schema, self.data.classes)
+        estimator.coef_, estimator.intercept_ = (
+            self._by_class(part, axis).astype(float) + 0.0 for part, axis in ((coef, -2), (intercept, -1))
+        )
+        is_polynomial = self.design.encoding.degree > 1
+        estimator._basis = (basis[0].astype(float), basis[1].astype(float)) if is_polynomial else None
+        estimator._absent_coef, estimator.encoding_, estimator.prior_ = None, self.design.encoding, self.prior
+        estimator.n_iter_ = self.solution.iterations
+        estimator.history_ = np.array(self.solution.history) * self.y_scale**2
+
+    @cached_property
+    def _fitted_state(self) -> Parameters:
+        return self.canonical(self._to_state(self.solution.weights))

@@ -1,0 +1,26 @@
+"""What the ways of choosing a strength share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescompare.support.arrays import Array
+
+# The strongest Gaussian prior on offer leaves the weights this many degrees of freedom in all.
+LEAST_FREEDOM = 0.1
+
+
+@dataclass(frozen=True)
+class Choice:
+    strength: float
+    correction: Callable[[Array], Array] = np.zeros_like  # see `Problem.choice_correction`
+
+
+def peak(grid: Array, values: Array) -> float:
+    """Where `values` are highest on an even grid, refined by a parabola unless that is at an end."""
+    best = int(values.argmax())
+    if best in (0, len(grid) - 1):
+        return float(grid[best])
+    before, here, after = values[best - 1 : best + 2]
+    return float(grid[best] + (grid[1] - grid[0]) * (after - before) / (2 * (2 * here - before - after)))

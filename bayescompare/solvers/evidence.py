@@ -1,0 +1,122 @@
+"""A classifier's L2 strength, by Laplace's approximation to the marginal likelihood."""
+
+from math import ceil, log
+
+import numpy as np
+from scipy.linalg import cho_solve, cholesky
+
+from bayescompare.solvers.choice import LEAST_FREEDOM, Choice, peak
+from bayescompare.solvers.newton import minimise
+from bayescompare.solvers.objective import Objective, Solution
+from bayescompare.solvers.row_space import in_row_space, is_wide
+from bayescompare.support.arrays import Array, row_blocks
+
+_LARGEST_JOINT_HESSIAN = 2500  # past this, each class's weights are taken as independent
+
+
+class _Approximation:
+    """The Gaussian at the mode, for one strength."""
+
+    def __init__(self, unit: Objective, log_strength: float, start: Solution | None) -> None:
+        self.objective = objective = unit.scaled(np.exp(log_strength))
+        self.solution = minimise(objective, 1e-4, 500, start)
+        self.scores = objective.columns.times(self.solution.weights)
+        outputs, width = objective.shape
+        dtype = np.float32 if objective.columns.rows * (outputs * width) ** 2 > 3e7 else np.float64
+        if outputs == 1 or outputs * width <= _LARGEST_JOINT_HESSIAN:
+            hessians = [objective.hessian(self.scores, dtype=dtype)]
+            objective.pin_shifts(hessians[0], np.flatnonzero(objective.is_free))
+            self.solution.hessian = hessians[0]
+        else:
+            spans = np.arange(outputs * width).reshape(outputs, width)
+            hessians = [objective.hessian(self.scores, span, dtype) for span in spans]
+        self.factors = [cholesky(hessian.T, check_finite=False) for hessian in hessians]
+        loss = objective.loss.total(self.scores)[0] + objective.penalty(self.solution.weights)
+        log_volume = sum(np.log(factor.diagonal()).sum() for factor in self.factors)
+        self.evidence = outputs * np.count_nonzero(objective.l2) * log_strength / 2 - loss - log_volume
+
+    def leave_one_out(self) -> Array:
+        """Each row's log probability under the Gaussian with that row's Newton step undone."""
+        columns, loss = self.objective.columns, self.objective.loss
+        outputs, width = self.objective.shape
+        inverses = [cho_solve((factor, False), np.eye(len(factor))) for factor in self.factors]
+        scores = np.empty(columns.rows)
+        for rows in row_blocks(columns.rows, outputs * max(outputs, width)):
+            part, fitted = loss.take(rows), self.scores[:, rows]
+            covariance = _score_covariance(columns.block(rows), inverses, outputs)
+            diagonal, coupling = part.curvature(fitted)
+            curvature = np.zeros_like(covariance)
+            if len(inverses) == 1 and coupling is not None:
+                curvature -= coupling.T[:, :, None] * coupling.T[:, None, :]
+            curvature[:, np.arange(outputs), np.arange(outputs)] = diagonal.T
+            if part.weights is not None:
+                curvature *= part.weights[:, None, None]
+            # The small margin keeps a class's only row, which nothing else informs, finite.
+            covariance = np.linalg.solve(np.eye(outputs) - 0.999 * covariance @ curvature, covariance)
+            mean = fitted + np.einsum("nkl,ln->kn", covariance, part.total(fitted)[1])
+            variance = np.einsum("nkk->n", covariance) / outputs
+            if outputs > 1:  # of the difference between two classes' scores
+                variance = 2 * (variance - covariance.mean((1, 2))) * outputs / (outputs - 1)
+            scores[rows] = -part.evaluate(mean / np.sqrt(1 + np.pi / 8 * np.abs(variance)))[0]
+        return scores
+
+
+def _score_covariance(block: Array, inverses: list[Array], outputs: int) -> Array:
+    """Rows × outputs × outputs, from the covariance of the weights, whole or one block an output."""
+    rows, width = block.shape
+    if len(inverses) > 1:
+        return np.stack([((block @ inverse) * block).sum(1) for inverse in inverses], 1)[..., None] * np.eye(
+            outputs
+        )
+    halves = (block @ part for part in np.split(inverses[0], outputs))
+    return np.stack(
+        [np.einsum("nlj,nj->nl", half.reshape(rows, outputs, width), block) for half in halves], 1
+    )
+
+
+def choose_by_evidence(unit: Objective) -> Choice:
+    """Climb a ladder of strengths, a factor of e apart, to the highest evidence."""
+    if not unit.l2.any():
+        return Choice(1.0)
+    reach = 1 / unit.l2[unit.l2 > 0]
+    curvature = unit.loss.curvature(np.zeros((unit.loss.outputs, 1)))[0].sum()
+    top = log(curvature * unit.loss.size * reach.sum() / (2 * LEAST_FREEDOM))
+    guess = np.log(reach).mean() + log(max(1, len(reach) / 20))
+    last_rung = ceil(top - np.log(reach).min()) + 10
+    if is_wide(unit):
+        unit = in_row_space(unit)[0]
+
+    evidence: dict[int, float] = {}
+    solutions: dict[int, Solution] = {}
+    best = max(0, round(top - guess))
+    while untried := [r for r in (best, best - 1, best + 1) if 0 <= r <= last_rung and r not in evidence]:
+        fit = _Approximation(unit, top - untried[0], solutions.get(best))
+        evidence[untried[0]], solutions[untried[0]] = fit.evidence, fit.solution
+        best = max(evidence, key=evidence.__getitem__)
+        solutions = {best: solutions[best]}
+    rungs = sorted(evidence)
+    chosen = peak(top - np.array(rungs), np.array([evidence[rung] for rung in rungs]))
+    return Choice(float(np.exp(chosen)), lambda _: _correction(unit, chosen, top, solutions[best]))
+
+
+def _correction(unit: Objective, chosen: float, top: float, start: Solution) -> Array:
+    """The change in each row's score when it is taken at the best strength for the other rows."""
+    from scipy.interpolate import CubicSpline
+
+    knots = chosen + np.array([-3.5, -2, -1, 0, 1, 2.5, 4.5])
+    scores, evidence = np.empty((unit.columns.rows, len(knots))), np.empty(len(knots))
+    for at, knot in enumerate(knots):
+        fit = _Approximation(unit, knot, start)
+        scores[:, at], evidence[at] = fit.leave_one_out(), fit.evidence
+    offsets = np.arange(-70, 91) * 0.05
+    offsets = offsets[offsets <= max(top - chosen, 0)]
+    spline = CubicSpline(knots - chosen, np.eye(len(knots)))(offsets).T
+    evidence = evidence @ spline
+    anchor = np.searchsorted(offsets, 0) - evidence.argmax()  # both peaks are the chosen strength
+    correction = np.empty(len(scores))
+    for rows in row_blocks(len(scores), len(offsets)):
+        fine = scores[rows] @ spline
+        weights = 1 if unit.loss.weights is None else unit.loss.weights[rows, None]
+        best = np.clip((evidence - weights * fine).argmax(1) + anchor, 0, len(offsets) - 1)
+        correction[rows] = fine[np.arange(len(fine)), best] - scores[rows, 3]
+    return correction

@@ -1,0 +1,148 @@
+"""Negative log-likelihoods, as functions of the linear scores.
+
+Scores are `(..., outputs, rows)`, so one call serves many draws, and keep their precision.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from copy import copy
+from typing import Any, Self
+
+import numpy as np
+
+from bayescompare.support.arrays import Array
+
+
+def softmax(logits: Array) -> Array:
+    """Probabilities from logits whose second-last axis is the classes."""
+    odds = logits - logits.max(-2, keepdims=True)
+    np.exp(odds, out=odds)
+    odds /= odds.sum(-2, keepdims=True)
+    return odds
+
+
+def log_softmax(logits: Array) -> Array:
+    shifted = logits - logits.max(-2, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(-2, keepdims=True))
+
+
+def sigmoid_pair(scores: Array) -> Array:
+    """The probabilities of class 0 and class 1, from one row of log-odds."""
+    odds = np.exp(np.minimum(scores, 700))
+    pair = np.concatenate([odds + 1, odds], axis=-2)
+    first = np.reciprocal(pair[..., 0, :], out=pair[..., 0, :])
+    pair[..., 1, :] *= first
+    return pair
+
+
+class Loss(ABC):
+    outputs = 1
+    is_symmetric = False  # whether adding a number to every output changes nothing
+
+    def __init__(self, y: Array, weights: Array | None) -> None:
+        self.y, self.weights = y, weights
+
+    @abstractmethod
+    def evaluate(self, scores: Array) -> tuple[Array, Array]:
+        """Each row's loss, and its derivative in the scores, without the row's weight."""
+
+    @abstractmethod
+    def curvature(self, scores: Array) -> tuple[Array, Array | None]:
+        """The second derivatives in one row's scores: the diagonal, and `v` where the rest is `−v·vᵀ`."""
+
+    def total(self, scores: Array) -> tuple[Any, Array]:
+        """The weighted sum of the losses, and its derivative in the scores."""
+        losses, residuals = self.evaluate(scores)
+        if self.weights is None:
+            return losses.sum(-1), residuals
+        residuals *= self.weights
+        return losses @ self.weights, residuals
+
+    @property
+    def size(self) -> float:
+        """The number of rows, counting their weights."""
+        return len(self.y) if self.weights is None else float(self.weights.sum())
+
+    def take(self, rows: Any) -> Self:
+        part = copy(self)
+        part.y, part.weights = self.y[rows], None if self.weights is None else self.weights[rows]
+        return part
+
+
+class SquaredLoss(Loss):
+    """`(y − score)² / 2`."""
+
+    def evaluate(self, scores: Array) -> tuple[Array, Array]:
+        residuals = scores - self.y
+        return 0.5 * residuals[..., 0, :] ** 2, residuals
+
+    def curvature(self, scores: Array) -> tuple[Array, None]:
+        return np.ones_like(scores), None
+
+
+class ClassLoss(Loss):
+    """`−log P(y)`, where y is a class's position."""
+
+    classes = 2
+
+    @abstractmethod
+    def logits(self, scores: Array) -> Array:
+        """One score a class: zeros stand in for a class that has no output."""
+
+    def probabilities(self, scores: Array) -> Array:
+        return softmax(self.logits(scores))
+
+
+class LogisticLoss(ClassLoss):
+    """Two classes; the score is the log-odds of class 1."""
+
+    def logits(self, scores: Array) -> Array:
+        return np.concatenate([np.zeros_like(scores), scores], axis=-2)
+
+    def evaluate(self, scores: Array) -> tuple[Array, Array]:
+        away = (1 - 2 * self.y).astype(scores.dtype)
+        against = scores * away  # the log-odds against the row's own class
+        # Beyond the cap the loss is the log-odds itself, to the last digit.
+        odds = np.exp(np.minimum(against, 40))
+        whole = odds + 1
+        losses = np.maximum(np.log(whole), against)
+        odds /= whole
+        odds *= away
+        return losses[..., 0, :], odds
+
+    def curvature(self, scores: Array) -> tuple[Array, None]:
+        odds = np.exp(-np.abs(scores))
+        return odds / (1 + odds) ** 2, None
+
+
+class SoftmaxLoss(ClassLoss):
+    """An output for every class, or for all but the `reference`, whose score is 0."""
+
+    def __init__(self, y: Array, weights: Array | None, classes: int, reference: int | None = None) -> None:
+        super().__init__(y, weights)
+        self.classes, self.reference = classes, reference
+        self.is_symmetric = reference is None
+        self.outputs = classes if reference is None else classes - 1
+
+    def logits(self, scores: Array) -> Array:
+        return scores if self.reference is None else np.insert(scores, self.reference, 0, axis=-2)
+
+    def evaluate(self, scores: Array) -> tuple[Array, Array]:
+        logits = self.logits(scores)
+        own = (..., self.y, np.arange(len(self.y)))
+        odds = logits - logits.max(-2, keepdims=True)
+        losses = -odds[own]
+        np.exp(odds, out=odds)
+        whole = odds.sum(-2)
+        losses += np.log(whole)
+        odds /= whole[..., None, :]
+        odds[own] -= 1
+        return losses, self._of_outputs(odds)
+
+    def curvature(self, scores: Array) -> tuple[Array, Array]:
+        probabilities = self._of_outputs(self.probabilities(scores))
+        return probabilities * (1 - probabilities), probabilities
+
+    def _of_outputs(self, by_class: Array) -> Array:
+        return by_class if self.reference is None else np.delete(by_class, self.reference, axis=-2)

@@ -1,0 +1,112 @@
+"""The standardised matrix that every solver works on. An intercept is its last column."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bayescompare.support.arrays import Array, row_blocks
+
+ALL = slice(None)
+
+
+class Columns:
+    """A matrix held in memory. Weights are outputs × columns, and scores outputs × rows."""
+
+    def __init__(self, values: Array) -> None:
+        self.values = values
+        self.rows, self.width = values.shape
+
+    def times(self, weights: Array) -> Array:
+        return weights @ self.values.T
+
+    def transposed_times(self, residuals: Array) -> Array:
+        return residuals @ self.values
+
+    def block(self, rows: Any = ALL, columns: Any = ALL, dtype: Any = np.float64) -> Array:
+        """Part of the matrix, not to be written to."""
+        return self.values[rows][:, columns].astype(dtype, copy=False)
+
+    def take(self, rows: Any) -> Columns:
+        return Columns(np.ascontiguousarray(self.block(rows)))
+
+    @cached_property
+    def cross_products(self) -> Array:
+        return self.values.T @ self.values
+
+    def gram(self, weights: Array | None) -> Array:
+        """`Zᵀ diag(weights) Z`, not to be written to."""
+        if weights is None:
+            return self.cross_products
+        gram = np.zeros((self.width, self.width))
+        for rows in row_blocks(self.rows, self.width, max(2**18, 1000 * self.width)):
+            part = self.block(rows) * np.sqrt(weights[rows])[:, None]
+            gram += part.T @ part
+        return gram
+
+    def row_products(self, factors: Array) -> Array:
+        """`Z diag(factors²) Zᵀ`."""
+        scaled = self.values * factors
+        return scaled @ scaled.T
+
+
+class LazyColumns(Columns):
+    """Standardises inside each product, since copying a large table costs as much as several."""
+
+    def __init__(self, values: Array, shift: Array, unit: Array, intercept: bool) -> None:
+        super().__init__(values)
+        self.shift, self.unit, self.intercept = shift, unit, intercept
+        self.width += intercept
+
+    def times(self, weights: Array) -> Array:
+        raw = weights[..., : len(self.unit)] * self.unit
+        scores = raw @ self.values.T
+        scores += ((weights[..., -1] if self.intercept else 0) - raw @ self.shift)[..., None]
+        return scores
+
+    def transposed_times(self, residuals: Array) -> Array:
+        total = residuals.sum(-1, keepdims=True)
+        product = (residuals @ self.values - total * self.shift) * self.unit
+        return np.concatenate([product, total], axis=-1) if self.intercept else product
+
+    def block(self, rows: Any = ALL, columns: Any = ALL, dtype: Any = np.float64) -> Array:
+        """`columns` are in ascending order."""
+        source, shift, unit = self.values[rows], self.shift, self.unit
+        has_ones = self.intercept
+        if columns is not ALL:
+            has_ones = self.intercept and columns[-1] == len(unit)
+            columns = columns[: len(columns) - has_ones]
+            source = source.take(columns, axis=1) if source.flags.c_contiguous else source[:, columns]
+            shift, unit = shift[columns], unit[columns]
+        order: Any = "F" if source.strides[0] < source.strides[1] else "C"
+        block = np.empty((len(source), len(unit) + has_ones), dtype, order)
+        block[:, len(unit) :] = 1
+        np.subtract(source, shift, out=block[:, : len(unit)], casting="same_kind")
+        block *= np.append(unit, np.ones(int(has_ones))).astype(dtype)
+        return block
+
+    @cached_property
+    def cross_products(self) -> Array:
+        # Without row weights the shift is the column's mean, or else 0 and there is no intercept.
+        terms = len(self.unit)
+        gram = np.diag(np.full(self.width, float(self.rows)))
+        centred = self.values.T @ self.values - self.rows * np.outer(self.shift, self.shift)
+        gram[:terms, :terms] = centred * self.unit * self.unit[:, None]
+        return gram
+
+    def row_products(self, factors: Array) -> Array:
+        scaled = self.values - self.shift
+        scaled *= self.unit * factors[: len(self.unit)]
+        return scaled @ scaled.T + self.intercept * factors[-1] ** 2
+
+
+def standardised(values: Array, shift: Array, unit: Array, intercept: bool) -> Columns:
+    """`(values − shift) · unit`, then a column of ones if there is an intercept."""
+    lazy = LazyColumns(values, shift, unit, intercept)
+    if values.size < 200_000 or not (values.flags.c_contiguous or values.flags.f_contiguous):
+        return Columns(lazy.block())
+    # Subtracting a large shift after the product would cancel digits, and float32 has a short range.
+    is_safe = np.abs(shift * unit).max() <= 20 and np.all((unit == 0) | ((unit > 1e-30) & (unit < 1e30)))
+    return lazy if is_safe else Columns(lazy.block())

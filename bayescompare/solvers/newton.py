@@ -1,0 +1,50 @@
+"""The default solver for an iterative fit: picks the method and a good place to start."""
+
+import numpy as np
+
+from bayescompare.solvers.losses import ClassLoss
+from bayescompare.solvers.objective import Objective, Solution
+from bayescompare.solvers.row_space import in_row_space, is_wide
+from bayescompare.solvers.smooth import minimise_smooth
+from bayescompare.support.errors import ConvergenceError
+
+
+def minimise(objective: Objective, tol: float, max_iter: int, start: Solution | None = None) -> Solution:
+    start = start or _subsample_start(objective) or _row_space_start(objective, tol, max_iter)
+    start = start or Solution(np.zeros(objective.shape), 0)
+    if not objective.l1.any():
+        return minimise_smooth(objective, start, tol, max_iter)
+
+    from bayescompare.solvers.sparse import minimise_sparse  # Numba is slow to import
+
+    return minimise_sparse(objective, start, tol, max_iter)
+
+
+def _subsample_start(objective: Objective) -> Solution | None:
+    """On a tall table a few of the rows give the answer and its Hessian, roughly, at little cost."""
+    outputs, width = objective.shape
+    stride = objective.columns.rows // max(2000, 100 * width, 40 * outputs * width)
+    if stride < 4 or not isinstance(objective.loss, ClassLoss):
+        return None
+    rows = np.arange(0, objective.columns.rows - stride, stride)
+    rows += np.random.default_rng(0).integers(stride, size=len(rows))  # a table may repeat in cycles
+    part = objective.take(rows).scaled(1 / stride)
+    if np.bincount(part.loss.y, minlength=objective.loss.classes).min() < 30:
+        return None
+    # A slight ridge keeps a column that is rare in these rows from running away.
+    part = Objective(part.columns, part.loss, part.l1, part.l2 + 1e-4 * part.loss.size / stride)
+    try:
+        rough = minimise(part, 1e-2, 30)
+    except ConvergenceError:
+        return None
+    hessian = part.hessian(part.columns.times(rough.weights), rough.working, np.float32) * stride
+    if rough.working is None:
+        part.pin_shifts(hessian, np.arange(width))
+    return Solution(rough.weights, 0, hessian=hessian, working=rough.working)
+
+
+def _row_space_start(objective: Objective, tol: float, max_iter: int) -> Solution | None:
+    if not is_wide(objective):
+        return None
+    narrow, lift = in_row_space(objective)
+    return Solution(lift(minimise(narrow, tol / 10, max_iter).weights), 0)

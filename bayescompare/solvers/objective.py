@@ -1,0 +1,175 @@
+"""A loss on a matrix, plus penalties: what every iterative solver minimises."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from bayescompare.solvers.losses import Loss
+from bayescompare.solvers.matrix import ALL, Columns
+from bayescompare.support.arrays import Array, row_blocks
+from bayescompare.support.errors import ConvergenceError
+
+
+@dataclass(slots=True)
+class Point:
+    weights: Array
+    scores: Array
+    value: float  # the whole objective
+    residuals: Array
+    gradient: Array  # of all but the L1 penalty
+
+
+@dataclass(slots=True)
+class Solution:
+    """A solver returns one only when it has met its optimality conditions."""
+
+    weights: Array
+    iterations: int
+    history: list[float] = field(default_factory=list)
+    loss: float | None = None  # where the solver has it at no cost
+    hessian: Array | None = None  # the last one used, to start a nearby problem from
+    working: Array | None = None  # the weights that `hessian` covers, if not all
+
+
+@dataclass(frozen=True)
+class Objective:
+    """`loss(weights · columnsᵀ) + Σ l1·|w| + Σ l2·w²`, with one l1 and one l2 a column."""
+
+    columns: Columns
+    loss: Loss
+    l1: Array
+    l2: Array
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.loss.outputs, self.columns.width
+
+    @property
+    def is_free(self) -> Array:
+        """The columns that no penalty touches."""
+        return (self.l1 == 0) & (self.l2 == 0)
+
+    def scaled(self, strength: float) -> Objective:
+        return Objective(self.columns, self.loss, self.l1 * strength, self.l2 * strength)
+
+    def take(self, rows: Any) -> Objective:
+        return replace(self, columns=self.columns.take(rows), loss=self.loss.take(rows))
+
+    def restricted(self, columns: Array) -> Objective:
+        part = Columns(self.columns.block(ALL, columns))
+        return Objective(part, self.loss, self.l1[columns], self.l2[columns])
+
+    def penalty(self, weights: Array) -> Any:
+        return (np.abs(weights) @ self.l1 + np.square(weights) @ self.l2).sum(-1)
+
+    def at(self, weights: Array) -> Point:
+        scores = self.columns.times(weights) if weights.any() else np.zeros((len(weights), self.columns.rows))
+        loss, residuals = self.loss.total(scores)
+        return self._point(weights, scores, loss + self.penalty(weights), residuals)
+
+    def descend(self, point: Point, step: Array, refine: bool = False) -> Point:
+        """Go along `step` as far as lowers the objective enough; with `refine`, to near its lowest."""
+        change = self.columns.times(step)
+        slope = np.vdot(point.gradient, step)
+        promised = slope + ((np.abs(point.weights + step) - np.abs(point.weights)) @ self.l1).sum()
+        rounding = 1e-14 * (abs(point.value) + self.loss.size)
+        length = 1.0
+        for _ in range(60):
+            weights, scores = point.weights + length * step, point.scores + length * change
+            loss, residuals = self.loss.total(scores)
+            if refine:
+                refine = False
+                end_slope = np.vdot(residuals, change) + 2 * np.vdot(self.l2 * weights, step)
+                if end_slope > slope and abs(end_slope) > -0.05 * slope:
+                    length = min(slope / (slope - end_slope), 5.0)
+                    continue
+            value = loss + self.penalty(weights)
+            if value <= point.value + 1e-4 * length * promised + rounding:
+                return self._point(weights, scores, value, residuals)
+            length *= 0.4
+        raise ConvergenceError("The solver found no step that lowers the objective; use a stronger prior.")
+
+    def violation(self, point: Point) -> Array:
+        """How far each weight is from its optimality condition."""
+        signs = np.sign(point.weights)
+        return np.maximum(np.abs(point.gradient + self.l1 * signs) - self.l1 * (signs == 0), 0)
+
+    def rounding(self, point: Point) -> float:
+        """The violation below which rounding error is all that is left."""
+        return 1e-15 * float(np.abs(point.residuals).sum() * (1 + np.abs(point.weights).max()))
+
+    def hessian(self, scores: Array, working: Array | None = None, dtype: Any = np.float64) -> Array:
+        """The Hessian of all but the L1 penalty, on the flattened weights or the `working` ones."""
+        outputs, width = self.shape
+        output_of, column_of = np.divmod(np.arange(outputs * width) if working is None else working, width)
+        bounds = np.searchsorted(output_of, np.arange(outputs + 1))
+        needed: Any = ALL
+        picks: list[Any] = [ALL] * outputs
+        if working is not None and outputs == 1:
+            needed = working
+        elif working is not None:
+            needed, places = np.unique(column_of, return_inverse=True)
+            picks = np.split(places, bounds[1:-1])
+
+        diagonal, coupling = self.loss.curvature(scores)
+        if self.loss.weights is not None:
+            diagonal = diagonal * self.loss.weights
+            coupling = None if coupling is None else coupling * np.sqrt(self.loss.weights)
+        roots = _flushed(np.sqrt(diagonal), dtype)
+        size = len(column_of)
+        hessian = np.zeros((size, size))
+        for rows in row_blocks(self.columns.rows, size, max(2**17, 1000 * size)):
+            block = self.columns.block(rows, needed, dtype)
+            parts = [block[:, pick] for pick in picks]
+            if coupling is None:
+                part = block * roots[0, rows, None]
+                hessian += part.T @ part
+                continue
+            factors = _flushed(coupling[:, rows], dtype)
+            stacked = np.hstack([part * factor[:, None] for part, factor in zip(parts, factors, strict=True)])
+            product = -(stacked.T @ stacked)
+            for part, root, start, stop in zip(parts, roots, bounds, bounds[1:], strict=False):
+                part = part * root[rows, None]
+                product[start:stop, start:stop] = part.T @ part
+            hessian += product
+        on_diagonal = hessian.reshape(-1)[:: size + 1]
+        if dtype is np.float32:
+            on_diagonal *= 1 + 2e-6  # keeps it positive definite through the rounding
+        on_diagonal += 2 * self.l2[column_of]
+        return hessian
+
+    def pin_shifts(self, hessian: Array, columns: Array) -> Array:
+        """Give a symmetric loss's full Hessian curvature along a common shift of these columns' weights."""
+        if self.loss.is_symmetric:
+            outputs, width = self.shape
+            hessian.reshape(outputs, width, outputs, width)[:, columns, :, columns] += self.shift_curvature
+        return hessian
+
+    @property
+    def shift_curvature(self) -> float:
+        """Any positive number gives the same answers; this one is on the scale of the rest."""
+        return 0.05 * self.loss.size / self.loss.outputs**2
+
+    def _point(self, weights: Array, scores: Array, value: float, residuals: Array) -> Point:
+        gradient = self.columns.transposed_times(residuals) + 2 * self.l2 * weights
+        return Point(weights, scores, value, residuals, gradient)
+
+
+def step_size(step: Array, weights: Array) -> float:
+    """A step's largest entry, relative where the weight exceeds 1."""
+    return float((np.abs(step) / np.maximum(np.abs(weights), 1)).max())
+
+
+def not_converged(solver: str, iterations: int) -> ConvergenceError:
+    return ConvergenceError(
+        f"{solver} had not met its optimality conditions after {iterations} iterations. "
+        "Raise max_iter, or use a stronger prior."
+    )
+
+
+def _flushed(values: Array, dtype: Any) -> Array:
+    """Products of tiny float32 numbers are subnormal, which processors handle very slowly."""
+    return values if dtype is np.float64 else (values * (values > 1e-12)).astype(dtype)

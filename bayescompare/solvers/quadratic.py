@@ -1,0 +1,146 @@
+"""A quadratic with an L1 penalty, minimised exactly: the inner loop of every L1 fit.
+
+Coordinate descent finds the non-zero weights and their signs. With those fixed the problem is
+linear, and a Cholesky factor finishes it, however correlated the columns are.
+"""
+
+from math import hypot, sqrt
+
+import numpy as np
+from numba import njit
+
+from bayescompare.support.arrays import Array
+
+_compiled = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+
+# Makes dependent columns solvable: the step then runs along the dependency until a weight is 0.
+_DAMPING = 1e-12
+
+
+@_compiled
+def minimise_quadratic(
+    hessian: Array, ridge: Array, l1: Array, slope: Array, weights: Array, tolerance: Array, rounds: int
+) -> bool:
+    """Update `weights` until each optimality condition holds to its `tolerance`; False if it never does.
+
+    The smooth part has curvature `hessian + diag(ridge)`, and `slope` is minus its gradient.
+    """
+    for _ in range(rounds):
+        sweeps, previous = 0, np.inf
+        while True:
+            worst, active = _worst_violation(l1, slope, weights, tolerance)
+            if worst <= 1:
+                return True
+            # A factor costs about active/10 sweeps: take it when those would not finish the job.
+            budget = active / 10
+            if sweeps >= 2 + budget / 8 and (sweeps > 2 * budget or worst * (worst / previous) ** budget > 1):
+                break
+            _sweep(hessian, ridge, l1, slope, weights)
+            sweeps, previous = sweeps + 1, worst
+        _solve_active(hessian, ridge, l1, slope, weights)
+    return _worst_violation(l1, slope, weights, tolerance)[0] <= 1
+
+
+@_compiled
+def _worst_violation(l1: Array, slope: Array, weights: Array, tolerance: Array) -> tuple[float, int]:
+    worst, active = 0.0, 0
+    for j in range(len(weights)):
+        if weights[j] == 0:
+            violation = abs(slope[j]) - l1[j]
+        else:
+            violation = abs(slope[j] - (l1[j] if weights[j] > 0 else -l1[j]))
+            active += 1
+        if violation > worst * tolerance[j]:
+            worst = violation / tolerance[j]
+    return worst, active
+
+
+@_compiled
+def _move(hessian: Array, ridge: Array, slope: Array, weights: Array, j: int, value: float) -> None:
+    change = value - weights[j]
+    weights[j] = value
+    for k in range(len(slope)):
+        slope[k] -= change * hessian[j, k]
+    slope[j] -= change * ridge[j]
+
+
+@_compiled
+def _sweep(hessian: Array, ridge: Array, l1: Array, slope: Array, weights: Array) -> None:
+    for j in range(len(weights)):
+        if weights[j] == 0 and abs(slope[j]) <= l1[j] * (1 + 1e-13):
+            continue
+        curvature = hessian[j, j] + ridge[j]
+        pull = slope[j] + curvature * weights[j]
+        value = 0.0
+        if abs(pull) > l1[j] and curvature > 0:
+            value = (pull - (l1[j] if pull > 0 else -l1[j])) / curvature
+        _move(hessian, ridge, slope, weights, j, value)
+
+
+@_compiled
+def _dot(first: Array, second: Array, count: int) -> float:
+    total = 0.0
+    for k in range(count):
+        total += first[k] * second[k]
+    return total
+
+
+@_compiled
+def _solve_active(hessian: Array, ridge: Array, l1: Array, slope: Array, weights: Array) -> None:
+    """Newton steps on the non-zero weights. One that would change sign stops at 0 and leaves."""
+    active = np.empty(len(weights), np.int64)
+    size = 0
+    for j in range(len(weights)):
+        if weights[j] != 0:
+            active[size] = j
+            size += 1
+    lower = np.empty((size, size))
+    values, pull, step = np.empty(size), np.empty(size), np.empty(size)
+    for a in range(size):
+        j = active[a]
+        for b in range(a):
+            lower[a, b] = (hessian[j, active[b]] - _dot(lower[a], lower[b], b)) / lower[b, b]
+        curvature = hessian[j, j] + ridge[j]
+        lower[a, a] = sqrt(max(curvature - _dot(lower[a], lower[a], a), 0.0) + _DAMPING * curvature)
+        values[a] = weights[j]
+        pull[a] = slope[j] - (l1[j] if weights[j] > 0 else -l1[j])
+
+    while size > 0:
+        for a in range(size):
+            step[a] = (pull[a] - _dot(lower[a], step, a)) / lower[a, a]
+        for a in range(size - 1, -1, -1):
+            step[a] = along = step[a] / lower[a, a]
+            for b in range(a):
+                step[b] -= along * lower[a, b]
+        length, leaving = 1.0, -1
+        for a in range(size):
+            if l1[active[a]] > 0 and values[a] * (values[a] + length * step[a]) < 0:
+                length, leaving = -values[a] / step[a], a
+        for a in range(size):
+            values[a] += length * step[a]
+            pull[a] *= 1 - length
+        if leaving < 0:
+            break
+        _move(hessian, ridge, slope, weights, active[leaving], 0.0)
+        size -= 1
+        for a in range(leaving, size):
+            active[a], values[a], pull[a] = active[a + 1], values[a + 1], pull[a + 1]
+        _delete_from_factor(lower, leaving, size)
+    for a in range(size):
+        _move(hessian, ridge, slope, weights, active[a], values[a])
+
+
+@_compiled
+def _delete_from_factor(lower: Array, row: int, size: int) -> None:
+    """Shift the later rows up, and rotate away the entry that each then has above the diagonal."""
+    cosines, sines = np.empty(size), np.empty(size)
+    for a in range(row, size):
+        for b in range(row):
+            lower[a, b] = lower[a + 1, b]
+        carried = lower[a + 1, row]
+        for b in range(row, a):
+            following = lower[a + 1, b + 1]
+            lower[a, b] = cosines[b] * carried + sines[b] * following
+            carried = cosines[b] * following - sines[b] * carried
+        lower[a, a] = radius = hypot(carried, lower[a + 1, a + 1])
+        cosines[a], sines[a] = carried / radius, lower[a + 1, a + 1] / radius

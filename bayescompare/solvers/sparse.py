@@ -1,0 +1,68 @@
+"""Proximal Newton on a working set, for any loss with an L1 penalty."""
+
+import numpy as np
+
+from bayescompare.solvers.gradient import minimise_by_gradient
+from bayescompare.solvers.objective import Objective, Solution, not_converged, step_size
+from bayescompare.solvers.quadratic import minimise_quadratic
+from bayescompare.solvers.schedule import LARGEST_HESSIAN, HessianSchedule
+from bayescompare.support.arrays import Array
+
+
+def minimise_sparse(objective: Objective, start: Solution, tol: float, max_iter: int) -> Solution:
+    """Stop when no zero weight wants to move and the next step is under `tol`."""
+    point, working = objective.at(start.weights), start.working
+    hessian = None if start.hessian is None else start.hessian.copy()
+    l1 = np.tile(objective.l1, objective.loss.outputs)
+    schedule = HessianSchedule(objective, tol)
+    for iteration in range(1, max_iter + 1):
+        weights, gradient = point.weights.ravel(), point.gradient.ravel()
+        violation, rounding = objective.violation(point).ravel(), objective.rounding(point)
+        worst = violation.max()
+        if worst <= rounding:
+            return Solution(point.weights, iteration, hessian=hessian, working=working)
+        if working is not None:
+            violation[working] = 0
+        outside = violation.max()
+        if hessian is None or working is None or outside > 0.3 * worst or schedule.is_due(len(working)):
+            working, outside = working_set(weights, gradient, l1, schedule.cost(len(l1)) < 0.5)
+            if len(working) > LARGEST_HESSIAN:
+                return minimise_by_gradient(objective, point.weights, tol, 100 * max_iter)
+            covered = None if len(working) == len(l1) else working
+            hessian = objective.hessian(point.scores, covered, schedule.refresh(len(working)))
+
+        target = weights[working]
+        damping = np.full(len(working), 1e-6 * worst)  # bounds the step where the loss has gone flat
+        tolerance = np.full(len(working), max(1e-4 * worst, rounding / 2))
+        minimise_quadratic(hessian, damping, l1[working], -gradient[working], target, tolerance, 20)
+        step = np.zeros(objective.shape)
+        step.ravel()[working] = target - weights[working]
+        distance = step_size(step, point.weights)
+        if distance <= tol and outside <= rounding:
+            return Solution(point.weights + step, iteration, hessian=hessian, working=working)
+        schedule.steps.append(max(distance, 1e-300))
+        point = objective.descend(point, step)
+        if not schedule.is_due(len(working)):
+            moved, change = point.weights.ravel() - weights, point.gradient.ravel() - gradient
+            _update(hessian, moved[working], change[working])
+    raise not_converged("The proximal Newton method", max_iter)
+
+
+def working_set(weights: Array, gradient: Array, l1: Array, everything: bool) -> tuple[Array, float]:
+    """The non-zero weights and the zeros nearest to moving, and the worst violation left outside."""
+    if everything:
+        return np.arange(len(l1)), 0.0
+    kept = (weights != 0) | (l1 == 0)
+    excess = np.where(kept, np.inf, np.abs(gradient) - l1)
+    count = min(np.count_nonzero(excess > -0.1 * l1), max(2 * np.count_nonzero(kept), 60))
+    order = np.argsort(-excess)
+    return np.sort(order[:count]), max(excess[order[count]], 0.0) if count < len(l1) else 0.0
+
+
+def _update(hessian: Array, moved: Array, change: Array) -> None:
+    """BFGS: make the Hessian agree with the change of gradient just seen."""
+    predicted = hessian @ moved
+    seen, expected = moved @ change, moved @ predicted
+    if 0.01 * expected < seen < 100 * expected:
+        factors = np.array([change, predicted])
+        hessian += (factors.T / [seen, -expected]) @ factors

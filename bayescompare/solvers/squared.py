@@ -1,0 +1,99 @@
+"""Picks the method for a squared loss, and finds σ together with the weights where an L1 penalty ties them."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from math import sqrt
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bayescompare.solvers.gradient import minimise_by_gradient
+from bayescompare.solvers.least_squares import by_normal_equations, weighted_target
+from bayescompare.solvers.newton import minimise
+from bayescompare.solvers.objective import Objective, Solution, not_converged
+from bayescompare.solvers.row_space import is_wide
+from bayescompare.support.arrays import Array
+
+if TYPE_CHECKING:
+    from bayescompare.solvers.lasso import Lasso
+
+
+class SquaredSolver:
+    """Minimises `RSS/2` plus penalties on one table. `by_qr` is the slow, precise closed form."""
+
+    def __init__(
+        self,
+        objective: Objective,
+        method: str,
+        tol: float,
+        max_iter: int,
+        by_qr: Callable[[Objective], Array],
+    ) -> None:
+        self.objective, self.method, self.tol, self.max_iter, self.by_qr = (
+            objective,
+            method,
+            tol,
+            max_iter,
+            by_qr,
+        )
+
+    @cached_property
+    def _lasso(self) -> "Lasso":
+        from bayescompare.solvers.lasso import Lasso  # Numba is slow to import
+
+        return Lasso(self.objective, self.tol, self.max_iter)
+
+    def solve(self, objective: Objective) -> Solution:
+        """`objective` is this table's, at any penalties."""
+        columns = objective.columns
+        if self.method == "gradient":
+            return minimise_by_gradient(objective, np.zeros(objective.shape), self.tol, self.max_iter)
+        if objective.l1.any():
+            if self.method == "closed_form":
+                raise ValueError("An L1 penalty has no closed form; use solver='auto' or 'gradient'.")
+            return self._lasso.solution(objective.l1, objective.l2)
+        is_penalised = objective.l2.any()
+        is_costly = columns.width > 600 and "cross_products" not in vars(columns)
+        if self.method == "auto" and is_penalised and (is_costly or is_wide(objective)):
+            return minimise(objective, self.tol, self.max_iter)
+        is_small = columns.rows * columns.width < 20_000  # then every digit is cheap
+        solution = None if is_small and not is_penalised else by_normal_equations(objective)
+        return solution or Solution(self.by_qr(objective)[None], 1)
+
+    def noise_mode(self, objective: Objective, solution: Solution) -> float:
+        """The σ for which this optimum of `objective` is the mode under a prior on `w/σ`."""
+        weights = solution.weights.astype(float)
+        loss = solution.loss or objective.loss.total(objective.columns.times(weights))[0]
+        return sqrt((2 * loss + objective.penalty(weights) + weights[0] ** 2 @ objective.l2) / self._count)
+
+    @cached_property
+    def _count(self) -> float:
+        return self.objective.loss.size + np.count_nonzero(~self.objective.is_free)
+
+    def with_unknown_noise(self) -> Solution:
+        """The joint mode of the weights and σ, where the L1 penalty on the weights is `σ·l1`.
+
+        The square of `noise_mode` is piecewise linear in σ, so a line through its last two values
+        soon gives the σ that reproduces itself.
+        """
+        objective = self.objective
+        lower, last = 0.0, None
+        upper = sigma = sqrt(weighted_target(objective) @ objective.loss.y / self._count) or 1.0
+        for _ in range(100):
+            penalised = replace(objective, l1=objective.l1 * sigma)
+            solution = self.solve(penalised)
+            implied = self.noise_mode(penalised, solution)
+            if (
+                abs(implied - sigma) <= self.tol * sigma / 100
+                or upper - lower <= 1e-12 * upper
+                or implied < 1e-14
+            ):
+                return solution
+            lower, upper = (sigma, upper) if implied > sigma else (lower, sigma)
+            slope = 0.0 if last is None else (implied**2 - last[1] ** 2) / (sigma - last[0])
+            last = sigma, implied
+            sigma = (slope + sqrt(max(slope**2 + 4 * (implied**2 - slope * sigma), 0))) / 2
+            if not lower < sigma < upper:
+                sigma = (lower + upper) / 2
+        raise not_converged("The search for sigma", 100)
