@@ -52,6 +52,7 @@ class Regression(Estimator):
             )
         return problem.state_of_fit(self)
 
+    @np.errstate(invalid="ignore")
     def _scores(self, cells: Cells) -> Array:
         """Outputs × rows."""
         coef, intercept = self._basis or (np.atleast_2d(self.coef_), np.asarray(self.intercept_))

@@ -59,19 +59,24 @@ def choose_by_cross_validation(unit: Objective) -> Choice:
         totals = np.append(totals, sum(fold.advance(count) for fold in folds))
         best = int(np.argmax(totals <= totals.min() * (1 + 1e-9)))
     held_out = [(fold.rows, fold.losses) for fold in folds]
+    noise = 1.0 if isinstance(unit.loss, ClassLoss) else max(2 * totals.min() / unit.loss.size, 1e-300)
+    centre = _centre_of_valley(totals / noise)
 
     def correction(sensitivity: Array) -> Array:
         # A row sways the totals twice, and about equally: when it is scored and when it is fitted.
         shifts = np.zeros(len(sensitivity))
         for rows, losses in held_out:
-            without_row = [
-                (totals[:, None] - 2 * losses[:, part]).argmin(0)
-                for part in row_blocks(losses.shape[1], len(totals))
-            ]
-            shifts[rows] = (np.concatenate(without_row) - best) * np.log(_RATIO)
-        return shifts * sensitivity
+            shifts[rows] = _centre_of_valley((totals - 2 * losses.T) / noise) - centre
+        return shifts * np.log(_RATIO) * sensitivity
 
-    return Choice(float(strengths[best]), correction)
+    # Rounded, so that the rough fits in the folds leave no trace in the answer.
+    return Choice(float(strengths[0] * _RATIO ** (np.round(4 * centre) / 4)), correction)
+
+
+def _centre_of_valley(totals: Array) -> Array:
+    """The mean position, weighted by the root of the held-out likelihood: steadier than the lowest point."""
+    weights = np.exp((totals.min(-1, keepdims=True) - totals) / 2)
+    return weights @ np.arange(totals.shape[-1]) / weights.sum(-1)
 
 
 def assign_folds(unit: Objective) -> Array:

@@ -79,7 +79,7 @@ def choose_by_evidence(unit: Objective) -> Choice:
     if not unit.l2.any():
         return Choice(1.0)
     reach = 1 / unit.l2[unit.l2 > 0]
-    curvature = unit.loss.curvature(np.zeros((unit.loss.outputs, 1)))[0].sum()
+    curvature = unit.loss.curvature_at_zero * unit.loss.outputs
     top = log(curvature * unit.loss.size * reach.sum() / (2 * LEAST_FREEDOM))
     guess = np.log(reach).mean() + log(max(1, len(reach) / 20))
     last_rung = ceil(top - np.log(reach).min()) + 10

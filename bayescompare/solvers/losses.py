@@ -38,6 +38,7 @@ def sigmoid_pair(scores: Array) -> Array:
 
 class Loss(ABC):
     outputs = 1
+    curvature_at_zero = 1.0
     is_symmetric = False  # whether adding a number to every output changes nothing
 
     def __init__(self, y: Array, weights: Array | None) -> None:
@@ -85,6 +86,7 @@ class ClassLoss(Loss):
     """`−log P(y)`, where y is a class's position."""
 
     classes = 2
+    curvature_at_zero = 0.25
 
     @abstractmethod
     def logits(self, scores: Array) -> Array:
@@ -122,7 +124,7 @@ class SoftmaxLoss(ClassLoss):
     def __init__(self, y: Array, weights: Array | None, classes: int, reference: int | None = None) -> None:
         super().__init__(y, weights)
         self.classes, self.reference = classes, reference
-        self.is_symmetric = reference is None
+        self.is_symmetric, self.curvature_at_zero = reference is None, (classes - 1) / classes**2
         self.outputs = classes if reference is None else classes - 1
 
     def logits(self, scores: Array) -> Array:
@@ -141,8 +143,11 @@ class SoftmaxLoss(ClassLoss):
         return losses, self._of_outputs(odds)
 
     def curvature(self, scores: Array) -> tuple[Array, Array]:
-        probabilities = self._of_outputs(self.probabilities(scores))
-        return probabilities * (1 - probabilities), probabilities
+        probabilities = self.probabilities(scores)
+        # 1 − p has no digits left for a near-certain class, so sum the other classes.
+        is_likely = probabilities > 0.6
+        rest = np.where(is_likely, (probabilities * ~is_likely).sum(-2, keepdims=True), 1 - probabilities)
+        return self._of_outputs(probabilities * rest), self._of_outputs(probabilities)
 
     def _of_outputs(self, by_class: Array) -> Array:
         return by_class if self.reference is None else np.delete(by_class, self.reference, axis=-2)

@@ -14,10 +14,11 @@ _MEMORY = 25
 
 def minimise_smooth(objective: Objective, start: Solution, tol: float, max_iter: int) -> Solution:
     """Stop when the estimated distance to the optimum, the next step, is under `tol`."""
-    point, hessian = objective.at(start.weights), start.hessian
+    point, hessian = objective.at(_without_shift(objective, start.weights)), start.hessian
     size = point.weights.size
     schedule = HessianSchedule(objective, tol)
-    precondition = _diagonal_solver(objective) if hessian is None else _cholesky_solver(hessian)
+    diagonal, flatness = _diagonal_bound(objective), 1.0
+    precondition = (lambda vector: vector / diagonal) if hessian is None else _cholesky_solver(hessian)
     pairs: list[tuple[Array, Array, float]] = []
     for iteration in range(1, max_iter + 1):
         if (hessian is None and schedule.cost(size) < 4) or schedule.is_due(size):
@@ -26,9 +27,11 @@ def minimise_smooth(objective: Objective, start: Solution, tol: float, max_iter:
             precondition, pairs = _cholesky_solver(hessian), []
         gradient = point.gradient.ravel()
         step = -_corrected(gradient, precondition, pairs, rescale=hessian is None).reshape(objective.shape)
+        step = _without_shift(objective, step)
         distance = step_size(step, point.weights)
-        # Without a Hessian the step understates the distance.
-        if distance <= (tol if hessian is not None else tol / 10):
+        if hessian is None:  # the step may then understate the distance along the flattest direction
+            distance = max(distance, np.abs(precondition(gradient)).max() * flatness)
+        if distance <= tol:
             return Solution(point.weights + step, iteration, hessian=hessian)
         if distance < 1e-4 and np.abs(gradient).max() <= objective.rounding(point):
             return Solution(point.weights, iteration, hessian=hessian)
@@ -37,6 +40,8 @@ def minimise_smooth(objective: Objective, start: Solution, tol: float, max_iter:
         moved, change = (point.weights - previous.weights).ravel(), point.gradient.ravel() - gradient
         if (curvature := moved @ change) > 0:
             pairs = [*pairs[1 - _MEMORY :], (moved, change, curvature)]
+            if hessian is None:
+                flatness = max(flatness, moved @ (moved * diagonal) / curvature)
     raise not_converged("Newton's method", max_iter)
 
 
@@ -55,10 +60,14 @@ def _corrected(gradient: Array, precondition: Callable[[Array], Array], pairs: l
     return vector
 
 
-def _diagonal_solver(objective: Objective) -> Callable[[Array], Array]:
-    curvature = objective.loss.curvature(np.zeros((objective.loss.outputs, 1)))[0].max()
-    diagonal = np.tile(curvature * objective.loss.size + 2 * objective.l2, objective.loss.outputs)
-    return lambda vector: vector / diagonal
+def _without_shift(objective: Objective, weights: Array) -> Array:
+    """A symmetric loss has its optimum where the outputs' weights sum to zero."""
+    return weights - weights.sum(0) / len(weights) if objective.loss.is_symmetric else weights
+
+
+def _diagonal_bound(objective: Objective) -> Array:
+    loss = objective.loss
+    return np.concatenate([loss.curvature_at_zero * loss.size + 2 * objective.l2] * loss.outputs)
 
 
 def _cholesky_solver(hessian: Array) -> Callable[[Array], Array]:

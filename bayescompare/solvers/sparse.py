@@ -63,6 +63,7 @@ def _update(hessian: Array, moved: Array, change: Array) -> None:
     """BFGS: make the Hessian agree with the change of gradient just seen."""
     predicted = hessian @ moved
     seen, expected = moved @ change, moved @ predicted
-    if 0.01 * expected < seen < 100 * expected:
+    # Along a direction with next to no curvature, rounding would make the update indefinite.
+    if 0.01 * expected < seen < 100 * expected and expected > 1e-4 * (moved**2 @ hessian.diagonal()):
         factors = np.array([change, predicted])
         hessian += (factors.T / [seen, -expected]) @ factors

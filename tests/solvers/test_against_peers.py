@@ -1,0 +1,117 @@
+"""Each route through the solvers reaches the answer of an independent library."""
+
+import numpy as np
+import pytest
+from problems import numeric_table
+from sklearn import linear_model as peer
+
+import bayescompare as bc
+
+# Small; tall enough to start from a subsample; large enough to do without a Hessian; wide.
+SHAPES = [(150, 8), (24_000, 10), (1500, 650), (60, 400)]
+
+
+def assert_same_fit(ours, theirs, X, tolerance=2e-7):
+    np.testing.assert_allclose(ours.coef_ * X.std(0), theirs.coef_ * X.std(0), atol=tolerance)
+    assert np.array_equal(ours.coef_ == 0, theirs.coef_ == 0)
+    centre = X.mean(0)
+    middle = [np.atleast_1d(m.intercept_ + m.coef_ @ centre) for m in (ours, theirs)]
+    middle = [part - part.mean() * (len(part) > 1) for part in middle]
+    np.testing.assert_allclose(*middle, atol=tolerance)
+
+
+@pytest.mark.parametrize("raw", [False, True])
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_logistic_l2(shape, classes, raw):
+    X, y = numeric_table(shape[0], min(shape[1], 1300 // classes), classes, raw=raw)
+    ours = bc.LogisticRegression(bc.Gaussian(1.5), standardize=False).fit(X, y)
+    theirs = peer.LogisticRegression(alpha=3, solver="newton-cholesky", tol=1e-13).fit(X, y)
+    assert_same_fit(ours, theirs, X)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("l1_ratio", [1.0, 0.5])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_logistic_l1_and_elastic(shape, l1_ratio, classes):
+    X, y = numeric_table(*shape, classes, correlation=0.2)
+    alpha = 0.5 * np.sqrt(len(y))
+    prior = bc.Elastic(alpha * l1_ratio, alpha * (1 - l1_ratio) / 2)
+    ours = bc.LogisticRegression(prior, standardize=False).fit(X, y)
+    theirs = peer.LogisticRegression(alpha=alpha, l1_ratio=l1_ratio, solver="newton-cd", tol=1e-12).fit(X, y)
+    assert_same_fit(ours, theirs, X)
+
+
+@pytest.mark.parametrize("raw", [False, True])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_ridge(shape, raw):
+    X, y = numeric_table(*shape, raw=raw)
+    ours = bc.LinearRegression(bc.Gaussian(2), standardize=False).fit(X, y)
+    assert_same_fit(ours, peer.Ridge(alpha=4, solver="svd").fit(X, y), X, 1e-8)
+
+
+@pytest.mark.parametrize("l1_ratio", [1.0, 0.5])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_lasso_and_elastic_net(shape, l1_ratio):
+    X, y = numeric_table(*shape, correlation=0.2)
+    theirs = peer.ElasticNet(0.05, l1_ratio=l1_ratio, tol=1e-14, max_iter=100_000).fit(X, y)
+    l1, l2 = len(y) * 0.05 * l1_ratio, len(y) * 0.05 * (1 - l1_ratio) / 2
+    known = bc.LinearRegression(bc.Elastic(l1 / 4, l2 / 4), standardize=False, sigma=2)
+    assert_same_fit(known.fit(X, y), theirs, X, 1e-8)
+
+    rss = np.sum((y - theirs.predict(X)) ** 2)
+    sigma = np.sqrt(
+        (rss + l1 * np.abs(theirs.coef_).sum() + 2 * l2 * theirs.coef_ @ theirs.coef_) / sum(shape)
+    )
+    unknown = bc.LinearRegression(bc.Elastic(l1 / sigma, l2), standardize=False).fit(X, y)
+    assert_same_fit(unknown, theirs, X, 1e-8)
+    assert unknown.sigma_mode_ == pytest.approx(sigma, rel=1e-8)
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_weights_and_no_intercept(fit_intercept):
+    X, y = numeric_table(30_000, 8, 3)
+    weights = np.random.default_rng(1).uniform(0.1, 3, len(y))
+    shared = {"fit_intercept": fit_intercept, "class_weight": "balanced"}
+    ours = bc.LogisticRegression(bc.Gaussian(50), standardize=False, **shared).fit(X + 1, y, weights)
+    theirs = peer.LogisticRegression(alpha=100, solver="newton-cholesky", tol=1e-13, **shared)
+    assert_same_fit(ours, theirs.fit(X + 1, y, weights), X + 1)
+
+    ours = bc.LinearRegression(bc.Gaussian(50), standardize=False, fit_intercept=fit_intercept)
+    theirs = peer.Ridge(100, solver="svd", fit_intercept=fit_intercept)
+    assert_same_fit(ours.fit(X + 1, y, weights), theirs.fit(X + 1, y, weights), X + 1, 1e-9)
+
+
+@pytest.mark.parametrize("prior", [bc.Flat(), bc.Gaussian(1), bc.Laplace(3), bc.Elastic(2, 1)], ids=repr)
+@pytest.mark.parametrize("classes", [None, 2, 3, 4])
+@pytest.mark.parametrize("standardize", [True, False])
+def test_gradient_ascent_reaches_the_same_answer(prior, classes, standardize):
+    X, y = numeric_table(200, 6, classes, correlation=0.8, raw=True)
+    family = bc.LogisticRegression if classes else bc.LinearRegression
+    slow = family(prior, standardize, solver="gradient").fit(X, y)
+    assert_same_fit(slow, family(prior, standardize).fit(X, y), X, 1e-8)
+    assert len(slow.history_) > 5
+    assert np.diff(slow.history_).max() < 1e-10
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_optimality_holds_relative_to_a_tiny_penalty(seed):
+    X, y = numeric_table(20, 50 if seed % 2 else 400, seed=seed, correlation=0.3 * (seed % 4))
+    penalty = 1e-6 * np.abs((X - X.mean(0)).T @ y).max()
+    model = bc.LinearRegression(bc.Laplace(penalty), standardize=False, sigma=1).fit(X, y)
+    pull = X.T @ (y - model.predict(X)) / penalty
+    active = model.coef_ != 0
+    assert active.sum() <= 19
+    np.testing.assert_allclose(pull[active], np.sign(model.coef_[active]), atol=1e-6)
+    assert np.abs(pull[~active]).max() <= 1 + 1e-6
+
+
+@pytest.mark.parametrize("prior", ["laplace", "gaussian"])
+@pytest.mark.parametrize("classes", [None, 2, 3])
+def test_path_equals_separate_fits(prior, classes):
+    X, y = numeric_table(80, 12, classes, raw=True)
+    family, known = (bc.LogisticRegression, {}) if classes else (bc.LinearRegression, {"sigma": 1})
+    strengths, coefs = family(prior, **known).problem(X, y).path()
+    for strength, coef in list(zip(strengths, coefs, strict=True))[::7]:
+        fit = family((bc.Laplace if prior == "laplace" else bc.Gaussian)(strength), **known).fit(X, y)
+        np.testing.assert_allclose(np.squeeze(fit.coef_) * X.std(0), coef * X.std(0), atol=1e-7)
