@@ -7,7 +7,7 @@ from bayescompare.support.arrays import Array
 
 _SAMPLE_ROWS = 3000
 # The error left by one column, as a share of the error of guessing.
-_CLASS_ERROR = 0.02
+_CLASS_ERROR = 0.04
 _RANK_ERROR = 0.002
 
 

@@ -13,7 +13,7 @@ import pandas as pd
 from bayescompare.data.dataset import Schema
 from bayescompare.data.parsing.formats import read_sheet
 from bayescompare.data.parsing.options import FileOptions
-from bayescompare.data.parsing.spelling import find_names, label_key
+from bayescompare.data.parsing.spelling import find_names, label_key, split_names
 from bayescompare.data.parsing.values import ColumnReader
 from bayescompare.data.tables import Choices, Names, Source, as_list, build_table, name_columns
 from bayescompare.support.errors import DataNote, listing
@@ -75,8 +75,10 @@ def read_table(
     return replace(table, source=source).recorded(task, choices.wanted)
 
 
-def read_new_rows(path: str | os.PathLike[str], schema: Schema, **file_options: Any) -> pd.DataFrame:
-    """Read the columns of a trained model from a file, typed as they were in training.
+def read_new_rows(
+    path: str | os.PathLike[str], schema: Schema, keep: Names = None, **file_options: Any
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A trained model's columns, typed as in training, and the columns to `keep`, as they are.
 
     No row is dropped unless it is wholly empty. The index is each row's number in the file.
     """
@@ -103,7 +105,9 @@ def read_new_rows(path: str | os.PathLike[str], schema: Schema, **file_options: 
         elif pd.isna(values).all():
             values = np.full(len(values), None, "datetime64[us]" if kind == "dates" else float)
         columns[name] = values
-    return pd.DataFrame(columns, index=frame.index.rename("row"))
+    names = list(frame.columns)
+    kept = find_names(split_names(as_list(keep), names), names, "to keep")
+    return pd.DataFrame(columns, index=frame.index), frame[list(dict.fromkeys(kept))]
 
 
 def _open(

@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from bayescompare.data.giveaways import find_giveaways
 from bayescompare.data.parsing.options import FileOptions, UnclearCellError
-from bayescompare.data.parsing.spelling import distinct_names, find_names
+from bayescompare.data.parsing.spelling import distinct_names, find_names, split_names
 from bayescompare.data.parsing.values import ColumnReader
 from bayescompare.data.roles import Column, assign_role, named_as_identifier
 from bayescompare.data.tasks import decide_task
@@ -96,6 +96,7 @@ class Table(Result):
             "columns": [(column.name, column.role, column.note) for column in self.columns],
             "notes": self.notes,
             "source": self.source and asdict(self.source),
+            "target": self.target,
             "task": task,
             "wanted": wanted,
         }
@@ -117,7 +118,9 @@ class Choices:
         def find(chosen: Names, option: str) -> list[str]:
             given = as_list(chosen)
             by_position = [names[n] if _is_position(n, names) else n for n in given]
-            return find_names(by_position, names, f"among the features (named in --{option})")
+            return find_names(
+                split_names(by_position, names), names, f"among the features (named in --{option})"
+            )
 
         used, labelled = find(features, "features"), find(categorical, "categorical")
         return cls(None if features is None else used, find(drop, "drop"), labelled, used + labelled)
@@ -153,7 +156,7 @@ def prepare_table(
     choices = Choices.among(names, features, drop, categorical)
     as_given = not hasattr(X, "columns") and not overridden and all(t.kind in "iuf" for t in frame.dtypes)
     choices = replace(choices, wanted=names if as_given else choices.wanted + record.get("wanted", []))
-    if record and target.name == record["source"]["options"]["target"]:
+    if record.get("target") == str(target.name):
         task = task or record["task"]
     reader = ColumnReader(frame.set_axis(names, axis=1), FileOptions())
     table = build_table(reader, target.set_axis(frame.index), choices, task, notes)

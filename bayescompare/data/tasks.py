@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from bayescompare.data.parsing.spelling import label_key, name_words
+from bayescompare.data.targets import MAX_CLASSES
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import TooLargeError, listing, require_option
 
 TASKS = ("classification", "regression")
-MAX_CLASSES = 100
 
 _CLASS_NAMES = {"class", "classes", "label", "category", "type", "species", "group", "cluster", "digit"}
 _AMOUNT_NAMES = {"count", "counts", "n", "num", "number", "total", "score", "rating", "age", "price", "size"}
@@ -68,7 +68,7 @@ def _judge_numbers(name: str, counts: pd.Series) -> tuple[str, str]:
         return amount, "it holds numbers that seldom repeat"
     if words & _AMOUNT_NAMES:
         return amount, f"its name says so {override}"
-    if words & _CLASS_NAMES and len(values) <= MAX_CLASSES:
+    if words & _CLASS_NAMES and len(values) <= 100:
         return classes, f"its name says so {override}"
     if len(values) > 20:
         return amount, f"it has {len(values):,} different numbers"

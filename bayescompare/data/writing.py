@@ -15,9 +15,10 @@ def csv_text(frame: pd.DataFrame, index: bool = False) -> str:
     for position, dtype in enumerate(frame.dtypes):
         if dtype.kind not in "biufM":
             frame.isetitem(position, frame.iloc[:, position].astype(object).map(_inert))
-    return frame.to_csv(
-        index=False, header=[_inert(str(name)) for name in frame.columns], lineterminator="\n"
-    )
+    header = [_inert(str(name)) for name in frame.columns]
+    text = frame.to_csv(index=False, header=header, lineterminator="\n")
+    # A carriage return in a cell is quoted only if lines end with one.
+    return frame.to_csv(index=False, header=header, lineterminator="\r\n") if "\r" in text else text
 
 
 def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str], index: bool = False) -> None:

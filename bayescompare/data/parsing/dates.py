@@ -32,6 +32,9 @@ def read_dates(texts: pa.Array, order: str | None, refuse: Callable[[str], Excep
 
     Raises `refuse(example)` if nothing says whether 01/02/2024 is in January or February.
     """
+    values = np.full(len(texts), "NaT", "datetime64[us]")
+    if not matches(texts, r"\d{4}|\d\D+\d\d").any():
+        return values
     dated = np.zeros(len(texts), bool)
     year_last = matches(texts, _YEAR_LAST) & ~matches(texts, _VERSION)
     spellings = list(_SPELLINGS)
@@ -44,7 +47,6 @@ def read_dates(texts: pa.Array, order: str | None, refuse: Callable[[str], Excep
         if found.any():
             texts = pc.if_else(found, pc.replace_substring_regex(texts, pattern, rewrite), texts)
             dated |= found
-    values = np.full(len(texts), "NaT", "datetime64[us]")
     if dated.any():
         values[dated] = _timestamps(texts.filter(dated))
     return values

@@ -26,15 +26,22 @@ from bayescompare.data.parsing.spelling import MISSING_MARKS
 from bayescompare.support.words import counted
 
 _SEPARATORS = "\t;|, "  # the least likely to occur by chance comes first
-_HEAD_CHARACTERS = 2**21
+# What spreadsheets write. A table has too few words to tell rarer code pages from these.
+_ENCODINGS = [
+    *("ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
+    *("cp1252", "cp1251", "cp932", "gb18030", "cp949"),
+]
+_HEAD_CHARACTERS = 2**20
 
 
 def read_delimited(content: bytes, expected: Collection[str], options: FileOptions) -> Sheet:
-    text = _decode(content, options.encoding)
+    text, encoding = _decode(content, options.encoding)
     head = text[:_HEAD_CHARACTERS]
     separator = options.separator or max(_SEPARATORS, key=lambda mark: _merit(head, mark, expected))
     if re.search(f'{re.escape(separator)} +"[^"{re.escape(separator)}\r\n]', head):
-        text = re.sub(f'{re.escape(separator)} +"(?!")', separator + '"', text)  # a, "b, c"
+        text = re.sub(
+            f'{re.escape(separator)} +"(?!"[^{re.escape(separator)}\r\n])', separator + '"', text
+        )  # a, "b, c"
     rows, starts = _first_rows(text[:_HEAD_CHARACTERS], separator)
     if not any(map(filled, rows)):
         raise ValueError("it is empty.")
@@ -57,20 +64,27 @@ def read_delimited(content: bytes, expected: Collection[str], options: FileOptio
     if unclosed and len(numbers) and re.search(r"[\r\n]", columns[-1][-1].as_py() or ""):
         raise ValueError(f"row {numbers[-1]} opens a quotation mark that is never closed. Correct that row.")
     sheet = make_sheet([*rows[:header], names], header, columns, numbers)
+    if not options.encoding and not encoding.startswith(("ascii", "utf")):
+        notes.append(f"Read the text as {encoding}; if letters look wrong, name the --encoding.")
     return Sheet(sheet.frame, sheet.notes + notes, separator)
 
 
-def _decode(content: bytes, encoding: str | None) -> str:
+def _decode(content: bytes, encoding: str | None) -> tuple[str, str]:
+    """The text, and the name of its encoding."""
     match = charset_normalizer.from_bytes(
         content,
-        cp_isolation=[encoding] if encoding else None,
-        threshold=10.0 if encoding else 0.2,
+        cp_isolation=[encoding] if encoding else _ENCODINGS,
+        threshold=10.0 if encoding else 0.2,  # a named encoding is never too unlikely
         preemptive_behaviour=False,
     ).best()
     if match is None:
-        form = f"text in the encoding {encoding!r}" if encoding else "text, an Excel workbook or Parquet"
-        raise ValueError(f"it is not {form}. Save it as CSV in UTF-8.")
-    return str(match)
+        form = (
+            f"text in the encoding {encoding!r}"
+            if encoding
+            else "text in a common encoding, Excel or Parquet"
+        )
+        raise ValueError(f"it is not {form}. Save it as CSV in UTF-8, or name its --encoding.")
+    return str(match), match.encoding
 
 
 def _first_rows(head: str, separator: str) -> tuple[Rows, list[int]]:
@@ -89,9 +103,9 @@ def _first_rows(head: str, separator: str) -> tuple[Rows, list[int]]:
 
 def _merit(head: str, separator: str, expected: Collection[str]) -> tuple[float, ...]:
     """How well `separator` cuts the text into a header and rows as wide as it."""
-    rows = _first_rows(head, separator)[0]
+    rows = _first_rows(head, separator)[0] if separator in head else []
     if not any(map(filled, rows)):
-        return (0, 0)
+        return (0, 0, separator == ",")
     header = find_header(rows, expected)
     width, share = usual_width(rows[header + 1 :] or rows[header:])
     names = rows[header]

@@ -37,22 +37,23 @@ def read_sheet(path: str | os.PathLike[str], expected: Iterable[str], options: F
 
 
 def _content(path: Path) -> bytes:
-    size = path.stat().st_size
-    if size <= MAX_FILE_BYTES:
-        content = path.read_bytes()
-        if content.startswith(b"\x1f\x8b"):
-            with pa.input_stream(pa.py_buffer(content), compression="gzip") as stream:
-                chunks = iter(lambda: stream.read(2**24), b"")
-                content = b"".join(
-                    chunk for chunk, _ in zip(chunks, range(MAX_FILE_BYTES // 2**24 + 1), strict=False)
-                )
-        size = len(content)
+    _require_size(path, path.stat().st_size)
+    content = path.read_bytes()
+    if not content.startswith(b"\x1f\x8b"):
+        return content
+    unpacked = io.BytesIO()
+    with pa.input_stream(pa.py_buffer(content), compression="gzip") as stream:
+        while unpacked.write(stream.read(2**24)):
+            _require_size(path, unpacked.tell())
+    return unpacked.getvalue()
+
+
+def _require_size(path: Path, size: int) -> None:
     if size > MAX_FILE_BYTES:
         raise TooLargeError(
             f"'{path}' holds more than the limit of {MAX_FILE_BYTES / 2**30:g} GB. "
             "Use a sample of its rows, or fewer columns."
         )
-    return content
 
 
 def _read_parquet(content: bytes) -> Sheet:

@@ -34,28 +34,25 @@ class Sheet:
 
 
 def filled(row: Sequence[str]) -> int:
-    return sum(1 for cell in row if cell.strip())
+    return sum(map(bool, map(str.strip, row)))
 
 
 def names_found(row: Sequence[str], expected: Collection[str]) -> int:
     """How many cells of `row` are among the `expected` name keys."""
-    return len({name_key(cell) for cell in row}.intersection(expected))
+    return len(set(name_key("\0".join(row)).split("\0")).intersection(expected))
 
 
 def find_header(rows: Rows, expected: Collection[str]) -> int:
     """The position of the first full row that holds the expected names, or else the first full row."""
-
-    def fullness(row: Sequence[str]) -> int:
-        return filled(row[1:]) + bool(filled(row))  # row labels often have no name
-
-    widest = max(map(fullness, rows))
-    full = [position for position, row in enumerate(rows) if fullness(row) > widest / 2]
-    return max(full, key=lambda at: (names_found(rows[at], expected), fullness(rows[at]), -at))
+    fullness = [filled(row[1:]) + any(map(str.strip, row)) for row in rows]  # row labels often have no name
+    widest = max(fullness)
+    full = [position for position, count in enumerate(fullness) if count > widest / 2]
+    return max(full, key=lambda at: (names_found(rows[at], expected), fullness[at], -at))
 
 
 def usual_width(rows: Rows) -> tuple[int, float]:
     """The commonest number of cells in a row, and the share of rows that have it."""
-    widths = Counter(len(row) for row in rows if filled(row))
+    widths = Counter(len(row) for row in rows if any(map(str.strip, row)))
     width = max(widths, key=lambda width: (widths[width], width), default=0)
     return width, widths[width] / max(1, widths.total())
 

@@ -1,5 +1,6 @@
 """Numbers as people write them: decimal commas, thousands marks, currency signs and units."""
 
+import re
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ _DRESSED = (
     rf"(?P<after> ?(?:[%{_CURRENCY}]|[\pL°][\pL/]{{0,7}})|)(?P<close>[)-]?)$"
 )
 _EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+_UNTELLING = re.compile(r"[+-]?([1-9]\d{0,2}[.,]\d{3}|\d{1,3})")  # 950 may be followed by 1.234
+_BARE = re.compile(r"[\d.,eE+-]+")
 
 
 def _pattern(decimal: str) -> str:
@@ -39,17 +42,16 @@ def decimal_votes(texts: pa.Array) -> tuple[int, int]:
 
 def plain_numbers(cells: pa.ChunkedArray, decimal: str | None) -> Array | None:
     """The quick way, for a column of bare numbers whose first rows settle the decimal mark."""
-    head = pc.ascii_trim_whitespace(cells[:200].drop_null())
-    # Whole numbers say nothing: 950 may be followed by 1.234.
-    telling = ~matches(head, _EITHER_WAY + r"|^[+-]?\d{1,3}$")
-    commas = decimal == "," or (decimal is None and (matches(head, ",") & telling).any())
-    if (commas or not (decimal or telling.any())) and pc.any(pc.match_substring(cells, ".")).as_py():
+    head = [cell.strip() for cell in cells[:30].to_pylist() if cell]
+    telling = next((cell for cell in head if not _UNTELLING.fullmatch(cell)), "")
+    if telling and not _BARE.fullmatch(telling):
+        return None  # a failing cast is slow
+    commas = decimal == "," or (decimal is None and "," in telling)
+    if (commas or not (decimal or telling)) and pc.any(pc.match_substring(cells, ".")).as_py():
         return None
-    if commas:
-        head, cells = (pc.replace_substring(texts, ",", ".") for texts in (head, cells))
+    cells = pc.replace_substring(cells, ",", ".") if commas else cells
     try:
-        head.cast(pa.float64())  # a failing cast is slow, so fail on few cells
-        return np.asarray(pc.ascii_trim_whitespace(cells).cast(pa.float64()))
+        return pc.ascii_trim_whitespace(cells).cast(pa.float64()).to_numpy()
     except pa.ArrowInvalid:
         return None
 
@@ -69,6 +71,8 @@ def read_numbers(
     mark; `mixed` says that hundreds stand among many such texts, as they would among thousands.
     """
     texts = _ascii_digits(texts)
+    if not matches(texts, r"^\W*\d").any():
+        return Numbers(np.full(len(texts), np.nan), "")
     parts = pc.extract_regex(texts, _DRESSED)
     part = {field.name: pc.struct_field(parts, field.name).fill_null("") for field in parts.type}
     digits, readable = part["digits"], np.asarray(parts.is_valid())

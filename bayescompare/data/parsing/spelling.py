@@ -16,6 +16,7 @@ MISSING_MARKS = (
     *("", "?", "NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "<NA>", "NaN", "nan", "NaT", "NULL", "null"),
     *("\\N", "#N/A", "#NA", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"),
 )
+_SPACES = r"[\x00-\x20\x7f-\xa0\x{2000}-\x{200a}\x{2028}\x{2029}\x{202f}\x{3000}]+"
 
 
 def tidy(texts: pa.Array) -> pa.Array:
@@ -23,7 +24,7 @@ def tidy(texts: pa.Array) -> pa.Array:
     if not pc.all(pc.string_is_ascii(texts)).as_py():
         texts = pa.array([unicodedata.normalize("NFC", text) for text in texts.to_pylist()], texts.type)
         texts = pc.replace_substring_regex(texts, r"[\x{200b}\x{200e}\x{200f}\x{feff}]", "")
-    return pc.utf8_trim(pc.replace_substring_regex(texts, r"[\pZ\p{Cc}]+", " "), " ")
+    return pc.utf8_trim(pc.replace_substring_regex(texts, _SPACES, " "), " ")
 
 
 def label_key(label: str) -> str:
@@ -58,6 +59,18 @@ def find_names(wanted: Iterable[object], names: Sequence[str], use: str) -> list
             raise ValueError(f"There is no column {name!r} {use}. {hint}")
         found.append(matches[0])
     return found
+
+
+def split_names(listed: Iterable[object], names: Sequence[str]) -> list[str]:
+    """Names from items such as "a,b", unless the comma is part of a column's name."""
+    keys = {name_key(name) for name in names}
+    texts = map(str, listed)
+    return [
+        part.strip()
+        for text in texts
+        for part in ([text] if name_key(text) in keys else text.split(","))
+        if part
+    ]
 
 
 def distinct_names(names: Sequence[str]) -> tuple[list[str], list[str]]:

@@ -1,0 +1,3 @@
+from bayescompare.cli import main
+
+main(prog_name="bayescompare")

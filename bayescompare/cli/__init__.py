@@ -1,0 +1,60 @@
+"""The command line. Commands import their work when they run, so that --help is instant."""
+
+import sys
+from typing import Any, NoReturn
+
+import click
+
+from bayescompare import __version__
+from bayescompare.cli.compare import compare
+from bayescompare.cli.predict import predict
+from bayescompare.cli.studies import course, select
+from bayescompare.cli.translate import translate
+from bayescompare.cli.verify import verify
+from bayescompare.support.errors import ConvergenceError
+
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+
+class _Commands(click.Group):
+    """Turns each foreseeable failure into one line and an exit status."""
+
+    def main(self, *args: Any, **kwargs: Any) -> NoReturn:
+        try:
+            status = super().main(*args, **{**kwargs, "standalone_mode": False})
+        except click.exceptions.NoArgsIsHelpError as request:
+            click.echo(request.format_message())
+            status = 0
+        except click.UsageError as error:
+            command = error.ctx.command_path if error.ctx else "bayescompare"
+            _stop(f"Error: {error.format_message()} See '{command} --help'.", BAD_INPUT)
+        except click.Abort:
+            _stop("Interrupted.", INTERRUPTED)
+        except ConvergenceError as error:
+            _stop(f"Error: {error}", FAILED)
+        except MemoryError:
+            _stop("Error: out of memory. Use a sample of the rows, or fewer --features.", BAD_INPUT)
+        except (ValueError, OSError) as error:
+            _stop(f"Error: {error}", BAD_INPUT)
+        sys.exit(status or 0)
+
+
+def _stop(message: str, status: int) -> NoReturn:
+    click.echo(" ".join(message.split()), err=True)
+    sys.exit(status)
+
+
+@click.group(
+    "bayescompare",
+    cls=_Commands,
+    commands=[compare, verify, translate, predict, select, course],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Exit status: 0 done, 1 a verification or check failed, 2 bad input.",
+)
+@click.version_option(__version__, prog_name="bayescompare")
+def main() -> None:
+    """Penalised likelihood and Bayesian models side by side: verified, sampled and compared.
+
+    \b
+    Start with:  bayescompare compare data.csv --target COLUMN
+    """

@@ -1,0 +1,48 @@
+"""bayescompare translate"""
+
+from typing import Any
+
+import click
+
+from bayescompare.cli import options
+from bayescompare.cli.outputs import deliver, working
+
+CONVENTIONS = ("textbook", "pymc", "sklearn", "sklearn-C", "statsmodels", "glum", "glmnet")
+_POSITIVE = click.FloatRange(0, min_open=True)
+
+
+@click.command(short_help="Turn one library's penalty into the others', and into a PyMC prior.")
+@click.argument("strength", type=float)
+@click.option(
+    "--from",
+    "source",
+    type=click.Choice(CONVENTIONS),
+    required=True,
+    help="Whose number STRENGTH is. For pymc, it is the Normal's sd or the Laplace's scale.",
+)
+@click.option("--family", type=click.Choice(["logistic", "linear"]), required=True, help="The regression.")
+@click.option(
+    "--l1-ratio",
+    type=click.FloatRange(0, 1),
+    default=0.0,
+    metavar="R",
+    help="0 is L2 (ridge, the default), 1 is L1 (lasso), and between is the elastic net.",
+)
+@click.option(
+    "--rows", type=click.IntRange(1), metavar="N", help="Training rows, for libraries that average."
+)
+@click.option("--sigma", type=_POSITIVE, metavar="SD", help="The noise sd of a linear regression.")
+@click.option("--y-sd", type=_POSITIVE, metavar="SD", help="The target's sd, by which glmnet rescales ridge.")
+@options.json_option
+def translate(strength: float, source: str, as_json: bool, **setting: Any) -> None:
+    """Convert a penalty's STRENGTH among libraries, and print the line of PyMC to paste.
+
+    \b
+    bayescompare translate 0.5 --from sklearn-C --family logistic
+    bayescompare translate 0.1 --from sklearn --family linear --l1-ratio 1 --rows 442
+    """
+    with working():
+        from bayescompare.verification.translation import translate as run
+
+        result = run(strength, source, **setting)
+    deliver(result, as_json)

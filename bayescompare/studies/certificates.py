@@ -1,0 +1,97 @@
+"""Verifying the standard models on one table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from bayescompare.data.dataset import Dataset
+from bayescompare.priors import Gaussian, Laplace
+from bayescompare.studies.candidates import standard_models
+from bayescompare.support.errors import listing
+from bayescompare.support.progress import track
+from bayescompare.support.results import Result
+from bayescompare.verification.certificate import Verification
+from bayescompare.verification.checks import verify_problem
+
+_PRIORS = {"gaussian": Gaussian, "laplace": Laplace}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Certificates(Result):
+    """Several models' verifications; with only one, it shows that one's estimates."""
+
+    verifications: dict[str, Verification]
+    left_out: dict[str, str]
+
+    @property
+    def parts(self) -> list[Verification]:
+        return [] if self._only else list(self.verifications.values())
+
+    @property
+    def passed(self) -> bool:
+        """As in a comparison, agreeing that there is no finite optimum is no failure."""
+        return not any(verification.failed for verification in self.verifications.values())
+
+    @property
+    def title(self) -> str:
+        return self._only.title if self._only else "The hand-written solvers against their PyMC models"
+
+    @property
+    def table(self) -> pd.DataFrame:
+        if self._only:
+            return self._only.table
+        rows = [
+            (name, str(v.outcome), v.max_abs_diff, f"{sum(c.passed for c in v.checks)} of {len(v.checks)}")
+            for name, v in self.verifications.items()
+        ]
+        columns = ["model", "outcome", "largest difference", "checks passed"]
+        return pd.DataFrame(rows, columns=columns).set_index("model")
+
+    @property
+    def findings(self) -> list[str]:
+        verdicts = [f"{name}: {v.findings[0]}" for name, v in self.verifications.items()]
+        absent = [f"{name} was left out: {reason}" for name, reason in self.left_out.items()]
+        return (self._only.findings if self._only else verdicts) + absent
+
+    def to_dict(self) -> dict[str, Any]:
+        models = [
+            {**v.to_dict(), "name": name, "verified": v.passed} for name, v in self.verifications.items()
+        ]
+        return {"passed": self.passed, "models": models, "left_out": self.left_out}
+
+    @property
+    def _only(self) -> Verification | None:
+        return next(iter(self.verifications.values())) if len(self.verifications) == 1 else None
+
+
+def verify_standard_models(
+    data: Dataset,
+    names: Sequence[str] = (),
+    *,
+    penalty: float | None = None,
+    standardize: bool = True,
+    seed: int = 0,
+) -> Certificates:
+    """Verify the named models of `compare`, or all. `penalty` replaces the strength they would choose."""
+    models = standard_models(data)
+    if unknown := [name for name in names if name not in models]:
+        raise ValueError(f"There is no model {listing(unknown)} for this target; use {listing(models)}.")
+    models = {name: models[name] for name in names or models}
+    penalised = [model for model in models.values() if model.get_params().get("prior") in _PRIORS]
+    if (penalty is not None or not standardize) and not penalised:
+        raise ValueError(f"There is no penalty to set in {listing(models)}; leave out --penalty and --raw.")
+    for model in penalised:
+        prior = model.prior if penalty is None else _PRIORS[model.prior](penalty=penalty)
+        model.set_params(prior=prior, standardize=standardize)
+
+    verifications, left_out = {}, {}
+    for name, model in track(models.items(), "Verifying"):
+        try:
+            verifications[name] = verify_problem(model.problem_on(data), seed=seed)
+        except ValueError as reason:
+            left_out[name] = str(reason)
+    if not verifications:
+        raise ValueError(next(iter(left_out.values())))
+    return Certificates(verifications, left_out)
