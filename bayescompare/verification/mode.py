@@ -11,7 +11,7 @@ import numpy as np
 from bayescompare.support.arrays import Array, Parameters
 from bayescompare.support.errors import ConvergenceError
 from bayescompare.support.quiet import quiet
-from bayescompare.verification.newton_step import Step, newton_step
+from bayescompare.verification.newton_step import Step, newton_step, rounding_error
 from bayescompare.verification.objective import Expansion, Objective
 from bayescompare.verification.runaway import require_bounded, require_no_escape
 from bayescompare.verification.scales import settle_scales
@@ -25,6 +25,7 @@ DEFAULT_MAX_ITER = 300
 @dataclass(frozen=True)
 class Mode:
     x: Array
+    units: Array  # each parameter's standard deviation, given the others
     distance: float  # of the last Newton step, in standard deviations: the optimality conditions' residual
     limit: float  # what rounding error allows that distance to be
     iterations: int
@@ -69,7 +70,7 @@ def search(objective: Objective, max_iter: int | None = None) -> Mode:
             basin = local
         # A runaway also takes ever shorter steps by its own fading curvature, but not by the basin's.
         distance = max(step.size, abs(step.move @ (basin or local).hessian @ step.move) ** 0.5)
-        blur = np.finfo(float).eps * float(np.linalg.norm(x / step.units))
+        blur = rounding_error(x, step.units)
         limit = min(1e-6 + 1e7 * blur, max(1e-4, 10 * blur))
         settled = not step.partial and (distance < 1e-9 or previous / 2 < distance < limit)
         if not settled and (distance > 10 * step.size or step.size > 1e5 or iteration % 20 == 19):
@@ -80,7 +81,7 @@ def search(objective: Objective, max_iter: int | None = None) -> Mode:
         if settled:
             lower = [p for p in _off_the_saddle(x, step) if objective.value(p) < value - 1e-9]
             if not lower:
-                return Mode(x, distance, limit, iteration + 1)
+                return Mode(x, step.units, distance, limit, iteration + 1)
             x, value, basin = lower[0], objective.value(lower[0]), None
         elif step.partial or length < 1 or np.any(np.abs(step.move / x)[layout.scales] > 0.2):
             x, value = settle_scales(objective, x, value)

@@ -35,8 +35,8 @@ class Step:
 def newton_step(local: Expansion, x: Array, layout: Layout, hold_scales: bool, patient: bool) -> Step:
     """Minimise the expansion. Where it is not convex, `patient` leaves the scales for a later move."""
     basis, kept = _free_directions(x, layout)
-    units = _units(local)
-    basis = basis @ sparse.diags_array(_units(local, basis))
+    units = natural_units(local)
+    basis = basis @ sparse.diags_array(natural_units(local, basis))
     hessian, gradient = (basis.T @ local.hessian @ basis).tocsr(), basis.T @ local.gradient
     unit = basis[kept].diagonal()
     slopes = (local.slopes @ basis).tocsr()
@@ -143,7 +143,7 @@ def _free_directions(x: Array, layout: Layout) -> tuple[sparse.csr_array, Array]
     return (sparse.eye_array(len(x), format="csr") - absorbed)[:, kept], kept
 
 
-def _units(local: Expansion, basis: sparse.csr_array | None = None) -> Array:
+def natural_units(local: Expansion, basis: sparse.csr_array | None = None) -> Array:
     """The distance along each direction over which the objective changes by about 1."""
     hessian, slopes, gradient = local.hessian, local.slopes, local.gradient
     if basis is not None:
@@ -152,6 +152,11 @@ def _units(local: Expansion, basis: sparse.csr_array | None = None) -> Array:
     for substitute in (slopes.power(2).T @ local.costs**2, gradient**2, 1.0):
         curvature = np.where(curvature > 1e-290, curvature, substitute)
     return curvature**-0.5
+
+
+def rounding_error(x: Array, units: Array) -> float:
+    """How many standard deviations wide the last digit of `x` is."""
+    return float(np.finfo(float).eps * np.linalg.norm(x / units))
 
 
 def _room(local: Expansion, x: Array, layout: Layout) -> Iterator[Array]:

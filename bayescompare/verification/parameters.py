@@ -6,6 +6,8 @@ point. Other constraints (ordered, zero-sum, Cholesky) keep PyMC's transform.
 
 from __future__ import annotations
 
+from collections.abc import Collection
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -88,15 +90,27 @@ class Layout:
     def named(self, x: Array) -> Parameters:
         """Every free variable and Deterministic at `x`, with what rests on a bound put exactly on it."""
         x = np.where(x <= self.lower, self.edges[0], np.where(x >= self.upper, self.edges[1], x))
-        variables = self.rvs + list(self.model.deterministics)
-        values = Program(self.inputs, self.in_values(variables))(*self.split(x))
-        return {variable.name: np.array(value) for variable, value in zip(variables, values, strict=True)}
+        values = self._variables(*self.split(x))
+        return {name: np.array(value) for name, value in zip(variable_names(self.model), values, strict=True)}
+
+    @cached_property
+    def _variables(self) -> Program:
+        return Program(self.inputs, self.in_values(self.rvs + list(self.model.deterministics)))
+
+    def holding(self, names: Collection[str]) -> Array:
+        """The positions of the free variables with these names."""
+        return self.join([rv.name in names for rv in self.rvs]) > 0
+
+
+def variable_names(model: pm.Model) -> list[str]:
+    """The free variables, then the Deterministics."""
+    if not isinstance(model, pm.Model):
+        raise ValueError(f"Expected a pm.Model, got {type(model).__name__}. For ours, use to_pymc(X, y).")
+    return [variable.name for variable in (*model.free_RVs, *model.deterministics)]
 
 
 def _require_continuous(model: pm.Model) -> None:
-    if not isinstance(model, pm.Model):
-        raise ValueError(f"Expected a pm.Model, got {type(model).__name__}. For ours, use to_pymc(X, y).")
-    if not model.free_RVs:
+    if not variable_names(model) or not model.free_RVs:
         raise ValueError("The model has no free variable, so it has no mode to find.")
     if discrete := [rv.name for rv in model.free_RVs if not rv.dtype.startswith("float")]:
         raise ValueError(

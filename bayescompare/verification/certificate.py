@@ -1,0 +1,154 @@
+"""What a verification found."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import product
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from bayescompare.estimators.problem import Problem
+from bayescompare.support.arrays import Parameters
+from bayescompare.support.results import Result
+
+TOLERANCE = 1e-8
+
+
+class Outcome(StrEnum):
+    EQUAL = "equal"
+    DIFFERENT = "different"
+    NOT_CONVERGED = "not converged"
+    NOT_UNIQUE = "no unique optimum"
+    NOT_FINITE = "no finite optimum"
+
+
+@dataclass(frozen=True)
+class Check:
+    """A measured value, and the most that it may be."""
+
+    name: str
+    value: float
+    limit: float
+    detail: str = ""
+    required: bool = True  # False where the theory says that it need not hold
+
+    def __post_init__(self) -> None:
+        for name in ("value", "limit"):
+            object.__setattr__(self, name, float(getattr(self, name)))
+
+    @property
+    def passed(self) -> bool:
+        return bool(self.value <= self.limit)
+
+    @property
+    def result(self) -> str:
+        return "passed" if self.passed else "failed" if self.required else "fails, as it should"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Verification(Result):
+    """The hand-written solver's estimate (`mle`) beside the mode of the PyMC model (`map`).
+
+    Both are in the user's units, and None for a side that has no answer. For a fitted scikit-learn
+    model, `shortfall` is how far its own coefficients are from the optimum.
+    """
+
+    tolerance: ClassVar[float] = TOLERANCE
+
+    outcome: Outcome
+    model: str
+    prior: str
+    equations: list[str]
+    rows: int
+    mle: Parameters | None
+    map: Parameters | None
+    estimates: pd.DataFrame
+    checks: list[Check]
+    sentences: list[str]
+    shortfall: float | None = None
+
+    @property
+    def passed(self) -> bool:
+        """The estimates agree; or there are many optima, and objective and predictions agree."""
+        return self.outcome in (Outcome.EQUAL, Outcome.NOT_UNIQUE)
+
+    @property
+    def failed(self) -> bool:
+        """Agreeing that there is no finite optimum is neither a pass nor a failure."""
+        return self.outcome in (Outcome.DIFFERENT, Outcome.NOT_CONVERGED)
+
+    @property
+    def max_abs_diff(self) -> float:
+        """The largest difference, as an effect per standard deviation, relative where that exceeds 1."""
+        return float(self.estimates["difference"].max(skipna=False))
+
+    @property
+    def title(self) -> str:
+        return f"{self.model}: the solver against PyMC"
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return self.estimates
+
+    @property
+    def findings(self) -> list[str]:
+        return self.sentences
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "model": self.model,
+            "outcome": str(self.outcome),
+            "verified": self.passed,
+            "max_abs_diff": _plain(self.max_abs_diff),
+            "tolerance": self.tolerance,
+            "shortfall": self.shortfall,
+            "rows": self.rows,
+            "prior": self.prior,
+            "equations": self.equations,
+            "findings": self.findings,
+            "checks": [
+                {**vars(check), "value": _plain(check.value), "passed": check.passed} for check in self.checks
+            ],
+            "estimates": [
+                {"parameter": label, **{side: _plain(value) for side, value in row.items()}}
+                for label, row in zip(self.estimates.index, self.estimates.to_dict("records"), strict=True)
+            ],
+        }
+
+
+def differences(problem: Problem, first: Parameters, second: Parameters) -> Parameters:
+    """Between two sets of reported variables: as effects per sd, and relative where those exceed 1."""
+    scales = problem.effect_scales
+    return {
+        name: np.abs(first[name] - second[name])
+        * scales[name]
+        / np.maximum(1, np.abs(first[name]) * scales[name])
+        for name in second
+    }
+
+
+def largest(values: Parameters) -> float:
+    return float(np.max([np.max(value, initial=0) for value in values.values()], initial=0))
+
+
+def side_by_side(problem: Problem, mle: Parameters | None, mode: Parameters | None) -> pd.DataFrame:
+    """One row a parameter, under the user's labels; empty unless both sides have an answer."""
+    if mle is None or mode is None:
+        return pd.DataFrame(columns=["solver", "pymc", "difference"], dtype=float).rename_axis("parameter")
+    coords, dims = problem.coords, problem.dims
+    labels = [
+        f"{name}[{', '.join(map(str, cell))}]" if cell else name
+        for name in mode
+        for cell in product(*(coords[dimension] for dimension in dims[name]))
+    ]
+    sides = {"solver": mle, "pymc": mode, "difference": differences(problem, mle, mode)}
+    columns = {side: [v for name in mode for v in np.ravel(values[name])] for side, values in sides.items()}
+    return pd.DataFrame(columns, index=pd.Index(labels, name="parameter"), dtype=float) + 0.0
+
+
+def _plain(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None

@@ -1,0 +1,142 @@
+"""Holding the solver's answer and objective against a PyMC model's."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+
+from bayescompare.estimators.problem import Problem
+from bayescompare.estimators.regression import RegressionProblem
+from bayescompare.support.arrays import Array, Parameters
+from bayescompare.verification import diagnosis
+from bayescompare.verification.certificate import TOLERANCE, Check, differences, largest
+from bayescompare.verification.pymc_side import PymcSide, Samples
+from bayescompare.verification.readings import Reading, UserReading, user_readings
+
+_POINTS = 6
+_SAME_FUNCTION = 1e-10
+
+
+class Evidence:
+    """`solved` is the solver's state, if it has one. `names` is given for a model that the user wrote."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        solved: Parameters | None,
+        side: PymcSide,
+        names: Mapping[str, str] | None,
+        seed: int,
+    ) -> None:
+        self.problem, self.solved, self.side, self.seed = problem, solved, side, seed
+        self.mle = self._reported(solved) if solved is not None else None
+        # Where only one side estimates σ, each keeps its own. That scales the objective, and moves no optimum.
+        self.own_sigma = names is not None and problem.data.classes is None and "sigma" not in names
+        self._held = None
+        self._readings = [Reading(problem)]
+        if names is not None:
+            self._readings = sorted(
+                user_readings(problem, side.centre, dict(names), solved), key=self._distance
+            )
+            self._held = side.layout.scales & ~side.layout.holding(names.values()) if self.own_sigma else None
+        self.reading = self._readings[0]
+        self.same_objective = self._same_objective()
+        self.diagnosis = None if self.same_objective.passed else self._diagnose()
+        if self.diagnosis and self.diagnosis.reading is not self.reading:
+            self.reading = self.diagnosis.reading
+            self.same_objective = self._same_objective()
+        self.found = self.reading.state(side.centre) if side.mode else None
+        self.map = self._reported(self.found) if self.found is not None else None
+        if self.map and self.own_sigma:
+            self.map.pop("sigma", None)
+
+    def _reported(self, state: Parameters) -> Parameters:
+        return self.problem.report(self.problem.canonical(state))
+
+    def _distance(self, reading: Reading) -> float:
+        if self.mle is None:
+            return 0.0
+        gaps = differences(self.problem, self.mle, self._reported(reading.state(self.side.centre)))
+        return max(largest(gaps), TOLERANCE)  # of readings that all agree, the plainest stays first
+
+    @cached_property
+    def _samples(self) -> Samples:
+        return self.side.sample(_POINTS, self.seed, self._held)
+
+    def _same_objective(self) -> Check:
+        theirs = self._samples.values
+        ours = np.array([self.problem.objective(self.reading.state(p)) for p in self._samples.points])
+        if self.own_sigma and np.ptp(ours):
+            ours = ours * np.std(theirs) / np.std(ours)
+        spread = np.ptp(theirs - ours) / max(1, np.abs(theirs).max(), np.abs(ours).max())
+        relation = "a constant factor and term" if self.own_sigma else "one constant"
+        limit = max(_SAME_FUNCTION, self.side.blur)
+        return Check(
+            f"Loss and −log density differ by {relation}", spread, limit, f"At {_POINTS} random points."
+        )
+
+    def _diagnose(self) -> diagnosis.Diagnosis | None:
+        if not isinstance(self.problem, RegressionProblem) or not self.problem.terms:
+            return None
+        samples = self.side.sample(diagnosis.POINTS, self.seed, self._held)
+        found = filter(None, (diagnosis.diagnose(reading, samples) for reading in self._readings))
+        return min(found, key=lambda d: d.flipped + len(d.terms) + (abs(d.loss - 1) > 1e-6), default=None)
+
+    @property
+    def explanation(self) -> list[str]:
+        """How the PyMC model was read, and what is wrong with it."""
+        sentences = list(self.diagnosis.sentences(self.own_sigma)) if self.diagnosis else []
+        if isinstance(self.reading, UserReading) and "coef" in self.reading.names:
+            sentences.append(
+                f"PyMC's {self.reading.names['coef']!r} was read as the weights of {self.reading.columns}; "
+                "the table is in the data's units."
+            )
+        return sentences
+
+    def optimality(self) -> list[Check]:
+        """Each side by its own conditions."""
+        checks = []
+        if self.solved is not None:
+            violation = self.problem.optimality(self.solved)
+            checks.append(Check("The solver's optimality conditions hold", violation, TOLERANCE))
+        if mode := self.side.mode:
+            detail = f"The last of {mode.iterations} Newton steps, in standard deviations."
+            checks.append(Check("PyMC's optimality conditions hold", mode.distance, mode.limit, detail))
+        return checks
+
+    def same_estimates(self) -> list[Check]:
+        assert self.mle is not None and self.map is not None
+        gaps = differences(self.problem, self.mle, self.map)
+        detail = "As effects per standard deviation, relative where they exceed 1."
+        checks = [Check("The estimates agree", largest(gaps), TOLERANCE, detail)]
+        zeros = [sum(np.count_nonzero(side[name] == 0) for name in gaps) for side in (self.mle, self.map)]
+        if any(zeros):
+            # Exactly at the strength where a weight enters, rounding decides whether it is 0 or 1e-16.
+            odd = [((self.mle[n] == 0) != (self.map[n] == 0)) & (gap > 1e-13) for n, gap in gaps.items()]
+            detail = f"Exact zeros: {zeros[0]} from the solver, {zeros[1]} from PyMC."
+            checks.append(Check("The same estimates are zero", sum(map(np.count_nonzero, odd)), 0, detail))
+        return checks
+
+    def same_fit(self) -> list[Check]:
+        """What still has one value where the optimum is not unique."""
+        assert self.solved is not None and self.found is not None
+        data = self.problem.data
+        unit = 1.0 if data.classes is not None else float(data.y.std()) or 1.0
+        gap = np.abs(self._predictions(self.solved) - self._predictions(self.found)).max() / unit
+        return [
+            Check("The objective is equal at both answers", abs(self.solver_excess), _SAME_FUNCTION),
+            Check("The predictions agree", gap, TOLERANCE, "On the training rows."),
+        ]
+
+    @property
+    def solver_excess(self) -> float:
+        """How much worse the solver's answer is than PyMC's, relatively, by the solver's own objective."""
+        assert self.solved is not None and self.found is not None
+        ours, theirs = self.problem.objective(self.solved), self.problem.objective(self.found)
+        return (ours - theirs) / max(1, abs(ours))
+
+    def _predictions(self, state: Parameters) -> Array:
+        draws = {name: np.asarray(value)[None] for name, value in state.items()}
+        return self.problem.expected(draws, self.problem.data.cells)

@@ -1,0 +1,57 @@
+"""The PyMC half of a verification: the mode or why there is none, and the density at random points."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pymc as pm
+
+from bayescompare.support.arrays import Array, Parameters
+from bayescompare.support.errors import ConvergenceError, NoFiniteOptimumError
+from bayescompare.verification.mode import Mode, search
+from bayescompare.verification.newton_step import natural_units, rounding_error
+from bayescompare.verification.objective import Objective
+
+
+@dataclass(frozen=True)
+class Samples:
+    """The model's variables by name at some points, and its negative log density at each."""
+
+    points: list[Parameters]
+    values: Array
+
+
+class PymcSide:
+    def __init__(self, model: pm.Model, max_iter: int | None) -> None:
+        self.objective = Objective(model)
+        self.layout = self.objective.layout
+        self.mode: Mode | None = None
+        self.error: Exception | None = None
+        try:
+            self.mode = search(self.objective, max_iter)
+        except (ConvergenceError, NoFiniteOptimumError) as error:
+            self.error = error
+        self._x = self.mode.x if self.mode else self.layout.start
+        self._units = self.mode.units if self.mode else natural_units(self.objective.expand(self._x))
+        self.blur = rounding_error(self._x, self._units)
+        self.centre = self.layout.named(self._x)  # the mode, or else the initial point
+
+    def sample(self, count: int, seed: int, hold: Array | None = None) -> Samples:
+        """At random points a few standard deviations from `centre`, where the positions in `hold` stay."""
+        rng, layout = np.random.default_rng(seed), self.layout
+        points = [self._random_point(rng) for _ in range(count)]
+        if hold is not None:
+            points = [np.where(hold, self._x, point) for point in points]
+        return Samples([layout.named(x) for x in points], np.array([self.objective.value(x) for x in points]))
+
+    def _random_point(self, rng: np.random.Generator) -> Array:
+        layout, x = self.layout, self._x
+        move = self._units * rng.normal(size=len(x)) * 10 ** rng.uniform(0, 1)
+        # Bounds are met gently: no point goes more than halfway to one, and points on one move inwards.
+        move = np.where(x <= layout.lower, np.abs(move), np.where(x >= layout.upper, -np.abs(move), move))
+        room = np.where(move > 0, layout.upper - x, x - layout.lower) / 2
+        point = x + move / (1 + np.abs(move) / room)
+        for rows in layout.simplexes:
+            point[rows] = 0.8 * x[rows] + 0.2 * rng.dirichlet(np.ones(rows.shape[1]), len(rows))
+        return point

@@ -1,0 +1,229 @@
+"""Our model with the same objective as a scikit-learn estimator."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from sklearn import linear_model, naive_bayes
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.validation import check_array, validate_data
+
+from bayescompare.data.targets import read_weights
+from bayescompare.estimators.linear import LinearRegression
+from bayescompare.estimators.logistic import LogisticRegression
+from bayescompare.estimators.naive_bayes import NaiveBayes
+from bayescompare.priors import Elastic, Flat, Gaussian, Laplace, Prior
+from bayescompare.support.errors import listing
+from bayescompare.support.quiet import quiet
+from bayescompare.support.words import number
+from bayescompare.verification.certificate import TOLERANCE, differences, largest
+
+_LOGISTIC = (linear_model.LogisticRegression, linear_model.LogisticRegressionCV)
+_SUMMED = (linear_model.LinearRegression, linear_model.Ridge, linear_model.RidgeCV)
+_AVERAGED = (linear_model.Lasso, linear_model.LassoCV, linear_model.ElasticNet, linear_model.ElasticNetCV)
+_SUPPORTED = (*_LOGISTIC, *_SUMMED, *_AVERAGED, naive_bayes.GaussianNB, naive_bayes.CategoricalNB)
+
+# Any other setting is refused unless it is at its default, so one that a later release adds is not ignored.
+_TRANSLATED = {
+    *("alpha", "C", "l1_ratio", "fit_intercept", "class_weight"),
+    *("priors", "var_smoothing", "class_prior", "fit_prior", "force_alpha", "min_categories"),
+}
+_CHOOSING = {"alphas", "Cs", "l1_ratios", "cv", "eps", "scoring", "gcv_mode", "alpha_per_target"}
+_SOLVING = {
+    *("solver", "tol", "max_iter", "dual", "selection", "precompute", "warm_start", "random_state", "n_jobs"),
+    *("copy_X", "verbose", "store_cv_results", "use_legacy_attributes", "intercept_scaling"),
+}
+
+
+@quiet()
+def from_sklearn(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
+    """The fitted bayescompare model that minimises the same objective on these rows.
+
+    Takes `LogisticRegression`, `LinearRegression`, `Ridge`, `Lasso`, `ElasticNet`, their `CV` forms,
+    `GaussianNB` and `CategoricalNB`, alone or in a pipeline after a `StandardScaler`, fitted or not.
+    A linear model's σ is estimated. A setting with no equivalent raises `ValueError`.
+    """
+    return Foreign(estimator, X, y, sample_weight).equivalent.fit(X, y, sample_weight)
+
+
+class Foreign:
+    """A scikit-learn model on a table. Its last step sees `(X − center) / scale`."""
+
+    def __init__(self, estimator: Any, X: Any, y: Any, sample_weight: Any) -> None:
+        self.X, self.y, self.sample_weight = X, y, sample_weight
+        scaler, self.final = _steps(estimator)
+        _require_equivalent(self.final)
+        self.is_fitted = _is_fitted(self.final)
+        if _is_fitted(first := scaler or self.final):
+            validate_data(first, X, reset=False, skip_check_array=True)
+        self.numbers = check_array(X, dtype=float, input_name="X", ensure_all_finite=True)
+        self.center, self.scale = np.zeros(self.numbers.shape[1]), np.ones(self.numbers.shape[1])
+        self.is_scaled, self.is_centred = bool(scaler and scaler.with_std), bool(scaler and scaler.with_mean)
+        if scaler:
+            scaler = scaler if _is_fitted(scaler) else clone(scaler).fit(self.numbers)
+            self.center = scaler.mean_ if self.is_centred else self.center
+            self.scale = scaler.scale_ if self.is_scaled else self.scale
+        if type(self.final) is naive_bayes.GaussianNB:
+            self.equivalent = self._same_columns(self._gaussian())
+        elif type(self.final) is naive_bayes.CategoricalNB:
+            if scaler:
+                raise ValueError("CategoricalNB after a StandardScaler has no equivalent; drop the scaler.")
+            self.equivalent = self._categorical()
+        else:
+            self.equivalent = self._regression()
+
+    def _scaled(self) -> Any:
+        return (self.numbers - self.center) / self.scale
+
+    def _fitted_final(self) -> Any:
+        if self.is_fitted:
+            return self.final
+        return clone(self.final).fit(self._scaled(), self.y, sample_weight=self.sample_weight)
+
+    def _same_columns(self, model: Any) -> Any:
+        """scikit-learn reads every column as numbers. A boolean's one indicator is the same thing."""
+        levels = model.problem(self.X, self.y, self.sample_weight).data.schema.levels
+        is_regression = not isinstance(model, NaiveBayes)
+        if odd := [n for n, found in levels.items() if not (is_regression and found == ["False", "True"])]:
+            raise ValueError(
+                f"scikit-learn reads {listing(odd)} as numbers, where bayescompare sees levels. "
+                "Pass X.astype(float)."
+            )
+        return model
+
+    def _gaussian(self) -> NaiveBayes:
+        share = self.final.var_smoothing
+        if self.is_scaled and share and (widest := self.numbers.var(0).max()):
+            share = (share * self._scaled().var(0).max() * self.scale**2 / widest).tolist()
+        return NaiveBayes(smoothing=0.0, class_prior=self.final.priors, var_smoothing=share)
+
+    def _categorical(self) -> NaiveBayes:
+        fitted = self._fitted_final()
+        prior = None
+        if fitted.class_prior is not None or not fitted.fit_prior:
+            prior = np.exp(fitted.class_log_prior_)
+            prior = (prior / prior.sum()).tolist()
+        return NaiveBayes(
+            smoothing=float(fitted.alpha if fitted.force_alpha else max(fitted.alpha, 1e-10)),
+            categorical={column: list(range(count)) for column, count in enumerate(fitted.n_categories_)},
+            class_smoothing=0.0,
+            class_prior=prior,
+        )
+
+    def _regression(self) -> Any:
+        intercept: Any = bool(self.final.fit_intercept) or ("centred" if self.is_centred else False)
+        model: Any = LinearRegression(Flat(), fit_intercept=intercept)
+        if type(self.final) in _LOGISTIC:
+            model = LogisticRegression(Flat(), fit_intercept=intercept, class_weight=self.final.class_weight)
+        design = self._same_columns(model).problem(self.X, self.y, self.sample_weight).design
+        if intercept == "centred" and np.any(np.abs(design.center - self.center) > 1e-10 * self.scale):
+            raise ValueError(
+                "fit_intercept=False after a StandardScaler whose means are not those of these rows has no "
+                "equivalent. Pass the rows that it was fitted on, or use fit_intercept=True."
+            )
+        # A scaler that saw other rows, or other weights, is a strength for each raw column.
+        standardize = self.is_scaled and np.allclose(
+            (design.unit * self.scale)[~design.is_empty], 1, 1e-12, 0
+        )
+        factor = self.scale if self.is_scaled and not standardize else 1.0
+        model.set_params(prior="gaussian", standardize=bool(standardize))
+        total, ratio = self._strength()
+        l1, l2 = total * ratio * factor, total * (1 - ratio) / 2 * factor**2
+        if isinstance(model, LinearRegression):
+            problem: Any = model.problem(self.X, self.y, self.sample_weight)
+            return model.set_params(prior=problem.prior_matching(l1, l2))
+        return model.set_params(prior=_prior(l1, l2))
+
+    def _strength(self) -> tuple[float, float]:
+        """`total` and `ratio` in the summed loss plus `total·(ratio·Σ|w| + (1 − ratio)·Σw²/2)`."""
+        kind = type(self.final)
+        final, suffix = (self._fitted_final(), "_") if kind.__name__.endswith("CV") else (self.final, "")
+        total = getattr(final, f"alpha{suffix}", 0.0)
+        ratio = getattr(final, f"l1_ratio{suffix}", float(kind in _AVERAGED))
+        if kind is linear_model.LogisticRegression and final.C != "deprecated":
+            total = 1 / final.C
+        if len(np.unique(total)) > 1:
+            raise ValueError("An alpha for each target has no equivalent; fit one target at a time.")
+        if kind in _AVERAGED:
+            weights = read_weights(self.sample_weight, len(self.numbers))
+            total = total * (len(self.numbers) if weights is None else weights.sum())
+        return float(np.ravel(total)[0]), float(np.ravel(ratio)[0])
+
+    def shortfall(self, problem: Any) -> tuple[float, str] | None:
+        """How far the scikit-learn fit is from its own optimum, and that in words; None if it is unfitted."""
+        if not self.is_fitted:
+            return None
+        optimum, final = problem.fitted(), self.final
+        order = slice(None)
+        if problem.data.classes is not None:
+            if set(map(str, final.classes_)) != set(map(str, optimum.classes_)):
+                raise ValueError(f"The model was fitted on other classes ({listing(final.classes_)}).")
+            order = slice(None, None, 1 if str(final.classes_[0]) == str(optimum.classes_[0]) else -1)
+        if hasattr(final, "coef_") and not problem.tied_columns(problem.mode):
+            best = problem.report(problem.mode)
+            coef = (order.step or 1) * np.reshape(final.coef_ / self.scale, best["coef"].shape)
+            intercept = (order.step or 1) * np.squeeze(final.intercept_) - coef @ self.center
+            theirs = problem.state_of(best | {"coef": coef, "intercept": intercept})
+            gap = largest(differences(problem, best, problem.report(problem.canonical(theirs))))
+            measure = "as an effect per standard deviation"
+        elif problem.data.classes is None:
+            errors = np.ravel(final.predict(self._scaled())) - optimum.predict(self.X)
+            gap, measure = np.abs(errors).max() / problem.y_scale, "in its predictions, over the target's sd"
+        else:
+            errors = final.predict_proba(self._scaled())[:, order] - optimum.predict_proba(self.X)
+            gap, measure = np.abs(errors).max(), "in its probabilities"
+        name, size = type(final).__name__, f"{number(gap, 2)}, {measure}"
+        if gap <= TOLERANCE:
+            return float(gap), f"The fitted {name} is at its own optimum, to {size}."
+        advice = "lower its tol and raise its max_iter" if hasattr(final, "max_iter") else "check its rows"
+        return float(gap), (
+            f"The fitted {name} stopped short of its own optimum by {size}. The table shows the optimum itself; "
+            f"to reach it, {advice}."
+        )
+
+
+def _is_fitted(estimator: Any) -> bool:
+    return hasattr(estimator, "n_features_in_") or hasattr(estimator, "coef_")
+
+
+def _steps(estimator: Any) -> tuple[Any, Any]:
+    """The scaler, if there is one, and the model. Types are exact, as a subclass may change the objective."""
+    steps = [step for _, step in estimator.steps] if isinstance(estimator, Pipeline) else [estimator]
+    *before, final = [step for step in steps if step not in (None, "passthrough")] or [None]
+    if type(final) not in _SUPPORTED:
+        raise ValueError(
+            f"{type(final).__name__} has no equivalent. Use a bayescompare model, or one of scikit-learn's "
+            f"{', '.join(kind.__name__ for kind in _SUPPORTED)}."
+        )
+    if odd := [step for step in before if type(step) is not StandardScaler] or before[1:]:
+        raise ValueError(
+            f"The pipeline's {type(odd[0]).__name__} step has no equivalent: only one StandardScaler may come "
+            "before the model. Pass the last step, with X as that step sees it."
+        )
+    return next(iter(before), None), final
+
+
+def _require_equivalent(final: Any) -> None:
+    name, defaults = type(final).__name__, type(final)().get_params()
+    for setting, value in final.get_params(deep=False).items():
+        if setting not in _TRANSLATED | _CHOOSING | _SOLVING and value != defaults[setting]:
+            raise ValueError(
+                f"{name}({setting}={value!r}) has no equivalent; use {setting}={defaults[setting]!r}."
+            )
+    if (
+        "liblinear" in (getattr(final, "solver", None), getattr(final, "solver_", None))
+        and final.fit_intercept
+    ):
+        raise ValueError(
+            f"{name}(solver='liblinear') has no equivalent, as it penalises the intercept. "
+            "Use another solver, or fit_intercept=False."
+        )
+
+
+def _prior(l1: Any, l2: Any) -> Prior:
+    if np.any(l1):
+        return Elastic(l1, l2) if np.any(l2) else Laplace(l1)
+    return Gaussian(l2) if np.any(l2) else Flat()
