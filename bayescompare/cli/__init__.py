@@ -27,7 +27,7 @@ class _Commands(click.Group):
             status = 0
         except click.UsageError as error:
             command = error.ctx.command_path if error.ctx else "bayescompare"
-            _stop(f"Error: {error.format_message()} See '{command} --help'.", BAD_INPUT)
+            _stop(f"Error: {error.format_message().rstrip('.')} (see '{command} --help').", BAD_INPUT)
         except click.Abort:
             _stop("Interrupted.", INTERRUPTED)
         except ConvergenceError as error:

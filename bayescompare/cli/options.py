@@ -52,6 +52,6 @@ file_options = _together(
 )
 positive_option = click.option("--positive", metavar="LABEL", help="Of two classes, the positive one.")
 seed_option = click.option(
-    "--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="The random seed (default 0)."
+    "--seed", type=click.IntRange(0), default=0, metavar="N", help="The random seed (default 0)."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")

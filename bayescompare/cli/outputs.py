@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import io
 import json
 import shutil
+import sys
 import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,7 +22,7 @@ _MOST_COLUMNS = 30  # of each role
 def say(note: str, indent: str = "") -> None:
     """A note, wrapped for a terminal."""
     printable = "".join(letter if letter.isprintable() else " " for letter in note)
-    if click.get_text_stream("stderr").isatty():
+    if sys.stderr.isatty():
         width = shutil.get_terminal_size().columns
         printable = f"\n{indent}  ".join(textwrap.wrap(printable, max(20, width - len(indent) - 2)))
     click.echo(indent + printable, err=True)
@@ -77,8 +79,12 @@ def _print(result: Any, as_json: bool, facts: dict[str, Any]) -> None:
 
     from bayescompare.report import display
 
-    stdout = click.get_text_stream("stdout", errors="replace")
-    Console(file=stdout, width=None if stdout.isatty() else 110).print(display.terminal(result))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # for terminals that lack Greek letters
+    if sys.stdout.isatty():
+        Console().print(display.terminal(result))
+    else:
+        click.echo(display.text(result))
 
 
 def _write_report(result: Any, out: str) -> None:

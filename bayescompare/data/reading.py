@@ -56,8 +56,10 @@ def read_table(
     options = FileOptions(marks, decimal, dates, separator, encoding, sheet, keep_case)
     frame, options, notes = _open(path, [str(target)], options)
     target = _find_target(target, frame)
-    names = [name for name in frame.columns if name != target]
-    choices = Choices.among(names, features, drop, categorical)
+    choices = Choices.among(list(frame.columns), features, drop, categorical)
+    if target in choices.drop:
+        raise ValueError(f"{target!r} is the target, so it cannot be in --drop.")
+    task = task or ("classification" if target in choices.categorical else None)
     reader = ColumnReader(frame.drop(columns=target), options)
     table = build_table(reader, frame[target], choices, task, notes)
     table.X.index = table.y.index = pd.RangeIndex(len(table.y))

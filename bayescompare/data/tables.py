@@ -118,9 +118,7 @@ class Choices:
         def find(chosen: Names, option: str) -> list[str]:
             given = as_list(chosen)
             by_position = [names[n] if _is_position(n, names) else n for n in given]
-            return find_names(
-                split_names(by_position, names), names, f"among the features (named in --{option})"
-            )
+            return find_names(split_names(by_position, names), names, f"for --{option}")
 
         used, labelled = find(features, "features"), find(categorical, "categorical")
         return cls(None if features is None else used, find(drop, "drop"), labelled, used + labelled)
@@ -248,7 +246,7 @@ def _read_target(
 
 
 def _is_position(name: Any, names: list[str]) -> bool:
-    return isinstance(name, int | np.integer) and str(name) not in names and -len(names) <= name < len(names)
+    return isinstance(name, int | np.integer) and str(name) not in names and abs(int(name)) < len(names)
 
 
 def _as_frame(X: Any) -> pd.DataFrame:

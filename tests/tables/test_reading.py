@@ -100,6 +100,7 @@ SAME = {
     "padded title": text(inserted(0, ["churn", "", "", "", ""], ["Exported", "today", "", "", ""])),
     "separator line": "sep=;\n" + text(separator=";"),
     "empty rows": text(inserted(9, [], ["", "", "", "", ""], ["  "])) + "\n\n",
+    "ruled header": text(inserted(1, ["---"] * 5)),
     "footer": text() + "\nSource: our own records\n",
     "padded footer": text() + "Source: our own records,,,,\n",
     "spaces": text([[f" {cell}\xa0" for cell in row] for row in cells()]),
@@ -196,6 +197,20 @@ def test_numbers_survive_to_the_last_bit(read):
     for mark in ".,":
         rows = [[repr(value).replace(".", mark), n % 2] for n, value in enumerate(values.tolist())]
         assert np.array_equal(read(text([["x", "churn"], *rows], ";"))[0].x, values)
+
+
+def test_a_time_is_its_hours(read):
+    np.testing.assert_array_equal(
+        read("x,churn\n9:30,no\n-,no\n10:00:36,yes\n0:15,no\n")[0].x, [9.5, np.nan, 10.01, 0.25]
+    )
+
+
+def test_the_target_named_among_the_columns(read):
+    content = "x,z,churn\n1,2,0.5\n5,3,1.5\n2,2,2.5\n7,9,0.5\n"
+    table = bc.prepare_table(*read(content, features="x,churn", categorical="churn"))
+    assert (list(table.X), table.task) == (["x"], "classification")
+    with pytest.raises(ValueError, match="is the target"):
+        read(content, drop="churn")
 
 
 def test_a_percentage_is_its_fraction(read):

@@ -69,6 +69,17 @@ def test_role(name, values, role):
     assert (name in table.X) == (role != "ignored")
 
 
+def test_numbers_with_many_different_words_are_not_categories():
+    values = [f"about {n}" if n % 8 == 7 else str(n % 30) for n in COUNT]
+    with pytest.raises(ValueError, match="Row 7, column 'x': 'about 7'"):
+        bc.prepare_table(pd.DataFrame({"x": values}), Y)
+
+
+def test_variants_of_a_category_are_merged():
+    X = pd.DataFrame({"x": pd.Categorical(["red", "red", "Red ", "blue"] * 50)})
+    assert bc.prepare_table(X, Y).X.x.value_counts().to_dict() == {"red": 150, "blue": 50}
+
+
 def test_the_only_feature_is_not_a_row_number():
     assert bc.prepare_table(pd.DataFrame({"k": COUNT}), NOISE).roles == {"k": "numeric"}
 

@@ -54,7 +54,7 @@ def read_dates(texts: pa.Array, order: str | None, refuse: Callable[[str], Excep
 
 def compact_dates(numbers: Array) -> Array | None:
     """20240131 as a date, if every number is one."""
-    if not (np.fmin.reduce(numbers) >= 19000101 and np.fmax.reduce(numbers) <= 21001231):
+    if np.fmin.reduce(numbers) < 19000101 or np.fmax.reduce(numbers) > 21001231:
         return None
     known = ~np.isnan(numbers)
     distinct, position = np.unique(numbers[known], return_inverse=True)

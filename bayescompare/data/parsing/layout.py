@@ -70,6 +70,8 @@ def make_sheet(rows: Rows, header: int, columns: list[pa.ChunkedArray], numbers:
     frame.index, frame.columns = numbers, [names[at] or f"Unnamed: {at}" for at in kept]
 
     frame = _without_empty_rows(frame, table)
+    if len(frame) and all(re.fullmatch(r"\s*:?[-=]{3,}:?\s*", cell) for cell in frame.iloc[0].fillna("")):
+        frame = frame.iloc[1:]  # a line ruled under the header
     while len(frame) > 1 and _ends_in_remark(frame):
         notes.append(f"Skipped row {frame.index[-1]}, a remark below the table.")
         frame = frame.iloc[:-1]

@@ -18,6 +18,7 @@ _DRESSED = (
     rf"(?P<after> ?(?:[%{_CURRENCY}]|[\pL°][\pL/]{{0,7}})|)(?P<close>[)-]?)$"
 )
 _EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+_CLOCK = r"^(?P<hours>\d{1,3}):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d(?:\.\d+)?))?$"
 _UNTELLING = re.compile(r"[+-]?([1-9]\d{0,2}[.,]\d{3}|\d{1,3})")  # 950 may be followed by 1.234
 _BARE = re.compile(r"[\d.,eE+-]+")
 
@@ -73,6 +74,8 @@ def read_numbers(
     texts = _ascii_digits(texts)
     if not matches(texts, r"^\W*\d").any():
         return Numbers(np.full(len(texts), np.nan), "")
+    if matches(texts, _CLOCK).mean() > 0.5:
+        return Numbers(_hours(texts), "times read as hours")
     parts = pc.extract_regex(texts, _DRESSED)
     part = {field.name: pc.struct_field(parts, field.name).fill_null("") for field in parts.type}
     digits, readable = part["digits"], np.asarray(parts.is_valid())
@@ -92,6 +95,12 @@ def read_numbers(
     if decimal == "." and matches(digits.filter(readable), ",").any():
         note = "; ".join(filter(None, [note, "commas read as thousands marks"]))
     return Numbers(values / 100 if unit == "%" else values, note)
+
+
+def _hours(texts: pa.Array) -> Array:
+    parts = pc.extract_regex(texts, _CLOCK).flatten()
+    hours, minutes, seconds = (np.asarray(pc.utf8_lpad(part, 1, "0").cast(pa.float64())) for part in parts)
+    return hours + minutes / 60 + seconds / 3600
 
 
 def _ascii_digits(texts: pa.Array) -> pa.Array:

@@ -40,23 +40,22 @@ class ColumnReader:
         """`kind` is "numbers", "dates" or "labels"; by default, the cells decide."""
         if column.dtype == object:
             column = column.infer_objects()
-        typed = self._from_text(column, kind) if _needs_reading(column, kind) else _as_typed(column)
-        if typed.values.dtype == float:
-            if (infinite := np.isinf(typed.values)).any():
-                raise _cell_error(
-                    column, infinite, "is infinite. Correct it, empty the cell, or --drop the column."
-                )
-            if kind == "labels":
-                return Typed(numbers_as_labels(typed.values))
-            if kind != "numbers" and (dates := compact_dates(typed.values)) is not None:
-                return Typed(dates)
-            if kind == "dates" and (known := ~np.isnan(typed.values)).any():
-                raise _cell_error(
-                    column, known, "is a number where a date is needed. Write it as 2024-01-31."
-                )
-        elif kind == "labels":
-            return Typed(pd.Categorical(typed.values), typed.note)
-        return typed
+        if kind is None and _has_variants(column):
+            kind = "labels"
+        is_text = _needs_reading(column, kind)
+        typed = self._from_text(column, kind) if is_text else _as_typed(column)
+        if typed.values.dtype != float:
+            return Typed(pd.Categorical(typed.values), typed.note) if kind == "labels" else typed
+        if (infinite := np.isinf(typed.values)).any():
+            raise _cell_error(
+                column, infinite, "is infinite. Correct it, empty the cell, or --drop the column."
+            )
+        if kind == "labels":
+            return Typed(numbers_as_labels(typed.values))
+        dates = compact_dates(typed.values) if kind == "dates" or (is_text and not kind) else None
+        if dates is None and kind == "dates":
+            raise _cell_error(column, ~np.isnan(typed.values), "is a number, not a date such as 2024-01-31.")
+        return typed if dates is None else Typed(dates)
 
     def _from_text(self, column: pd.Series, kind: str | None) -> Typed:
         cells = _as_text(column)
@@ -158,6 +157,11 @@ class _Text:
         return self.error(np.asarray(pc.match_substring(self.distinct, fragment)), problem)
 
 
+def read_as(column: pd.Series, kind: str) -> Array:
+    """A column in memory as "numbers" or "dates", by the rules for files."""
+    return ColumnReader(column.to_frame(), FileOptions()).read(column, kind).values
+
+
 def numbers_as_labels(numbers: Array) -> pd.Categorical:
     labels = pd.Categorical(numbers)
     levels = labels.categories.to_numpy()
@@ -174,7 +178,9 @@ def _has_stray_words(counts: Array, words: Array, read: Array) -> bool:
     """Whether this is a column of numbers with some words in it, not labels that include numbers."""
     word_rows, read_rows = counts[words].sum(), counts[read].sum()
     rare = word_rows <= max(2, 0.05 * read_rows) and read_rows >= 2 * word_rows
-    return bool(words.any() and (rare or (read.sum() > 10 and words.sum() <= 5)))
+    # Codes such as tickets mix the two as well, but hardly repeat and so are set aside.
+    repeating = read_rows >= 2 * word_rows and len(counts) <= counts.sum() / 2
+    return bool(words.any() and (rare or (read.sum() > 10 and (words.sum() <= 5 or repeating))))
 
 
 def _stray_advice(kind: str, first_row: bool, required: bool) -> str:
@@ -185,13 +191,19 @@ def _stray_advice(kind: str, first_row: bool, required: bool) -> str:
 
 def _needs_reading(column: pd.Series, kind: str | None = None) -> bool:
     if isinstance(column.dtype, pd.CategoricalDtype):
-        return kind in ("numbers", "dates")
+        return kind in ("numbers", "dates") or _has_variants(column)
     return column.dtype.kind not in "biufM"
+
+
+def _has_variants(column: pd.Series) -> bool:
+    """Whether a column that is already categorical spells one label in two ways."""
+    levels = column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else []
+    return len({label_key(str(level).strip()) for level in levels}) < len(levels)
 
 
 def _as_text(column: pd.Series) -> pa.ChunkedArray:
     if column.dtype.kind == "m":
-        column = column.dt.total_seconds()
+        column = column.dt.total_seconds() / 86_400  # days, as the estimators count them
     if column.dtype == object or not types.is_string_dtype(column.dtype):
         column = column.astype(object).map(str, na_action="ignore")
     return pa.chunked_array(pa.array(column, from_pandas=True)).cast(pa.large_string())
