@@ -30,7 +30,18 @@ _PUBLIC = {
     "verification.scikit_learn": ["from_sklearn"],
     "verification.translation": ["translate"],
     # studies
+    "data.simulation": ["Simulation"],
     "studies.bias_variance": ["bias_variance"],
+    "studies.complexity": ["bias_variance_sweep", "overfitting"],
+    "studies.course": ["run_course"],
+    "studies.curves": ["learning_curves"],
+    "studies.error_estimates": ["estimate_error"],
+    "studies.hoeffding": ["hoeffding_interval", "hoeffding_test_size"],
+    "studies.information": ["mutual_information"],
+    "studies.path": ["penalty_path"],
+    "studies.selection": ["SelectFeatures", "rank_features"],
+    "studies.selection_curve": ["selection_curve"],
+    "studies.surfaces": ["decision_surfaces"],
     # comparison and report
     "studies.comparison": ["compare"],
     "report.page": ["write_report"],

@@ -1,0 +1,93 @@
+"""A known truth, from which any number of rows can be drawn."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayescompare.support.arrays import Array
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """`draw_x(rng, n)` gives n rows, and `truth(X)` what is true of them.
+
+    With `noise_sd`, the truth is the mean of y, and Normal noise is added to it. Without, it is
+    `P(y = 1 | x)`, or rows × classes probabilities, and the classes are 0, 1, 2, ….
+    """
+
+    truth: Callable[[Any], Any]
+    draw_x: Callable[[np.random.Generator, int], Any]
+    noise_sd: float | None = None
+
+    def __post_init__(self) -> None:
+        if not (callable(self.truth) and callable(self.draw_x)):
+            raise ValueError("A Simulation takes two functions: truth(X) and draw_x(rng, n).")
+        if self.noise_sd is not None and not 0 <= self.noise_sd < np.inf:
+            raise ValueError(f"noise_sd={self.noise_sd!r} is not valid; it must be finite and at least 0.")
+
+    @classmethod
+    def gaussian_classes(
+        cls, means: ArrayLike, covariances: ArrayLike, shares: ArrayLike | None = None
+    ) -> Simulation:
+        """Normal classes: a mean for each, and one covariance matrix or one for each."""
+        centres = np.asarray(means, dtype=float)
+        count, width = centres.shape
+        roots = np.linalg.cholesky(np.broadcast_to(np.asarray(covariances, float), (count, width, width)))
+        prior = np.full(count, 1 / count) if shares is None else np.divide(shares, np.sum(shares))
+        whiten = np.linalg.inv(roots).mT
+        offsets = np.log(prior) - np.linalg.slogdet(roots).logabsdet
+
+        def truth(X: Array) -> Array:
+            joint = offsets - np.square((X - centres[:, None]) @ whiten).sum(axis=2).T / 2
+            odds = np.exp(joint - joint.max(axis=1, keepdims=True))
+            return odds / odds.sum(axis=1, keepdims=True)
+
+        def draw_x(rng: np.random.Generator, n: int) -> Array:
+            labels, X = rng.choice(count, n, p=prior), rng.standard_normal((n, width))
+            for label in range(count):
+                X[labels == label] = centres[label] + X[labels == label] @ roots[label].T
+            return X
+
+        return cls(truth, draw_x)
+
+    def sample(self, n: int, seed: int | np.random.Generator | None = 0) -> tuple[Any, Array]:
+        """n new rows, as `(X, y)`."""
+        rng = np.random.default_rng(seed)
+        X, truth = self.draw_truth(rng, n)
+        return X, self.draw_y(rng, truth)
+
+    def draw_truth(self, rng: np.random.Generator, n: int) -> tuple[Any, Array]:
+        """New rows as a table, and their mean of y or their rows × classes probabilities."""
+        drawn = self.draw_x(rng, n)
+        X = np.asarray(drawn)[:, None] if np.ndim(drawn) == 1 else drawn
+        truth = np.asarray(self.truth(drawn), dtype=float)
+        if truth.ndim == 0:
+            truth = np.full(len(X), truth)
+        if truth.shape == (len(X), 1):
+            truth = truth[:, 0]
+        if len(truth) != len(X) or truth.ndim > (2 if self.noise_sd is None else 1):
+            raise ValueError(f"truth(X) has shape {truth.shape} for {len(X)} rows; return one value a row.")
+        if not np.isfinite(truth).all():
+            raise ValueError("truth(X) holds NaN or an infinity; it must be finite wherever draw_x can land.")
+        return X, _probabilities(truth) if self.noise_sd is None else truth
+
+    def draw_y(self, rng: np.random.Generator, truth: Array) -> Array:
+        """Targets around what `draw_truth` gave."""
+        if self.noise_sd is not None:
+            return truth + self.noise_sd * rng.standard_normal(len(truth))
+        return (rng.random((len(truth), 1)) >= truth[:, :-1].cumsum(axis=1)).sum(axis=1)
+
+
+def _probabilities(truth: Array) -> Array:
+    table = np.column_stack([1 - truth, truth]) if truth.ndim == 1 else truth
+    if table.min() < 0 or np.abs(table.sum(axis=1) - 1).max() > 1e-6:
+        raise ValueError(
+            "Without noise_sd, truth(X) must give class probabilities: P(y = 1), or rows that sum to 1. "
+            "For a numeric target, give the Simulation its noise_sd."
+        )
+    return table

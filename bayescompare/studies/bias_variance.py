@@ -1,0 +1,190 @@
+"""Risk = bias² + variance + noise, by refitting on many training sets."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayescompare.data.simulation import Simulation
+from bayescompare.studies.decompositions import DECOMPOSITIONS
+from bayescompare.studies.losses import Loss, loss_named
+from bayescompare.studies.refitting import classifies, fit
+from bayescompare.studies.resampling import batch_sizes, bootstrap, run_seeded
+from bayescompare.studies.rows import Rows, require_count, rows_or_simulation
+from bayescompare.support.arrays import Array
+from bayescompare.support.errors import require_option
+from bayescompare.support.results import Result
+from bayescompare.support.words import number
+
+SIMULATED_TRAINING_ROWS = 50
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BiasVariance(Result):
+    """On real rows the noise cannot be told from bias: `bias2` holds both, and `noise` is NaN."""
+
+    bias2: float
+    variance: float  # for 0-1 loss, its net effect on the error rate, which can be negative
+    noise: float
+    risk: float
+    se: dict[str, float]  # Monte Carlo errors, of the above and of "gap"
+    disagreement: float | None  # for 0-1 loss, how often a fit differs from the majority vote
+    loss: Loss
+    n_train: int
+    rounds: int
+
+    @property
+    def simulated(self) -> bool:
+        return not np.isnan(self.noise)
+
+    @property
+    def gap(self) -> float:
+        """The risk less the sum of its parts. In a simulation the risk is measured apart, on new targets."""
+        return self.risk - self.bias2 - self.variance - float(np.nan_to_num(self.noise))
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """The parts that add up to the risk, and what to call each."""
+        bias = DECOMPOSITIONS[self.loss.name].bias_name
+        variance = "variance" if self.disagreement is None else "net variance"
+        if self.simulated:
+            return {"bias2": bias, "variance": variance, "noise": "noise"}
+        return {"bias2": f"{bias} + noise", "variance": variance}
+
+    @property
+    def title(self) -> str:
+        return f"Bias and variance of the {self.loss.label}, training on {self.n_train:,} rows"
+
+    @property
+    def table(self) -> pd.DataFrame:
+        shown = self.labels | {"risk": "risk"} | ({"gap": "risk − sum"} if self.simulated else {})
+        values = {
+            "estimate": [getattr(self, part) for part in shown],
+            "se": [self.se[part] for part in shown],
+        }
+        return pd.DataFrame(values, index=pd.Index(shown.values(), name="part"))
+
+    @property
+    def findings(self) -> list[str]:
+        parts = " + ".join(f"{label} {number(getattr(self, part))}" for part, label in self.labels.items())
+        sentences = [f"Over {self.rounds:,} training sets, the risk is {number(self.risk)}: {parts}."]
+        if self.simulated:
+            agrees = abs(self.gap) <= 4 * self.se["gap"] + 1e-9 * self.risk
+            sentences.append(
+                f"The risk was measured on new targets, and {'agrees' if agrees else 'does not agree'} "
+                "with the sum within Monte Carlo error."
+            )
+        else:
+            sentences.append(
+                "On real rows the truth is unknown, so bias and noise cannot be separated. Training sets are "
+                "bootstrap samples, and each row is predicted only by the fits that left it out."
+            )
+        if self.disagreement is not None:
+            sentences.append(
+                f"A fit differs from the majority vote {self.disagreement:.1%} of the time. That adds error "
+                "where the majority is right and removes it where it is wrong; net variance is the balance."
+            )
+        return sentences
+
+
+@dataclass(frozen=True)
+class _Experiment:
+    model: Any
+    data: Rows | Simulation
+    test: Rows
+    truth: Array
+    n_train: int
+    loss: Loss
+
+    def totals(self, rounds: int, rng: np.random.Generator) -> Array:
+        """Test points × (fits that count, their summed loss, their summed summaries)."""
+        predictions, targets, counted = map(np.array, zip(*self._rounds(rounds, rng), strict=True))
+        flat = predictions.reshape(-1, *predictions.shape[2:])
+        losses = self.loss.pointwise(targets.ravel(), flat).reshape(counted.shape)
+        truths = np.concatenate([self.truth] * rounds)
+        summaries = DECOMPOSITIONS[self.loss.name].summary(flat, truths).reshape(*counted.shape, -1)
+        summed = np.einsum("rp,rpk->pk", counted.astype(float), summaries)
+        return np.column_stack([counted.sum(axis=0), (counted * losses).sum(axis=0), summed])
+
+    def _rounds(self, rounds: int, rng: np.random.Generator) -> Iterator[tuple[Array, Array, Array]]:
+        """Each fit's predictions, the targets to score them on, and which test points count."""
+        for _ in range(rounds):
+            if isinstance(self.data, Simulation):
+                train = Rows.simulated(self.data, rng, self.n_train)[0]
+                targets, counted = self.data.draw_y(rng, self.truth), np.ones(len(self.test), dtype=bool)
+            else:
+                train, left_out = bootstrap(self.data, rng, self.n_train)
+                targets = self.test.y
+                counted = left_out if self.test.positions is None else left_out[self.test.positions]
+            yield fit(self.model, train, rng, self.loss.labels_only)(self.test), targets, counted
+
+    def parts(self, totals: Array) -> dict[str, Array]:
+        """Each part at each test point that at least two fits predicted."""
+        usable = totals[:, 0] >= 2
+        if usable.sum() < 2:
+            raise ValueError(
+                "Too few rows were left out of the bootstrap samples; raise rounds or lower n_train."
+            )
+        fits, mean = totals[usable, 0], totals[usable, 1:] / totals[usable, :1]
+        noise_sd = getattr(self.data, "noise_sd", None) or 0.0
+        parts = DECOMPOSITIONS[self.loss.name].parts(mean[:, 1:], fits, self.truth[usable], noise_sd)
+        gap = mean[:, 0] - parts["bias2"] - parts["variance"] - parts["noise"]
+        return parts | {"risk": mean[:, 0], "gap": gap}
+
+
+def bias_variance(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    n_train: int | None = None,
+    rounds: int = 500,
+    loss: str | None = None,
+    n_test: int = 4000,
+    seed: int = 0,
+    n_jobs: int | None = None,
+) -> BiasVariance:
+    """Decompose a model's "squared", "zero_one" or "log" loss, on a `Simulation` or on `X, y`.
+
+    A simulation gives new training sets of `n_train` rows (50 by default) and `n_test` test points.
+    A table gives bootstrap samples (of its own size by default), tested on at most `n_test` rows.
+    """
+    classify, rng = classifies([model]), np.random.default_rng(seed)
+    require_option("loss", loss, (None, *DECOMPOSITIONS))
+    data, cost = rows_or_simulation(X, y, classify), loss_named(loss, classify)
+    require_count("n_test", n_test, 2)
+    if isinstance(data, Simulation):
+        (test, truth), usual = Rows.simulated(data, rng, n_test), SIMULATED_TRAINING_ROWS
+    else:
+        test, usual = data.at_most(n_test, rng), len(data)
+        truth = test.y if test.classes is None else np.eye(len(test.classes))[test.y]
+    size = require_count("n_train", usual if n_train is None else n_train, 1)
+    experiment = _Experiment(model, data, test, truth, size, cost)
+    batches = batch_sizes(require_count("rounds", rounds, 3))
+    totals = run_seeded(experiment.totals, batches, seed=rng, n_jobs=n_jobs, label="Bias and variance")
+    mean, se = _estimates(experiment, totals)
+    noise = mean["noise"] if isinstance(data, Simulation) else np.nan
+    bias2 = max(mean["bias2"], 0.0)
+    return BiasVariance(
+        bias2, mean["variance"], noise, mean["risk"], se, mean.get("disagreement"), cost, size, rounds
+    )
+
+
+def _estimates(experiment: _Experiment, totals: list[Array]) -> tuple[dict[str, float], dict[str, float]]:
+    """Means over the test points, and their errors: from the points, and by jackknife from the batches."""
+    whole = np.sum(totals, axis=0)
+    parts, without = experiment.parts(whole), [experiment.parts(whole - batch) for batch in totals]
+    mean, se = {}, {}
+    for name, values in parts.items():
+        from_rounds = (len(totals) - 1) * np.var([each[name].mean() for each in without])
+        from_points = (
+            0.0 if name == "gap" else values.var(ddof=1) / len(values)
+        )  # the gap is 0 at every point
+        mean[name], se[name] = float(values.mean()), float(np.sqrt(from_rounds + from_points))
+        if se[name] < 1e-12 * abs(mean[name]):  # a constant, but for rounding
+            se[name] = 0.0
+    return mean, se

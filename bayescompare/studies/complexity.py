@@ -1,0 +1,175 @@
+"""Error against complexity: the trade-off of bias and variance, and where overfitting begins."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayescompare.data.simulation import Simulation
+from bayescompare.priors import Prior
+from bayescompare.studies.bias_variance import SIMULATED_TRAINING_ROWS, BiasVariance, bias_variance
+from bayescompare.studies.losses import Loss, loss_named
+from bayescompare.studies.refitting import classifies, fit, variants
+from bayescompare.studies.resampling import run_seeded, split, standard_error
+from bayescompare.studies.rows import Rows, require_count, rows_or_simulation
+from bayescompare.studies.truth import true_error
+from bayescompare.support.arrays import Array
+from bayescompare.support.progress import track
+from bayescompare.support.results import Result
+from bayescompare.support.words import in_words, number
+
+
+def _axis(parameter: str, values: list[Any]) -> pd.Index:
+    """The swept values as a table's index. A prior with one strength is shown as its penalty."""
+    if all(
+        isinstance(value, Prior) and isinstance(getattr(value, "penalty", None), Real) for value in values
+    ):
+        penalties = pd.Index([value.penalty for value in values], name="penalty")
+        if penalties.is_unique:
+            return penalties
+    return pd.Index([value if isinstance(value, Real) else str(value) for value in values], name=parameter)
+
+
+def _shown(value: Any) -> str:
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TradeOff(Result):
+    axis: pd.Index
+    results: list[BiasVariance]
+
+    @property
+    def best(self) -> Any:
+        """The value with the lowest risk."""
+        return self.axis[np.argmin([result.risk for result in self.results])]
+
+    @property
+    def title(self) -> str:
+        return f"Bias and variance against {self.axis.name}"
+
+    @property
+    def table(self) -> pd.DataFrame:
+        columns = {}
+        for part, label in (self.results[0].labels | {"risk": "risk"}).items():
+            columns[label] = [getattr(result, part) for result in self.results]
+            if part != "noise":
+                columns[f"{label} se"] = [result.se[part] for result in self.results]
+        return pd.DataFrame(columns, index=self.axis)
+
+    @property
+    def findings(self) -> list[str]:
+        first, last, name = self.results[0], self.results[-1], self.axis.name
+        moves = [
+            f"{first.labels[part]} goes from {number(getattr(first, part))} to {number(getattr(last, part))}"
+            for part in ("bias2", "variance")
+        ]
+        lowest = min(result.risk for result in self.results)
+        return [
+            f"The risk is lowest, {number(lowest)}, at {name} {_shown(self.best)}.",
+            f"From {name} {_shown(self.axis[0])} to {_shown(self.axis[-1])}, {in_words(moves)}.",
+        ]
+
+
+def bias_variance_sweep(
+    model: Any, X: Any, y: Any = None, *, parameter: str, values: Iterable[Any], seed: int = 0, **options: Any
+) -> TradeOff:
+    """`bias_variance`, with its `options`, at each value of a parameter, on the same training sets."""
+    listed = list(values)
+    seed = np.random.SeedSequence(seed).entropy  # type: ignore[assignment]  # one seed for all, even from None
+    models = track(variants(model, parameter, listed), f"Sweeping {parameter}")
+    return TradeOff(
+        _axis(parameter, listed), [bias_variance(each, X, y, seed=seed, **options) for each in models]
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Overfitting(Result):
+    axis: pd.Index
+    errors: dict[str, Array]  # "training", "test" and, in a simulation, "true": rounds × values
+    loss: Loss
+
+    @property
+    def judge(self) -> str:
+        """The error that stands for the truth."""
+        return "true" if "true" in self.errors else "test"
+
+    @property
+    def overfits(self) -> Array:
+        """For each value, whether another has a worse training error and a better true error."""
+        training, true = self.errors["training"].mean(axis=0), self.errors[self.judge].mean(axis=0)
+        margin = 1e-9 * true.min()  # rounding is no difference
+        return ((training > training[:, None] + margin) & (true < true[:, None] - margin)).any(axis=1)
+
+    @property
+    def best(self) -> Any:
+        return self.axis[self.errors[self.judge].mean(axis=0).argmin()]
+
+    @property
+    def title(self) -> str:
+        return f"Overfitting: {self.loss.label} against {self.axis.name}"
+
+    @property
+    def table(self) -> pd.DataFrame:
+        columns = {}
+        for name, errors in self.errors.items():
+            columns |= {name: errors.mean(axis=0), f"{name} se": standard_error(errors)}
+        return pd.DataFrame(columns | {"overfits": self.overfits}, index=self.axis)
+
+    @property
+    def findings(self) -> list[str]:
+        name, lowest = self.axis.name, self.errors[self.judge].mean(axis=0).min()
+        rule = f"a worse training error and a better {self.judge} error"
+        where = in_words(map(_shown, self.axis[self.overfits]), 12)
+        return [
+            f"The {self.judge} error is lowest, {number(lowest)}, at {name} {_shown(self.best)}.",
+            f"The model overfits at {name} {where}: for each, another value has {rule}."
+            if where
+            else f"No value overfits: none is beaten by another with {rule}.",
+        ]
+
+
+def overfitting(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    parameter: str,
+    values: Iterable[Any],
+    n_train: int | None = None,
+    n_test: int | None = None,
+    rounds: int = 50,
+    loss: str | None = None,
+    seed: int = 0,
+    n_jobs: int | None = None,
+) -> Overfitting:
+    """Training, test and, on a `Simulation`, true error at each value of a parameter.
+
+    Each round draws one training and one test set for all values: by default 50 simulated rows
+    each, or 70% of a table and the rest.
+    """
+    listed, classify = list(values), classifies([model])
+    models, data = variants(model, parameter, listed), rows_or_simulation(X, y, classify)
+    cost, whole = loss_named(loss, classify), len(data) if isinstance(data, Rows) else None
+    usual = SIMULATED_TRAINING_ROWS if whole is None else int(0.7 * whole)
+    size = require_count("n_train", usual if n_train is None else n_train, 1)
+    tested = require_count("n_test", (whole or size) if n_test is None else n_test, 1)
+
+    def one_round(_: int, rng: np.random.Generator) -> list[list[float]]:
+        train, test = split(data, rng, size, tested)
+        predictors = [fit(each, train, rng, cost.labels_only) for each in models]
+        errors = [[cost.mean(rows.y, predict(rows)) for predict in predictors] for rows in (train, test)]
+        if isinstance(data, Simulation):
+            errors.append([error for error, _ in true_error(predictors, data, cost, rng, 2000)])
+        return errors
+
+    every = range(require_count("rounds", rounds, 1))
+    errors = np.stack(run_seeded(one_round, every, seed=seed, n_jobs=n_jobs, label="Overfitting"), axis=1)
+    return Overfitting(
+        _axis(parameter, listed), dict(zip(("training", "test", "true"), errors, strict=False)), cost
+    )

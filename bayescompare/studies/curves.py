@@ -1,0 +1,165 @@
+"""Learning curves: would more rows change which model wins?"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from bayescompare.data.simulation import Simulation
+from bayescompare.studies.losses import Loss, loss_named
+from bayescompare.studies.refitting import classifies, fit
+from bayescompare.studies.resampling import run_seeded, split, standard_error
+from bayescompare.studies.rows import Rows, require_count, rows_or_simulation
+from bayescompare.support.arrays import Array
+from bayescompare.support.errors import ConvergenceError
+from bayescompare.support.results import Result
+
+TRAINING_SHARE = 0.8
+MOST_TEST_ROWS = 5000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LearningCurves(Result):
+    sizes: Array
+    errors: dict[str, Array]  # rounds × sizes; NaN where the model had no fit
+    loss: Loss
+    failures: dict[str, str]  # why, for each such model
+
+    @property
+    def title(self) -> str:
+        return f"Learning curves: held-out {self.loss.label}"
+
+    @property
+    def table(self) -> pd.DataFrame:
+        columns = {}
+        for name, errors in self.errors.items():
+            columns |= {name: errors.mean(axis=0), f"{name} se": standard_error(errors)}
+        return pd.DataFrame(columns, index=pd.Index(self.sizes, name="rows"))
+
+    @property
+    def crossings(self) -> pd.DataFrame:
+        """Where `after` passes `before` for good; `clear` if each has a lead beyond Monte Carlo error."""
+        found = []
+        for pair in combinations(self.errors, 2):
+            gaps = self.errors[pair[0]] - self.errors[pair[1]]
+            usable = np.abs(gaps.mean(axis=0)) > 0
+            gaps, sizes = gaps[:, usable], self.sizes[usable]
+            gap = gaps.mean(axis=0)
+            if len(changes := np.flatnonzero(gap[:-1] * gap[1:] < 0)):
+                at = changes[-1]
+                size = sizes[at] * (sizes[at + 1] / sizes[at]) ** (gap[at] / (gap[at] - gap[at + 1]))
+                sure = _is_clear(gaps)
+                clear = bool((sure & (gap * gap[at] > 0)).any() and sure[at + 1 :].any())
+                found.append((*(pair if gap[at] < 0 else pair[::-1]), float(size), clear))
+        return pd.DataFrame(found, columns=["before", "after", "rows", "clear"]).astype({"clear": bool})
+
+    @property
+    def findings(self) -> list[str]:
+        final = {name: errors[:, -1].mean() for name, errors in self.errors.items()}
+        ranked = sorted(final, key=lambda name: np.nan_to_num(final[name], nan=np.inf))
+        best = ranked[0]
+        sentences = [
+            f"With {self.sizes[-1]:,} rows, {best} has the lowest {self.loss.label}, {final[best]:.3g}"
+        ]
+        gain = self.errors[best][:, -2] - self.errors[best][:, -1]
+        if gain.mean() > 0 and _is_clear(gain):
+            sentences[0] += ", and it is still falling: more rows would help."
+        else:
+            sentences[0] += f"; its change from {self.sizes[-2]:,} rows shows no clear gain."
+        crossings = self.crossings.query("clear").sort_values(
+            "after", key=lambda names: names.map(ranked.index)
+        )
+        for before, after, rows, _ in crossings.head(2).itertuples(index=False):
+            sentences.append(f"{after} overtakes {before} at about {float(f'{rows:.2g}'):,.0f} rows.")
+        if crossings.empty and len(ranked) > 1:
+            sentences.append("No two curves cross by more than their Monte Carlo error.")
+        for name, reason in self.failures.items():
+            if np.isnan(self.errors[name].mean(axis=0)).all():
+                sentences.append(f"{name} has no curve. {reason}")
+            else:
+                sentences.append(f"Sizes at which {name} could not be fitted are left blank.")
+        return sentences
+
+
+def _is_clear(gaps: Array) -> Array:
+    """Whether the mean over rounds differs from 0, by a t test at 5%."""
+    return np.abs(gaps.mean(axis=0)) > stdtrit(len(gaps) - 1, 0.975) * standard_error(gaps)
+
+
+def learning_curves(
+    models: Mapping[str, Any] | Any,
+    X: Any,
+    y: Any = None,
+    *,
+    sizes: int | Sequence[int] = 8,
+    rounds: int = 20,
+    loss: str | None = None,
+    max_rows: int | None = None,
+    seed: int = 0,
+    n_jobs: int | None = None,
+) -> LearningCurves:
+    """Held-out error against training rows. `X` may be a `Simulation`.
+
+    In each round all models get the same nested, stratified subsets and the same test rows.
+    `sizes` lists the training sizes, or counts them: they then run up to 80% of the rows, or of
+    `max_rows` if that is less (for a simulation, 1,000 by default).
+    """
+    named = dict(models) if isinstance(models, Mapping) else _by_type(models)
+    classify = classifies(named.values())
+    data, cost = rows_or_simulation(X, y, classify), loss_named(loss, classify)
+    steps = _sizes(sizes, data, max_rows)
+    tested = min(max_rows or MOST_TEST_ROWS, MOST_TEST_ROWS)
+
+    def one_round(_: int, rng: np.random.Generator) -> tuple[Array, dict[str, str]]:
+        train, test = split(data, rng, steps[-1], tested)
+        errors, failures = np.full((len(named), len(steps)), np.nan), {}
+        for at, size in enumerate(steps):
+            subset = train.take(np.arange(size))
+            for place, (name, model) in enumerate(named.items()):
+                try:
+                    errors[place, at] = cost.mean(test.y, fit(model, subset, rng, cost.labels_only)(test))
+                except (ValueError, ConvergenceError) as error:  # a few rows may allow no fit
+                    failures[name] = str(error)
+        return errors, failures
+
+    every = range(require_count("rounds", rounds, 2))
+    done = run_seeded(one_round, every, seed=seed, n_jobs=n_jobs, label="Learning curves")
+    errors = np.stack([errors for errors, _ in done], axis=1)
+    failures = {name: reason for _, reasons in done for name, reason in reasons.items()}
+    if np.isnan(errors[:, :, -1]).any(axis=1).all():
+        name, reason = next(iter(failures.items()))
+        raise ValueError(f"{name} could not be fitted on {steps[-1]} rows. {reason}")
+    return LearningCurves(steps, dict(zip(named, errors, strict=True)), cost, failures)
+
+
+def _by_type(models: Any) -> dict[str, Any]:
+    listed = list(models) if isinstance(models, list | tuple) else [models]
+    named = {type(model).__name__: model for model in listed}
+    if len(named) < len(listed):
+        raise ValueError("Two of the models are of one type; name them, as {name: estimator}.")
+    return named
+
+
+def _sizes(sizes: int | Sequence[int], data: Rows | Simulation, max_rows: int | None) -> Array:
+    if isinstance(sizes, int | np.integer):
+        rows, classes = max_rows or 1250, 0
+        if isinstance(data, Rows):
+            rows = min(len(data), max_rows or len(data))
+            classes = 0 if data.classes is None else len(data.classes)
+        largest = int(TRAINING_SHARE * rows)
+        smallest = min(max(10, 3 * classes, largest // 200), largest // 2)
+        if smallest < 2:
+            raise ValueError(f"Learning curves need at least 5 rows, and there are {rows}.")
+        return np.unique(
+            np.geomspace(smallest, largest, require_count("sizes", sizes, 2)).round().astype(int)
+        )
+    steps = np.unique([require_count("each of sizes", size, 2) for size in sizes])
+    if len(steps) < 2:
+        raise ValueError(f"sizes={sizes!r} is not valid; a curve needs at least two sizes.")
+    return steps

@@ -1,0 +1,162 @@
+"""One model's error on new rows, estimated in each of the usual ways."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayescompare.data.simulation import Simulation
+from bayescompare.studies.hoeffding import hoeffding_interval
+from bayescompare.studies.losses import Loss, loss_named
+from bayescompare.studies.refitting import classifies, fit
+from bayescompare.studies.resampling import (
+    batch_sizes,
+    bootstrap,
+    cross_predict,
+    make_folds,
+    run_seeded,
+    split,
+    standard_error,
+)
+from bayescompare.studies.rows import Rows, require_count, rows_or_simulation
+from bayescompare.studies.truth import true_error
+from bayescompare.support.arrays import Array
+from bayescompare.support.quiet import collected_notes
+from bayescompare.support.results import Result
+from bayescompare.support.words import number
+
+type Estimate = tuple[float, float, float]  # the error; its se from the rows; its Monte Carlo error
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ErrorEstimates(Result):
+    estimates: dict[str, Estimate]
+    loss: Loss
+    folds: int
+    held_out_rows: int
+
+    def __getitem__(self, method: str) -> float:
+        """The error by "training", "hold-out", "k-fold", "out-of-bag", ".632+" or "true"."""
+        return self.estimates[method][0]
+
+    def hoeffding(self, confidence: float = 0.95) -> tuple[float, float]:
+        """Bounds on the true error of the hold-out fit. Refuses an unbounded loss."""
+        return hoeffding_interval(self["hold-out"], self.held_out_rows, confidence, loss=self.loss.name)
+
+    @property
+    def title(self) -> str:
+        return f"Estimates of the {self.loss.label}"
+
+    @property
+    def table(self) -> pd.DataFrame:
+        index = pd.Index(self.estimates, name="method")
+        return pd.DataFrame(list(self.estimates.values()), index=index, columns=["error", "se", "mcse"])
+
+    @property
+    def findings(self) -> list[str]:
+        sentences = [
+            f"On new rows, expect about {number(self['k-fold'])} by {self.folds}-fold cross-validation, or "
+            f"{number(self['.632+'])} by the .632+ bootstrap. "
+            f"The training rows give {number(self['training'])}."
+        ]
+        if "true" in self.estimates:
+            sentences.append(f"The true error of the fit on all the rows is {number(self['true'])}.")
+        if self.loss.bounded:
+            low, high = self.hoeffding()
+            sentences.append(
+                f"By Hoeffding's bound on its {self.held_out_rows:,} test rows, the hold-out fit's true "
+                f"error is between {number(low)} and {number(high)} with probability at least 95%."
+            )
+        return sentences
+
+
+def estimate_error(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    loss: str | None = None,
+    test_share: float = 0.25,
+    folds: int = 10,
+    rounds: int = 200,
+    n_train: int = 200,
+    seed: int = 0,
+    n_jobs: int | None = None,
+) -> ErrorEstimates:
+    """Training, hold-out, k-fold and bootstrap error; on `n_train` rows of a `Simulation`, the true too."""
+    classify, rng = classifies([model]), np.random.default_rng(seed)
+    data, cost = rows_or_simulation(X, y, classify), loss_named(loss, classify)
+    rows = (
+        data if isinstance(data, Rows) else Rows.simulated(data, rng, require_count("n_train", n_train, 2))[0]
+    )
+    if not 0 < test_share < 1:
+        raise ValueError(f"test_share={test_share!r} is not valid; give a share between 0 and 1.")
+    splits, batches = make_folds(rows, folds, rng), batch_sizes(require_count("rounds", rounds, 2))
+    tested = int(np.clip(round(test_share * len(rows)), 1, len(rows) - 1))
+    train, test = split(rows, rng, len(rows) - tested, tested)
+    with collected_notes():
+        on_all, on_part = (fit(model, part, rng, cost.labels_only) for part in (rows, train))
+        fitted, held_out = on_all(rows), cost.pointwise(test.y, on_part(test))
+        true = true_error([on_all], data, cost, rng, 50_000) if isinstance(data, Simulation) else []
+    predictions = np.concatenate(cross_predict(model, rows, splits, rng, n_jobs, cost.labels_only))
+    crossed = cost.pointwise(rows.y[np.concatenate([test for _, test in splits])], predictions)
+    estimates = {"training": _mean(cost.pointwise(rows.y, fitted)), "hold-out": _mean(held_out)}
+    estimates |= {
+        "k-fold": _mean(crossed),
+        "out-of-bag": _out_of_bag(model, rows, cost, batches, rng, n_jobs),
+    }
+    training, (bagged, se, mcse) = estimates["training"][0], estimates["out-of-bag"]
+    blended = point_632_plus(training, bagged, _no_information(rows, fitted, cost, rng))
+    scale = blended / bagged if bagged else 1.0  # its errors are taken to be in proportion
+    estimates[".632+"] = blended, se * scale, mcse * scale
+    if true:
+        estimates["true"] = true[0][0], np.nan, true[0][1]
+    return ErrorEstimates(estimates, cost, folds, tested)
+
+
+def _mean(losses: Array) -> Estimate:
+    return float(losses.mean()), float(standard_error(losses)), np.nan
+
+
+def _out_of_bag(
+    model: Any, rows: Rows, loss: Loss, batches: list[int], rng: np.random.Generator, n_jobs: int | None
+) -> Estimate:
+    """Each row's mean loss under the fits that left it out, averaged over the rows."""
+
+    def totals(rounds: int, rng: np.random.Generator) -> Array:
+        summed = np.zeros((2, len(rows)))
+        for _ in range(rounds):
+            train, left_out = bootstrap(rows, rng)
+            if len(test := rows.take(np.flatnonzero(left_out))):
+                summed[0, left_out] += loss.pointwise(test.y, fit(model, train, rng, loss.labels_only)(test))
+                summed[1] += left_out
+        return summed
+
+    def row_means(summed: Array) -> Array:
+        return summed[0, summed[1] > 0] / summed[1, summed[1] > 0]
+
+    parts = run_seeded(totals, batches, seed=rng, n_jobs=n_jobs, label="Bootstrap")
+    whole = np.sum(parts, axis=0)
+    jackknife = (len(parts) - 1) * np.var([row_means(whole - part).mean() for part in parts])
+    return *_mean(row_means(whole))[:2], float(np.sqrt(jackknife))
+
+
+def _no_information(rows: Rows, fitted: Array, loss: Loss, rng: np.random.Generator) -> float:
+    """The error if targets and predictions were paired at random: over all pairs, or a million."""
+    if rows.classes is not None:
+        return float(
+            loss.expected(np.bincount(rows.y, minlength=len(rows.classes)) / len(rows), fitted).mean()
+        )
+    shifts = rng.permutation(len(rows))[: max(1, 1_000_000 // len(rows))]
+    return float(np.mean([loss.mean(np.roll(rows.y, shift), fitted) for shift in shifts]))
+
+
+def point_632_plus(training: float, out_of_bag: float, no_information: float) -> float:
+    """Efron and Tibshirani's blend, which leans on the out-of-bag error the more the model overfits."""
+    capped = min(out_of_bag, no_information)
+    overfit = (capped - training) / (no_information - training) if capped > training else 0.0
+    extra = (capped - training) * 0.368 * 0.632 * overfit / (1 - 0.368 * overfit)
+    return 0.368 * training + 0.632 * out_of_bag + extra

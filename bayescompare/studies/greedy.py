@@ -1,0 +1,72 @@
+"""Choosing columns one at a time, by what each adds to those already chosen.
+
+A table over all the chosen columns is soon empty, so a candidate is judged by the least that it
+adds to any one of them (Fleuret's conditional mutual information maximisation). That rule alone
+would drop a column that is useful only beside a partner, as in XOR. So where a chosen column
+clearly raises a candidate's information, it stays in every one of the candidate's conditions.
+"""
+
+import numpy as np
+from scipy.special import entr
+
+from bayescompare.studies.contingency import binned, information
+from bayescompare.support.arrays import Array, row_blocks
+from bayescompare.support.progress import track
+
+_CLEAR = 4.0  # standard deviations of chance
+_COPY = 0.85  # a column is a copy when another holds this share of its entropy
+
+
+class _Tables:
+    """Columns and target in a few bins each."""
+
+    def __init__(self, columns: list[Array], y: Array) -> None:
+        bins = 2 * (1 + int(np.searchsorted([60, 1500, 5000], len(y))))
+        self.codes = np.array([binned(column, bins, 3 * bins).astype(np.uint8) for column in columns])
+        self.y = binned(y, bins, 3 * bins)
+        self.levels = int(self.codes.max()) + 1
+
+    def given(self, candidates: Array, *conditions: int) -> tuple[Array, Array, Array]:
+        """For each candidate: its conditional information, that by chance, and its conditional entropy."""
+        stratum = np.zeros(len(self.y), dtype=np.intp)
+        for condition in conditions:
+            stratum = stratum * self.levels + self.codes[condition]
+        stratum = binned(stratum, 0)
+        shape = (int(stratum.max()) + 1, self.levels, int(self.y.max()) + 1)
+        base, cells = stratum * shape[1] * shape[2] + self.y, int(np.prod(shape))
+        found = np.empty((3, len(candidates)))
+        for block in row_blocks(len(candidates), cells):
+            places = (base + self.codes[column] * np.intp(shape[2]) for column in candidates[block])
+            counts = np.array([np.bincount(place, minlength=cells) for place in places]).reshape(-1, *shape)
+            shares = counts.sum(axis=3) / len(base)
+            entropy = entr(shares).sum(axis=(1, 2)) - entr(shares.sum(axis=2)).sum(axis=1)
+            found[:, block] = *information(counts), entropy
+        return found[0], found[1], found[2]
+
+
+def choose_iteratively(columns: list[Array], y: Array, first: int, count: int) -> tuple[Array, Array]:
+    """`count` positions, beginning with `first`, and the nats that each added when it was chosen."""
+    tables, every = _Tables(columns, y), np.arange(len(columns))
+    alone, _, entropy = tables.given(every)
+    least, beside_partner = np.full(len(every), np.inf), np.full(len(every), -np.inf)
+    partner, boost, is_copy = np.full(len(every), -1), np.zeros(len(every)), entropy < 1e-12
+    chosen, gains = [first], [alone[first]]
+    for _ in track(range(count - 1), "Choosing columns"):
+        latest, is_open = chosen[-1], ~np.isin(every, chosen)
+        added, chance, left = tables.given(every, latest)
+        least = np.minimum(least, added)
+        is_copy |= left < (1 - _COPY) * entropy
+        promoted = is_open & (added - alone > np.maximum(boost, _CLEAR * chance))
+        partner[promoted], boost[promoted] = latest, (added - alone)[promoted]
+        beside_partner[promoted] = added[promoted]
+        for earlier in chosen[:-1]:
+            # A pair of conditions concerns the candidates whose partner is either of the two.
+            if len(concerned := every[promoted | (is_open & (partner == earlier))]):
+                paired = tables.given(concerned, earlier, latest)[0]
+                beside_partner[concerned] = np.minimum(beside_partner[concerned], paired)
+        score = np.maximum(least, beside_partner)
+        # Among columns that add nothing, a copy comes last.
+        standing = np.where(is_copy & (score <= _CLEAR * chance + 1e-12), score - 100, score)
+        chosen.append(int(np.argmax(np.where(is_open, standing, -np.inf))))
+        gains.append(score[chosen[-1]])
+    return np.array(chosen), np.maximum(gains, 0.0)

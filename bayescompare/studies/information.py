@@ -1,0 +1,109 @@
+"""Mutual information between each column and a target, whatever their kinds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bayescompare.data.columns import read_features
+from bayescompare.data.dataset import Cells, Schema
+from bayescompare.data.targets import read_classes, read_numbers, target_vector
+from bayescompare.studies.contingency import count_table, information
+from bayescompare.studies.neighbours import level_information, number_information, ranks_of
+from bayescompare.studies.rows import columns_of, wants_classes
+from bayescompare.support.arrays import Array
+from bayescompare.support.errors import listing
+
+
+def mutual_information(
+    X: Any, y: Any, *, categorical: Any = None, task: str | None = None, seed: int = 0
+) -> Array:
+    """I(column; y) in nats, one value a column.
+
+    A missing cell is a value of its own. A numeric column or target with few distinct values is
+    counted like a category, so `task` matters only for many classes that are spelt as numbers.
+    """
+    schema, cells = read_features(X, categorical)
+    values = target_vector(y, len(cells))
+    if len(values) == 0:
+        raise ValueError("X has no rows; mutual information needs some.")
+    classify = wants_classes(task)
+    if classify is None:
+        classify = values.dtype.kind not in "fiu" or getattr(y, "dtype", None) == "category"
+    target = read_classes(values)[0] if classify else read_numbers(values)
+    return column_information(finite_columns(schema, cells), target, np.random.default_rng(seed))
+
+
+def finite_columns(schema: Schema, cells: Cells) -> list[Array]:
+    if (infinite := np.isinf(cells.numbers)).any():
+        names = listing(np.array(schema.numeric)[infinite.any(axis=0)])
+        raise ValueError(f"X holds an infinity in {names}; replace it with NaN, which means missing.")
+    return columns_of(schema, Cells(np.asfortranarray(cells.numbers), np.asfortranarray(cells.codes)))
+
+
+def column_information(columns: list[Array], y: Array, rng: np.random.Generator) -> Array:
+    """Floats are numbers, and integers are codes."""
+    target = _variable(y, rng)
+    return np.maximum([_with_gaps(column, y, target, rng) for column in columns], 0.0)
+
+
+@dataclass(frozen=True)
+class _Continuous:
+    order: Array
+    ordered: Array  # ascending, with no ties
+
+    @cached_property
+    def ranks(self) -> Array:
+        return ranks_of(self.order)
+
+
+type _Variable = _Continuous | Array
+
+
+def _with_gaps(column: Array, y: Array, target: _Variable, rng: np.random.Generator) -> float:
+    """By the chain rule: what being missing tells, plus what the value tells where there is one."""
+    if column.dtype.kind != "f" or not (gaps := np.isnan(column)).any():
+        return _between(_variable(column, rng), target)
+    present = ~gaps
+    if not present.any():
+        return 0.0
+    known = _between(_variable(column[present], rng), _variable(y[present], rng))
+    return max(_between(gaps.astype(np.intp), target), 0.0) + present.mean() * known
+
+
+def _variable(column: Array, rng: np.random.Generator) -> _Variable:
+    if column.dtype.kind != "f":
+        return column if column.min() >= 0 else np.maximum(column, -1) + 1
+    few = int(np.clip(np.sqrt(len(column)) / 2, 3, 32))
+    if len(set(column[: 2 * few].tolist())) <= few and len(values := np.unique(column)) <= few:
+        return values.searchsorted(column)
+    order = np.argsort(column)
+    ordered = column[order]
+    if not (fresh := np.append(True, ordered[1:] != ordered[:-1])).all():
+        ordered = _spread_ties(ordered, fresh, rng)
+        again = np.argsort(ordered)
+        order, ordered = order[again], ordered[again]
+    return _Continuous(order, ordered)
+
+
+def _spread_ties(ordered: Array, fresh: Array, rng: np.random.Generator) -> Array:
+    """Scatter equal values over the stretch nearest to them, from which each can still be read back."""
+    values, which = ordered[fresh] - ordered[len(ordered) // 2], np.cumsum(fresh) - 1
+    gaps = np.diff(values)
+    low, high = values - np.append(gaps[0], gaps) / 2, values + np.append(gaps, gaps[-1]) / 2
+    tied = np.bincount(which)[which] > 1
+    return np.where(tied, low[which] + (high - low)[which] * rng.random(len(which)), values[which])
+
+
+def _between(x: _Variable, y: _Variable) -> float:
+    if isinstance(x, _Continuous):
+        if not isinstance(y, _Continuous):
+            return level_information(x.ordered, y[x.order])
+        ranks = y.ranks[x.order]
+        return number_information(x.ordered, y.ordered[ranks], ranks)
+    if isinstance(y, _Continuous):
+        return _between(y, x)
+    return float(information(count_table(x, y)[None])[0])

@@ -1,0 +1,70 @@
+"""What a prediction costs. A prediction is a mean, or rows × classes log-probabilities."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescompare.support.arrays import Array
+from bayescompare.support.errors import require_option
+
+
+@dataclass(frozen=True)
+class Loss:
+    name: str
+    label: str
+    pointwise: Callable[[Array, Array], Array]  # (y, prediction)
+    classify: bool
+    bounded: bool = False  # lies in [0, 1]
+    labels_only: bool = False  # needs the predicted class, and no probability
+
+    def mean(self, y: Array, prediction: Array) -> float:
+        return float(self.pointwise(y, prediction).mean())
+
+    def expected(self, probabilities: Array, prediction: Array) -> Array:
+        """Each row's loss, averaged over its class, which has these probabilities."""
+        rows, classes = prediction.shape
+        shares = np.broadcast_to(probabilities, (rows, classes))
+        return np.sum(
+            [shares[:, k] * self.pointwise(np.full(rows, k), prediction) for k in range(classes)], 0
+        )
+
+
+def _squared(y: Array, prediction: Array) -> Array:
+    return (y - prediction) ** 2
+
+
+def _absolute(y: Array, prediction: Array) -> Array:
+    return np.abs(y - prediction)
+
+
+def _zero_one(y: Array, prediction: Array) -> Array:
+    return (prediction.argmax(axis=1) != y).astype(float)
+
+
+def _log(y: Array, prediction: Array) -> Array:
+    return -prediction[np.arange(len(y)), y]
+
+
+def _brier(y: Array, prediction: Array) -> Array:
+    """Half the squared distance from the true class: with two classes, the usual `(p − y)²`."""
+    return (np.exp(2 * prediction).sum(axis=1) + 1) / 2 - np.exp(-_log(y, prediction))
+
+
+LOSSES = {
+    loss.name: loss
+    for loss in [
+        Loss("zero_one", "error rate", _zero_one, classify=True, bounded=True, labels_only=True),
+        Loss("log", "log loss", _log, classify=True),
+        Loss("brier", "Brier score", _brier, classify=True, bounded=True),
+        Loss("squared", "mean squared error", _squared, classify=False),
+        Loss("absolute", "mean absolute error", _absolute, classify=False),
+    ]
+}
+
+
+def loss_named(name: str | None, classify: bool) -> Loss:
+    """The loss of that name, or the task's usual one."""
+    valid = tuple(loss.name for loss in LOSSES.values() if loss.classify == classify)
+    require_option("loss", name or valid[0], valid)
+    return LOSSES[name or valid[0]]

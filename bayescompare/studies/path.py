@@ -1,0 +1,108 @@
+"""The penalty path: the coefficients as the prior weakens."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from bayescompare.data.dataset import Dataset
+from bayescompare.priors import Elastic
+from bayescompare.studies.refitting import is_ours
+from bayescompare.support.arrays import Array
+from bayescompare.support.progress import progress
+from bayescompare.support.results import Result
+from bayescompare.support.words import counted, in_words, number
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PenaltyPath(Result):
+    strengths: Array  # falling; `chosen` is among them
+    coef: Array  # strengths × terms, or strengths × classes × terms, in the user's units
+    effects: Array  # the same, per standard deviation of each term
+    terms: list[str]
+    chosen: float  # the model's own strength
+    penalty: str  # what a strength means
+    sparse: bool
+
+    @property
+    def leading_effects(self) -> Array:
+        """Strengths × terms. With several classes, the class on which each term acts most."""
+        if self.effects.ndim == 2:
+            return self.effects
+        return self.effects[:, np.abs(self.effects).sum(axis=0).argmax(axis=0), np.arange(len(self.terms))]
+
+    @property
+    def active(self) -> Array:
+        """Strengths × terms: whether the term has any weight."""
+        return (self.coef != 0).reshape(len(self.strengths), -1, len(self.terms)).any(axis=1)
+
+    @property
+    def chosen_step(self) -> int:
+        return int(np.flatnonzero(self.strengths == self.chosen)[0])
+
+    @property
+    def title(self) -> str:
+        return "Penalty path"
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """Each term's effect at the model's strength; under L1, in their order of entry."""
+        effect, active = self.leading_effects[self.chosen_step], self.active
+        table = pd.DataFrame({"effect": effect}, index=pd.Index(self.terms, name="term"))
+        table = table.iloc[np.argsort(-np.abs(effect), kind="stable")]
+        if not self.sparse:
+            return table
+        enters = np.where(active.any(axis=0), self.strengths[active.argmax(axis=0)], np.nan)
+        table["enters at"] = enters[np.argsort(-np.abs(effect), kind="stable")]
+        return table.sort_values("enters at", ascending=False, kind="stable")
+
+    @property
+    def findings(self) -> list[str]:
+        table, own = self.table, f"At the model's strength, {number(self.chosen)},"
+        if not self.sparse:
+            return [
+                f"{own} the largest effects are those of {in_words(table.index[:3])}.",
+                "A Gaussian prior shrinks every coefficient and sets none to zero.",
+            ]
+        kept, first = int(self.active[self.chosen_step].sum()), table.dropna().index[:3]
+        sentences = [f"{own} the mode keeps {kept:,} of {counted(len(self.terms), 'term')}."]
+        return sentences + [f"First to enter as the penalty weakens: {in_words(first)}."] * (len(first) > 0)
+
+
+def penalty_path(model: Any, X: Any, y: Any = None) -> PenaltyPath:
+    """The path of a penalised regression: ours, or any that `from_sklearn` takes."""
+    if not is_ours(model):
+        from bayescompare import from_sklearn
+
+        model = from_sklearn(model, X, y)
+    return path_of(model.problem_on(X) if isinstance(X, Dataset) else model.problem(X, y))
+
+
+def path_of(problem: Any) -> PenaltyPath:
+    """The path through a problem's own mode."""
+    if not hasattr(problem, "path") or not np.any(problem.prior.l1 + problem.prior.l2):
+        raise ValueError("A penalty path needs a penalised regression; use prior='laplace' or 'gaussian'.")
+    # A prior on w/σ acts, at the mode, as an L1 penalty on w that is σ times as large.
+    l1, l2 = problem.prior.l1 * problem.mode.get("sigma", 1.0), problem.prior.l2
+    settled = clone(problem.estimator).set_params(prior=Elastic(l1, l2))
+    with progress("Penalty path"):
+        multiples, coef = settled.problem_on(problem.data).path()
+    others = multiples != 1
+    place = np.count_nonzero(multiples > 1)
+    coef = np.insert(coef[others], place, problem.report(problem.mode)["coef"], axis=0)
+    chosen, penalty = _strength(l1, l2)
+    strengths = chosen * np.insert(multiples[others], place, 1.0)
+    effects = coef * problem.effect_scales["coef"] * getattr(problem, "y_scale", 1.0)
+    return PenaltyPath(
+        strengths, coef, effects, list(problem.design.terms), chosen, penalty, bool(np.any(l1))
+    )
+
+
+def _strength(l1: Any, l2: Any) -> tuple[float, str]:
+    if np.ndim(l1 + l2) or (l1 and l2):
+        return 1.0, "multiple of the model's penalty"
+    return float(l1 + l2), "λ in the penalty λ·Σ|w|" if l1 else "λ in the penalty λ·Σw²"

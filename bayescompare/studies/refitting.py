@@ -1,0 +1,132 @@
+"""Fitting a model on some rows and predicting others, with all learning inside the training part."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+
+from bayescompare.data.columns import read_cells
+from bayescompare.data.dataset import MISSING, UNSEEN, Cells, Dataset
+from bayescompare.studies.rows import Rows
+from bayescompare.support.arrays import Array
+
+type Predictor = Callable[[Rows], Array]  # means, or rows × classes log-probabilities
+
+# Stands for a probability of 0, as in scikit-learn's log loss, so that one row cannot make a mean infinite.
+IMPOSSIBLE = float(np.log(np.finfo(float).eps))
+
+
+def is_ours(model: Any) -> bool:
+    return hasattr(model, "problem_on")
+
+
+def classifies(models: Iterable[Any]) -> bool:
+    """Whether the models are all classifiers, or else all regressors."""
+    kinds = set()
+    for model in models:
+        if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "predict")):
+            raise ValueError(f"{model!r} is not an estimator; give an object with fit and predict methods.")
+        tagged = hasattr(model, "__sklearn_tags__")
+        kinds.add(is_classifier(model) if tagged else hasattr(model, "predict_proba"))
+    if len(kinds) != 1:
+        raise ValueError("Give at least one model, and either classifiers only or regressors only.")
+    return kinds.pop()
+
+
+def fit(model: Any, train: Rows, rng: np.random.Generator, labels_only: bool = False) -> Predictor:
+    """Fit a copy of `model`. With `labels_only` a classifier need have no probabilities."""
+    if train.classes is None:
+        return _fit_ours(model, train, None) if is_ours(model) else _fit_other(model, train, rng, True)
+    count = len(train.classes)
+    seen = np.flatnonzero(np.bincount(train.y, minlength=count))
+    if len(seen) == 1:
+        return lambda test: _every_class(np.zeros((len(test), 1)), seen, count)
+    if not is_ours(model):
+        return _fit_other(model, train, rng, labels_only)
+    predict = _fit_ours(model, train, seen if len(seen) < count else None)
+    return lambda test: _every_class(predict(test), seen, count)
+
+
+def _every_class(log_probability: Array, seen: Array, count: int) -> Array:
+    if log_probability.min() == -np.inf:
+        log_probability = np.where(log_probability == -np.inf, IMPOSSIBLE, log_probability)
+    if len(seen) == count:
+        return log_probability
+    full = np.full((len(log_probability), count), IMPOSSIBLE)
+    full[:, seen] = log_probability
+    return full
+
+
+def _fit_ours(model: Any, train: Rows, only_classes: Array | None) -> Predictor:
+    """Skips copying the estimator and reading the table again, which cost more than a small fit."""
+    data, recode = _with_own_levels(train.dataset(model.categorical), model.categorical)
+    if only_classes is not None and data.classes is not None:
+        data = replace(data, y=only_classes.searchsorted(data.y), classes=data.classes[only_classes])
+    fitted = model.problem_on(data).fitted()
+
+    def predict(test: Rows) -> Array:
+        if test.source is not train.source:
+            return fitted.predict_cells(read_cells(test.X, data.schema))
+        cells = test.source.dataset(model.categorical).cells
+        return fitted.predict_cells(recode(cells if test.positions is None else cells.take(test.positions)))
+
+    return predict
+
+
+def _with_own_levels(data: Dataset, declared: Any) -> tuple[Dataset, Callable[[Cells], Cells]]:
+    """Forget the levels that only other rows have: naive Bayes' smoothing counts them."""
+    levels, lookups = dict(data.schema.levels), {}
+    listed = [key for key in declared if declared[key] is not None] if isinstance(declared, Mapping) else []
+    listed = [key if isinstance(key, str) else data.schema.names[key] for key in listed]
+    for column, (name, known) in enumerate(data.schema.levels.items()):
+        present = np.bincount(data.cells.codes[:, column] - UNSEEN, minlength=len(known) + 2)[2:] > 0
+        if present.any() and not present.all() and name not in listed:
+            levels[name] = [known[at] for at in np.flatnonzero(present)]
+            lookups[column] = np.append(np.where(present, present.cumsum() - 1, UNSEEN), [UNSEEN, MISSING])
+    if not lookups:
+        return data, lambda cells: cells
+
+    def recode(cells: Cells) -> Cells:
+        codes = cells.codes.copy(order="K")
+        for column, lookup in lookups.items():
+            codes[:, column] = lookup[codes[:, column]]
+        return Cells(cells.numbers, codes)
+
+    return replace(data, schema=replace(data.schema, levels=levels), cells=recode(data.cells)), recode
+
+
+def _fit_other(model: Any, train: Rows, rng: np.random.Generator, labels_only: bool) -> Predictor:
+    if not (labels_only or hasattr(model, "predict_proba")):
+        raise ValueError(f"{type(model).__name__} gives no probabilities; use loss='zero_one'.")
+    fitted, classes = _seeded_copy(model, rng), train.classes
+    fitted.fit(train.X, train.labels)
+
+    def predict(test: Rows) -> Array:
+        if classes is None:
+            return np.asarray(fitted.predict(test.X), dtype=float).reshape(len(test))
+        if labels_only:
+            return np.where(np.reshape(fitted.predict(test.X), (-1, 1)) == classes, 0.0, IMPOSSIBLE)
+        columns = np.asarray(fitted.classes_)[:, None] == classes
+        return np.log(np.maximum(np.asarray(fitted.predict_proba(test.X)) @ columns, np.finfo(float).eps))
+
+    return predict
+
+
+def _seeded_copy(model: Any, rng: np.random.Generator) -> Any:
+    """A fresh copy, in which each `random_state` left open follows the study's seed."""
+    copy = clone(model, safe=False)
+    settings = copy.get_params() if hasattr(copy, "get_params") else {}
+    open_seeds = [name for name in settings if name.endswith("random_state") and settings[name] is None]
+    return copy.set_params(**{name: int(rng.integers(2**31)) for name in open_seeds}) if open_seeds else copy
+
+
+def variants(model: Any, parameter: str, values: Iterable[Any]) -> list[Any]:
+    """Copies of `model`, one for each value of a parameter."""
+    copies = [clone(model).set_params(**{parameter: value}) for value in values]
+    if len(copies) < 2:
+        raise ValueError(f"Give at least two values of {parameter!r} to compare.")
+    return copies

@@ -1,0 +1,102 @@
+"""Seeded work through joblib, and the ways to split rows."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from bayescompare.data.simulation import Simulation
+from bayescompare.studies.refitting import fit
+from bayescompare.studies.rows import Rows, require_count
+from bayescompare.support.arrays import Array
+from bayescompare.support.progress import track
+from bayescompare.support.quiet import collected_notes
+
+type Folds = list[tuple[Array, Array]]
+
+
+def run_seeded[Item, Out](
+    work: Callable[[Item, np.random.Generator], Out],
+    items: Iterable[Item],
+    *,
+    seed: int | np.random.Generator,
+    n_jobs: int | None,
+    label: str,
+) -> list[Out]:
+    """`work(item, rng)` for each item. Each has its own stream, so where it runs changes nothing."""
+    listed, home = list(items), os.getpid()
+    streams = np.random.default_rng(seed).spawn(len(listed))
+    calls = (delayed(_call)(work, item, rng, home) for item, rng in zip(listed, streams, strict=True))
+    # Notes are dropped too: that a held-out row has an unseen level is no news.
+    with collected_notes():
+        return list(track(Parallel(n_jobs, return_as="generator")(calls), label, len(listed)))
+
+
+def _call(work: Callable[..., Any], item: Any, rng: np.random.Generator, home: int) -> Any:
+    # Warning filters belong to a process, and only its main thread can change them safely.
+    abroad = os.getpid() != home and threading.current_thread() is threading.main_thread()
+    with collected_notes() if abroad else nullcontext():
+        return work(item, rng)
+
+
+def make_folds(rows: Rows, count: int, rng: np.random.Generator) -> Folds:
+    """(train, test) positions. Each class is spread evenly over the folds."""
+    if require_count("folds", count, 2) > len(rows):
+        raise ValueError(f"folds={count} is more than the {len(rows)} rows; use at most {len(rows)}.")
+    order = rng.permutation(len(rows))
+    if rows.classes is not None:
+        order = order[np.argsort(rows.y[order], kind="stable")]
+    fold = np.empty(len(rows), dtype=np.intp)
+    fold[order] = np.arange(len(rows)) % count
+    return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(count)]
+
+
+def cross_predict(
+    model: Any,
+    rows: Rows,
+    folds: Folds,
+    seed: int | np.random.Generator = 0,
+    n_jobs: int | None = None,
+    labels_only: bool = False,
+) -> list[Array]:
+    """For each fold, its test rows as predicted by a fit on its training rows."""
+
+    def held_out(fold: tuple[Array, Array], rng: np.random.Generator) -> Array:
+        return fit(model, rows.take(fold[0]), rng, labels_only)(rows.take(fold[1]))
+
+    return run_seeded(held_out, folds, seed=seed, n_jobs=n_jobs, label="Folds")
+
+
+def split(data: Rows | Simulation, rng: np.random.Generator, n_train: int, n_test: int) -> tuple[Rows, Rows]:
+    """Training rows, every beginning of which is stratified if they are real, and other rows to test on."""
+    if isinstance(data, Simulation):
+        return Rows.simulated(data, rng, n_train)[0], Rows.simulated(data, rng, n_test)[0]
+    if n_train >= len(data):
+        raise ValueError(f"Training on {n_train} of {len(data)} rows leaves none to test on; use fewer.")
+    order = data.shuffled_order(rng)
+    return data.take(order[:n_train]), data.take(order[n_train : n_train + n_test])
+
+
+def bootstrap(rows: Rows, rng: np.random.Generator, size: int | None = None) -> tuple[Rows, Array]:
+    """Rows drawn with replacement, and a mask of those never drawn."""
+    drawn = rng.integers(len(rows), size=size or len(rows))
+    return rows.take(drawn), np.bincount(drawn, minlength=len(rows)) == 0
+
+
+def batch_sizes(rounds: int, most: int = 20) -> list[int]:
+    """Rounds in nearly equal batches, which do not depend on the number of workers."""
+    return [len(batch) for batch in np.array_split(np.arange(rounds), min(rounds, most))]
+
+
+def standard_error(values: Array | Sequence[float]) -> Any:
+    """Of the mean along the first axis; NaN for a single value."""
+    sample = np.asarray(values)
+    if len(sample) < 2:
+        return np.full(sample.shape[1:], np.nan)[()]
+    return sample.std(axis=0, ddof=1) / np.sqrt(len(sample))

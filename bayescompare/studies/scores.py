@@ -1,0 +1,48 @@
+"""How much one column alone says about the target."""
+
+import numpy as np
+
+from bayescompare.studies.contingency import binned, count_table, information, information_se
+from bayescompare.support.arrays import Array
+
+_FOLDS = 10
+
+
+def held_out_accuracy(columns: list[Array], y: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Each column's cross-validated accuracy (R² for a numeric target) as a lookup table, and its se."""
+    classify = y.dtype.kind != "f"
+    order = rng.permutation(len(y))
+    fold = np.empty(len(y), dtype=np.intp)
+    fold[order[np.argsort(y[order], kind="stable")]] = np.arange(len(y)) % _FOLDS
+    merit = _hits if classify else _explained
+    merits = (merit(binned(column, _bins(len(y))), y, fold) for column in columns)
+    means, sds = np.array([(each.mean(), each.std()) for each in merits]).T
+    return means, sds / np.sqrt(len(y))
+
+
+def _hits(codes: Array, y: Array, fold: Array) -> Array:
+    counts = count_table(fold, codes, y)
+    others = counts.sum(axis=0) - counts
+    votes = others + others.sum(axis=1, keepdims=True) / (len(y) + 1)  # a tie goes to the commoner class
+    return votes.argmax(axis=2)[fold, codes] == y
+
+
+def _explained(codes: Array, y: Array, fold: Array) -> Array:
+    counts = count_table(fold, codes)
+    sums = np.bincount(fold * counts.shape[1] + codes, y, counts.size).reshape(counts.shape)
+    sums, counts = sums.sum(axis=0) - sums, counts.sum(axis=0) - counts
+    overall = sums.sum(axis=1, keepdims=True) / counts.sum(axis=1, keepdims=True)
+    means = (sums + overall) / (counts + 1)  # one row's worth of the overall mean stands in for an empty bin
+    return 1 - (y - means[fold, codes]) ** 2 / (y.var() or 1.0)
+
+
+def information_errors(columns: list[Array], y: Array) -> Array:
+    """Approximate standard errors of mutual information, from binned tables."""
+    bins = _bins(len(y)) // 2 + 1
+    target = binned(y, bins)
+    tables = (count_table(binned(column, bins, 100), target) for column in columns)
+    return np.array([max(information_se(table), float(information(table[None])[1])) for table in tables])
+
+
+def _bins(rows: int) -> int:
+    return 2 * int(np.clip(0.8 * np.cbrt(rows), 1, 32))

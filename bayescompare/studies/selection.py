@@ -1,0 +1,185 @@
+"""Ranking columns, and keeping the best k."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from bayescompare.data.dataset import Dataset
+from bayescompare.studies.greedy import choose_iteratively
+from bayescompare.studies.information import column_information, finite_columns
+from bayescompare.studies.rows import Rows, require_count, wants_classes
+from bayescompare.studies.scores import held_out_accuracy, information_errors
+from bayescompare.support.arrays import Array
+from bayescompare.support.errors import require_option
+from bayescompare.support.results import Result
+from bayescompare.support.words import counted, in_words, number
+
+USUAL_MOST = 20
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FeatureRanking(Result):
+    names: list[str]  # every column, in the table's order, as are the scores
+    scores: Array
+    errors: Array  # standard errors of the scores
+    order: Array  # positions of the chosen columns, best first
+    gains: Array | None  # iterative method: the nats that each chosen column added
+    measure: str
+    floor: float  # the score of a column that says nothing
+
+    @property
+    def chosen(self) -> list[str]:
+        return [self.names[position] for position in self.order]
+
+    @property
+    def title(self) -> str:
+        return f"Columns by {self.measure}" if self.gains is None else "Columns by the information they add"
+
+    @property
+    def table(self) -> pd.DataFrame:
+        columns = {"rank": np.arange(len(self.order)) + 1, "score": self.scores[self.order]}
+        columns |= {"se": self.errors[self.order]} | ({} if self.gains is None else {"adds": self.gains})
+        return pd.DataFrame(columns, index=pd.Index(self.chosen, name="column"))
+
+    @property
+    def findings(self) -> list[str]:
+        best, useful = self.order[0], np.count_nonzero(self.scores - self.floor > 3 * self.errors)
+        if not useful:
+            return [f"Taken alone, no column's {self.measure} is clearly above chance."]
+        sentences = [
+            f"Taken alone, {self.names[best]} says most about the target: its {self.measure} is "
+            f"{number(self.scores[best])}.",
+            f"{useful:,} of {counted(len(self.names), 'column')} score clearly above chance.",
+        ]
+        top = np.argsort(-self.scores, kind="stable")[: min(len(self.order), useful)]
+        if self.gains is not None and (skipped := [self.names[at] for at in top if at not in self.order]):
+            sentences.append(f"Passed over, for adding less to the columns chosen: {in_words(skipped)}.")
+        return sentences
+
+
+def order_columns(
+    data: Dataset, count: int, score: str, method: str, rng: np.random.Generator
+) -> tuple[Array, Array | None, Array, Array | None]:
+    """The best `count` positions and what each adds; every column's score, with its error if that is free."""
+    require_option("score", score, ("mi", "accuracy"))
+    require_option("method", method, ("top", "iterative"))
+    columns = finite_columns(data.schema, data.cells)
+    if not 1 <= require_count("k", count, 1) <= len(columns):
+        raise ValueError(f"k={count} is more than the {len(columns)} feature(s) of X; ask for fewer.")
+    errors = None
+    if score == "mi":
+        scores = column_information(columns, data.y, rng)
+    else:
+        scores, errors = held_out_accuracy(columns, data.y, rng)
+    order = np.argsort(-scores, kind="stable")
+    if method == "top":
+        return order[:count], None, scores, errors
+    return *choose_iteratively(columns, data.y, int(order[0]), count), scores, errors
+
+
+def rank_features(
+    X: Any,
+    y: Any = None,
+    *,
+    k: int | None = None,
+    score: str = "mi",
+    method: str = "top",
+    task: str | None = None,
+    max_rows: int | None = None,
+    seed: int = 0,
+) -> FeatureRanking:
+    """The best `k` columns, as `SelectFeatures` chooses them. By default all, or 20 if iterative."""
+    rng = np.random.default_rng(seed)
+    data = Rows.of(X, y, classify=wants_classes(task)).at_most(max_rows, rng).dataset()
+    return ranking_of(data, k, score, method, rng)
+
+
+def ranking_of(
+    data: Dataset, k: int | None, score: str, method: str, rng: np.random.Generator
+) -> FeatureRanking:
+    names = data.schema.names
+    if k is None:
+        k = max(1, len(names) if method == "top" else min(len(names), USUAL_MOST))
+    order, gains, scores, errors = order_columns(data, k, score, method, rng)
+    if errors is None:
+        errors = information_errors(finite_columns(data.schema, data.cells), data.y)
+        measure, floor = "mutual information (nats)", 0.0
+    elif data.classes is None:
+        measure, floor = "held-out R²", 0.0
+    else:
+        measure, floor = "held-out accuracy", np.bincount(data.y).max() / len(data)
+    return FeatureRanking(list(names), scores, errors, order, gains, measure, floor)
+
+
+class _Unlisted:
+    """A parameter that is no attribute. scikit-learn calls whatever an estimator has by the name `score`."""
+
+    def __set__(self, selector: Any, value: str) -> None:
+        vars(selector)["score"] = value
+
+    def __get__(self, selector: Any, owner: type) -> Any:
+        raise AttributeError("SelectFeatures has no score method; its setting is get_params()['score'].")
+
+
+class SelectFeatures(SelectorMixin, BaseEstimator):
+    """Keep the best `k` columns. A data frame stays a data frame, with its columns' types.
+
+    score: "mi", mutual information; or "accuracy", held out, of the column alone (R² for an amount).
+    method: "top", the k best scores; or "iterative", the best score and then, one at a time, the
+        column that adds most information to those already chosen.
+
+    Fitted: `scores_`, one a column; `order_`, the chosen positions, best first.
+    """
+
+    score = _Unlisted()
+
+    def __init__(
+        self,
+        k: int = 10,
+        score: str = "mi",
+        method: str = "top",
+        categorical: Any = None,
+        task: str | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.k = k
+        self.score = score
+        self.method = method
+        self.categorical = categorical
+        self.task = task
+        self.seed = seed
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {name: vars(self)[name] for name in self._get_param_names()}
+
+    def fit(self, X: Any, y: Any) -> SelectFeatures:
+        data = Rows.of(X, y, classify=wants_classes(self.task)).dataset(self.categorical)
+        validate_data(self, X, skip_check_array=True)
+        count = min(require_count("k", self.k, 1), len(data.schema.names))
+        rng = np.random.default_rng(self.seed)
+        self.order_, _, self.scores_, _ = order_columns(data, count, vars(self)["score"], self.method, rng)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        if not hasattr(X, "columns"):
+            return super().transform(X)
+        kept = self.get_support(indices=True)
+        validate_data(self, X, skip_check_array=True, reset=False)
+        return X.iloc[:, kept] if hasattr(X, "iloc") else X[:, kept]
+
+    def _get_support_mask(self) -> Array:
+        check_is_fitted(self)
+        return np.isin(np.arange(len(self.scores_)), self.order_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags

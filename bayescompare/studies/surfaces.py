@@ -1,0 +1,228 @@
+"""What each model predicts over the plane of two columns, and where its posterior is unsure."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from bayescompare.data.dataset import Cells, Dataset
+from bayescompare.estimators.linear import LinearRegression
+from bayescompare.estimators.logistic import LogisticRegression
+from bayescompare.estimators.naive_bayes import NaiveBayes
+from bayescompare.studies.losses import Loss, loss_named
+from bayescompare.studies.refitting import classifies, fit, is_ours
+from bayescompare.studies.resampling import cross_predict, make_folds, standard_error
+from bayescompare.studies.rows import Rows, columns_of, require_count, wants_classes
+from bayescompare.studies.selection import order_columns
+from bayescompare.support.arrays import Array, row_blocks
+from bayescompare.support.errors import ConvergenceError, listing
+from bayescompare.support.progress import track
+from bayescompare.support.quiet import collected_notes
+from bayescompare.support.results import Result
+from bayescompare.support.words import number
+
+SURE = 0.95  # the share of posterior draws that must agree on a class
+_SHOWN_DRAWS = 200
+
+
+@dataclass(frozen=True)
+class Surface:
+    """Arrays over the grid: second column × first column."""
+
+    prediction: Array  # the fitted mean of y; or, with one more axis, the classes' probabilities
+    sd: Array | None  # posterior sd of that mean, or of the likeliest class's probability
+    agreement: Array | None  # the share of posterior draws that pick the likeliest class
+    error: float  # cross-validated
+    error_se: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Surfaces(Result):
+    data: Dataset  # the two columns
+    grid: list[Array]  # along each: numbers, or positions among its levels
+    surfaces: dict[str, Surface]
+    loss: Loss
+
+    @property
+    def columns(self) -> list[str]:
+        return self.data.schema.names
+
+    @property
+    def points(self) -> Array:
+        """Rows × 2, on the grid's scales; NaN where missing."""
+        return np.column_stack(
+            [_as_numbers(column) for column in columns_of(self.data.schema, self.data.cells)]
+        )
+
+    @property
+    def title(self) -> str:
+        kind = "Fitted" if self.data.classes is None else "Decision"
+        return f"{kind} surfaces on {self.columns[0]} and {self.columns[1]}"
+
+    @property
+    def table(self) -> pd.DataFrame:
+        rows = {}
+        for name, surface in self.surfaces.items():
+            rows[name] = {self.loss.label: surface.error, "se": surface.error_se}
+            if surface.agreement is not None:
+                rows[name]["share of plane in doubt"] = float(np.mean(surface.agreement < SURE))
+            elif surface.sd is not None:
+                rows[name]["mean posterior sd"] = float(surface.sd.mean())
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
+
+    @property
+    def findings(self) -> list[str]:
+        best = min(self.surfaces, key=lambda name: self.surfaces[name].error)
+        error, se = number(self.surfaces[best].error), number(self.surfaces[best].error_se, 2)
+        sentences = [
+            f"On {self.columns[0]} and {self.columns[1]} alone, {best} has the lowest cross-validated "
+            f"{self.loss.label}, {error} ± {se}."
+        ]
+        if any(surface.agreement is not None for surface in self.surfaces.values()):
+            sentences.append(f"In the grey band, under {SURE:.0%} of posterior draws agree on the class.")
+        elif any(surface.sd is not None for surface in self.surfaces.values()):
+            sentences.append("Dashed lines give the posterior sd of the fitted mean.")
+        return sentences
+
+
+def decision_surfaces(
+    X: Any,
+    y: Any = None,
+    *,
+    columns: Sequence[str | int] | None = None,
+    models: Mapping[str, Any] | None = None,
+    task: str | None = None,
+    resolution: int = 60,
+    draws: int = 1000,
+    max_rows: int | None = 2000,
+    seed: int = 0,
+) -> Surfaces:
+    """Refit each model on two columns: by default the most informative, and the one that adds most to it.
+
+    The usual models are logistic regression, GNB-1, GNB-2 and a decision tree; for a numeric target,
+    ridge, a quadratic and a tree. `draws=0` leaves out the posteriors.
+    """
+    rng = np.random.default_rng(seed)
+    classify = classifies(models.values()) if models else wants_classes(task)
+    rows = Rows.of(X, y, classify=classify).at_most(max_rows, rng)
+    shown = rows.with_columns(_two_columns(rows.dataset(), columns, rng)).dataset()
+    data = replace(shown, schema=replace(shown.schema, dates=[]))  # to the models, a date is a number of days
+    rows, loss = Rows.of(data), loss_named(None, rows.classes is not None)
+    grid, plane = _plane(data, require_count("resolution", resolution, 2))
+    folds, shape = make_folds(rows, min(5, len(rows)), rng), (len(grid[1]), len(grid[0]))
+    surfaces = {}
+    for name, model in track((models or _usual_models(data)).items(), "Surfaces"):
+        labels_only = not hasattr(model, "predict_proba")
+        with collected_notes():
+            predicted = fit(model, rows, rng, labels_only)(plane)
+            doubt = _doubt(model, data, plane.dataset().cells, draws, seed)
+        held_out = np.concatenate(cross_predict(model, rows, folds, rng, 1, labels_only=True))
+        losses = loss.pointwise(rows.y[np.concatenate([test for _, test in folds])], held_out)
+        prediction = np.exp(predicted).reshape(*shape, -1) if loss.classify else predicted.reshape(shape)
+        sd, agreement = (None if part is None else part.reshape(shape) for part in doubt)
+        surfaces[name] = Surface(
+            prediction, sd, agreement, float(losses.mean()), float(standard_error(losses))
+        )
+    return Surfaces(shown, grid, surfaces, loss)
+
+
+def _usual_models(data: Dataset) -> dict[str, Any]:
+    tree = DecisionTreeRegressor if data.classes is None else DecisionTreeClassifier
+    depth = 4 if data.classes is None else max(4, int(np.log2(len(data.classes))) + 2)
+    trees = {
+        "tree": make_pipeline(
+            FunctionTransformer(_levels_as_codes), tree(max_depth=depth, min_samples_leaf=3)
+        )
+    }
+    if data.classes is None:
+        curved = {"quadratic": LinearRegression(degree=2)} if data.schema.numeric else {}
+        return {"ridge": LinearRegression()} | curved | trees
+    bayes = (
+        {"gnb1": NaiveBayes(), "gnb2": NaiveBayes("shared")} if data.schema.numeric else {"nb": NaiveBayes()}
+    )
+    return {"logistic-l2": LogisticRegression()} | bayes | trees
+
+
+def _levels_as_codes(frame: pd.DataFrame) -> Array:
+    return np.column_stack(
+        [column.cat.codes if column.dtype == "category" else column for _, column in frame.items()]
+    )
+
+
+def _as_numbers(column: Array) -> Array:
+    return column if column.dtype.kind == "f" else np.where(column < 0, np.nan, column)
+
+
+def _two_columns(data: Dataset, wanted: Sequence[str | int] | None, rng: np.random.Generator) -> list[int]:
+    names, columns = data.schema.names, map(_as_numbers, columns_of(data.schema, data.cells))
+    distinct = np.array([len(np.unique(column[~np.isnan(column)])) for column in columns])
+    if wanted is not None:
+        positions = [_position(column, names) for column in ([wanted] if isinstance(wanted, str) else wanted)]
+        if len(positions) != 2 or positions[0] == positions[1] or distinct[positions].min() < 2:
+            raise ValueError(f"columns={wanted!r} is not valid; give two different columns that both vary.")
+        return positions
+    # A plane of numbers shows more than a few levels do.
+    is_number = np.array([name not in data.schema.levels for name in names], dtype=bool)
+    for eligible in (
+        is_number & (distinct > 5),
+        (distinct > 1) & (is_number | (distinct <= 20)),
+        distinct > 1,
+    ):
+        if len(candidates := np.flatnonzero(eligible)) >= 2:
+            narrow = Rows.of(data).with_columns(candidates).dataset()
+            return candidates[order_columns(narrow, 2, "mi", "iterative", rng)[0]].tolist()
+    raise ValueError("A surface needs two columns that vary, and the table has fewer.")
+
+
+def _position(column: str | int, names: list[str]) -> int:
+    if isinstance(column, int | np.integer) and -len(names) <= column < len(names):
+        return int(column) % len(names)
+    if column not in names:
+        raise ValueError(f"There is no column {column!r}; the columns are {listing(names)}.")
+    return names.index(str(column))
+
+
+def _plane(data: Dataset, resolution: int) -> tuple[list[Array], Rows]:
+    """The values along each axis, and a row for each pair of them."""
+    schema, grid = data.schema, []
+    for name, column in zip(schema.names, columns_of(schema, data.cells), strict=True):
+        if name in schema.levels:
+            grid.append(np.arange(len(schema.levels[name])))
+            continue
+        low, high = np.nanquantile(column, [0.005, 0.995])  # a few outliers must not shrink the picture
+        low, high = (low, high) if low < high else (np.nanmin(column), np.nanmax(column))
+        grid.append(np.linspace(low - 0.06 * (high - low), high + 0.06 * (high - low), resolution))
+    pairs = np.column_stack([axis.ravel() for axis in np.meshgrid(*grid)])
+    is_level = np.array([name in schema.levels for name in schema.names])
+    cells = Cells(pairs[:, ~is_level].astype(float), pairs[:, is_level].astype(np.int32))
+    return grid, Rows.of(replace(data, cells=cells, y=np.zeros(len(cells), data.y.dtype), weights=None))
+
+
+def _doubt(
+    model: Any, data: Dataset, cells: Cells, draws: int, seed: int
+) -> tuple[Array | None, Array | None]:
+    """The posterior's sd and agreement at each point, where there is a posterior."""
+    if not (draws and is_ours(model)):
+        return None, None
+    from bayescompare.posterior.sampling import sample_problem  # late, as it brings ArviZ
+
+    try:
+        posterior = sample_problem(model.problem_on(data), draws=draws, seed=seed)
+    except (ValueError, ConvergenceError):  # improper: the surface is shown without a band
+        return None, None
+    states, sd, agreement = posterior.thinned(_SHOWN_DRAWS), np.empty(len(cells)), np.empty(len(cells))
+    for block in row_blocks(len(cells), _SHOWN_DRAWS * (1 if data.classes is None else len(data.classes))):
+        expected = posterior.problem.expected(states, cells.take(block))
+        if data.classes is not None:
+            likeliest = expected.mean(axis=1).argmax(axis=1)
+            own = expected[np.arange(len(expected)), :, likeliest]
+            agreement[block], expected = (own >= expected.max(axis=2)).mean(axis=1), own
+        sd[block] = expected.std(axis=1)
+    return sd, None if data.classes is None else agreement

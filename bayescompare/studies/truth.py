@@ -1,0 +1,31 @@
+"""The true error of a fit, by Monte Carlo on a simulation."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from bayescompare.data.simulation import Simulation
+from bayescompare.studies.losses import Loss
+from bayescompare.studies.refitting import Predictor
+from bayescompare.studies.resampling import standard_error
+from bayescompare.studies.rows import Rows
+
+
+def true_error(
+    predictors: Iterable[Predictor], simulation: Simulation, loss: Loss, rng: np.random.Generator, points: int
+) -> list[tuple[float, float]]:
+    """Each fit's error on the same new points, and its Monte Carlo error.
+
+    The target's own randomness is averaged out exactly where it can be.
+    """
+    rows, truth = Rows.simulated(simulation, rng, points)
+    found = []
+    for predict in predictors:
+        if loss.classify:
+            losses = loss.expected(truth, predict(rows))
+        elif loss.name == "squared":
+            losses = loss.pointwise(truth, predict(rows)) + (simulation.noise_sd or 0.0) ** 2
+        else:
+            losses = loss.pointwise(rows.y, predict(rows))
+        found.append((float(losses.mean()), float(standard_error(losses))))
+    return found
