@@ -47,9 +47,10 @@ def describe_table(table: Table) -> None:
         if len(columns) > _MOST_COLUMNS:
             columns.sort(key=lambda column: not column.note)
         shown = [f"{c.name} ({c.note})" if c.note else c.name for c in columns[:_MOST_COLUMNS]]
-        more = f" and {len(columns) - len(shown):,} more" if len(columns) > len(shown) else ""
-        if shown:
-            say(f"{role}: {', '.join(shown)}{more}", indent="  ")
+        if len(columns) > len(shown):
+            shown.append(f"and {len(columns) - len(shown):,} more")
+        for line in shown if role == "ignored" or not shown else [", ".join(shown)]:
+            say(f"{role}: {line}", indent="  ")
     for note in table.notes:
         say(note)
     for warning in table.warnings:

@@ -7,7 +7,16 @@ import click
 from bayescompare.cli import options
 from bayescompare.cli.outputs import deliver, working
 
-CONVENTIONS = ("textbook", "pymc", "sklearn", "sklearn-C", "statsmodels", "glum", "glmnet")
+CONVENTIONS = (
+    "textbook",
+    "pymc",
+    "sklearn",
+    "sklearn-C",
+    "statsmodels",
+    "statsmodels-logit",
+    "glum",
+    "glmnet",
+)
 _POSITIVE = click.FloatRange(0, min_open=True)
 
 
@@ -17,8 +26,9 @@ _POSITIVE = click.FloatRange(0, min_open=True)
     "--from",
     "source",
     type=click.Choice(CONVENTIONS),
+    metavar="LIBRARY",
     required=True,
-    help="Whose number STRENGTH is. For pymc, it is the Normal's sd or the Laplace's scale.",
+    help=f"One of {', '.join(CONVENTIONS)}. For pymc, STRENGTH is the Normal's sd or the Laplace's scale.",
 )
 @click.option("--family", type=click.Choice(["logistic", "linear"]), required=True, help="The regression.")
 @click.option(

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import islice
 
 import charset_normalizer
@@ -31,46 +31,52 @@ _ENCODINGS = [
     *("ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
     *("cp1252", "cp1251", "cp932", "gb18030", "cp949"),
 ]
-_HEAD_CHARACTERS = 2**20
+_HEAD_BYTES = 2**20
 
 
 def read_delimited(content: bytes, expected: Collection[str], options: FileOptions) -> Sheet:
-    text, encoding = _decode(content, options.encoding)
-    head = text[:_HEAD_CHARACTERS]
+    content, encoding = _as_utf8(content, options.encoding)
+    head = _head(content)
     separator = options.separator or max(_SEPARATORS, key=lambda mark: _merit(head, mark, expected))
-    if re.search(f'{re.escape(separator)} +"[^"{re.escape(separator)}\r\n]', head):
-        text = re.sub(
-            f'{re.escape(separator)} +"(?!"[^{re.escape(separator)}\r\n])', separator + '"', text
-        )  # a, "b, c"
-    rows, starts = _first_rows(text[:_HEAD_CHARACTERS], separator)
+    mark = re.escape(separator)
+    if re.search(f'{mark} +"[^"{mark}\r\n]', head):  # a, "b, c"
+        content = re.sub(f'({mark}) +"(?!"[^{mark}\r\n])'.encode(), rb'\1"', content)
+        head = _head(content)
+    rows, starts = _first_rows(head, separator)
     if not any(map(filled, rows)):
         raise ValueError("it is empty.")
     header = find_header(rows, expected)
-    body, names = rows[header + 1 :], list(rows[header])
-    width = usual_width(body)[0]
-    if width < filled(names) or width > len(names) + 1:
-        width = len(names)
-    if width > len(names) and any(filled(row[len(names) :]) for row in body):
-        if len({row[0] for row in body if row}) < sum(map(bool, body)) or "," in separator:
-            width = len(names)
-        else:
-            names.insert(0, "")  # R writes no name over its row names
+    names, width = _names_and_width(rows[header], rows[header + 1 :], separator)
 
-    data = pa.py_buffer(text.encode())[len(head[: starts[header + 1]].encode()) :]
-    quoted = '"' in text
-    unclosed = quoted and text.count('"') % 2 == 1
-    del text
-    columns, numbers, notes = _read_body(data, separator, width, header + 2, quoted)
-    if unclosed and len(numbers) and re.search(r"[\r\n]", columns[-1][-1].as_py() or ""):
+    body = pa.py_buffer(content)[len(head[: starts[header + 1]].encode()) :]
+    columns, numbers, notes = _read_body(body, separator, width, header + 2, quoted=b'"' in content)
+    last_cell = columns[-1][-1].as_py() if len(numbers) else None
+    if re.search(r"[\r\n]", last_cell or "") and content.count(b'"') % 2:
         raise ValueError(f"row {numbers[-1]} opens a quotation mark that is never closed. Correct that row.")
-    sheet = make_sheet([*rows[:header], names], header, columns, numbers)
     if not options.encoding and not encoding.startswith(("ascii", "utf")):
         notes.append(f"Read the text as {encoding}; if letters look wrong, name the --encoding.")
+    sheet = make_sheet([*rows[:header], names], header, columns, numbers)
     return Sheet(sheet.frame, sheet.notes + notes, separator)
 
 
-def _decode(content: bytes, encoding: str | None) -> tuple[str, str]:
-    """The text, and the name of its encoding."""
+def _names_and_width(names: Sequence[str], body: Rows, separator: str) -> tuple[Sequence[str], int]:
+    """The header, and the number of cells in a row. Either may have a separator at the end."""
+    width = usual_width(body)[0]
+    if not filled(names) <= width <= len(names) + 1:
+        return names, len(names)
+    if width <= len(names) or not any(filled(row[len(names) :]) for row in body):
+        return names, width
+    # R's write.table puts no name over its row names; with commas, a stray one is likelier.
+    has_row_names = separator != "," and len({row[0] for row in body if row}) == sum(map(bool, body))
+    return (["", *names], width) if has_row_names else (names, len(names))
+
+
+def _head(content: bytes) -> str:
+    return content[:_HEAD_BYTES].decode(errors="ignore")  # the cut may fall inside a letter
+
+
+def _as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
+    """The text in UTF-8, and the name of the encoding that it was in."""
     match = charset_normalizer.from_bytes(
         content,
         cp_isolation=[encoding] if encoding else _ENCODINGS,
@@ -84,7 +90,8 @@ def _decode(content: bytes, encoding: str | None) -> tuple[str, str]:
             else "text in a common encoding, Excel or Parquet"
         )
         raise ValueError(f"it is not {form}. Save it as CSV in UTF-8, or name its --encoding.")
-    return str(match), match.encoding
+    needs_no_copy = match.encoding in ("ascii", "utf_8") and not match.bom
+    return content if needs_no_copy else str(match).encode(), match.encoding
 
 
 def _first_rows(head: str, separator: str) -> tuple[Rows, list[int]]:
