@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayescompare.data.dataset import MISSING, UNSEEN, Cells, Schema
+from bayescompare.data.parsing.spelling import label_key
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import listing
 
@@ -85,8 +86,13 @@ def _codes(column: pd.Series, levels: list[str]) -> tuple[Array, list[str]]:
     codes, values = _distinct(column)
     position = {level: at for at, level in enumerate(levels)}
     labels = [_label(value) for value in values]
-    lookup = np.array([position.get(label, UNSEEN) for label in labels] + [MISSING])
-    return lookup[codes], [label for label in labels if label not in position]
+    if not position.keys() >= set(labels):  # reading a file merges spellings, so new rows may have another
+        by_key = {label_key(level.strip()): at for level, at in position.items()}
+        position = {
+            label: position.get(label, by_key.get(label_key(label.strip()), UNSEEN)) for label in labels
+        }
+    lookup = np.array([position[label] for label in labels] + [MISSING])
+    return lookup[codes], [label for label in labels if position[label] == UNSEEN]
 
 
 def _refuse_numbers_as_text(name: str, levels: list[str]) -> None:
@@ -102,16 +108,13 @@ def _refuse_numbers_as_text(name: str, levels: list[str]) -> None:
 
 
 def _numbers(name: str, column: pd.Series, is_date: bool) -> Array:
-    """Dates count days from 1970, and durations count days."""
+    """Dates count days from 1970, and durations count days. Text is read by the rules for files."""
+    if column.dtype.kind not in ("M" if is_date else "biufm"):
+        from bayescompare.data.parsing.values import read_as
+
+        column = pd.Series(read_as(column.rename(name), "dates" if is_date else "numbers"))
     if is_date:
         column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")
     if column.dtype.kind == "m":
         column = column.dt.total_seconds() / _SECONDS_A_DAY
-    try:
-        return column.to_numpy(dtype=float, na_value=np.nan)
-    except (TypeError, ValueError):
-        words = column[pd.to_numeric(column, errors="coerce").isna() & column.notna()]
-        raise ValueError(
-            f"Column {name!r} was numeric in training, but holds {listing(words.unique())}; "
-            "use numbers, and NaN for a missing value."
-        ) from None
+    return column.to_numpy(dtype=float, na_value=np.nan)

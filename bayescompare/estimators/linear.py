@@ -16,6 +16,7 @@ from bayescompare.data.moments import moments
 from bayescompare.estimators.base import require_number
 from bayescompare.estimators.problem import HeldOut
 from bayescompare.estimators.regression import Regression, RegressionProblem
+from bayescompare.estimators.scales import Scales
 from bayescompare.estimators.strengths import per_term
 from bayescompare.priors import Elastic, Flat, Gaussian, Laplace, Prior
 from bayescompare.solvers.choice import Choice
@@ -39,9 +40,9 @@ class LinearProblem(RegressionProblem):
             require_number("sigma", estimator.sigma, positive=True)
         super().__init__(estimator, data, int(estimator.degree))
         [mean], [sd] = moments(data.y[:, None], [data.target], data.weights).pooled()
-        self.y_center = float(mean) if self.has_intercept else 0.0
-        self.y_scale = float(sd if self.has_intercept else np.hypot(mean, sd)) or 1.0
-        self.loss = SquaredLoss((data.y - self.y_center) / self.y_scale, data.weights)
+        center, scale = (float(mean), float(sd)) if self.has_intercept else (0.0, float(np.hypot(mean, sd)))
+        self.scales = Scales(self.design, self.has_intercept, y_center=center, y_scale=scale or 1.0)
+        self.loss = SquaredLoss((data.y - center) / self.y_scale, data.weights)
         self.noise = None if estimator.sigma is None else estimator.sigma / self.y_scale
         self._weight_units = "in units of σ" if self.noise is None else f"in units of {data.target}"
         self._fits_exactly = False
@@ -65,7 +66,7 @@ class LinearProblem(RegressionProblem):
         cells, design = self.data.cells, self.design
         matrix = design.matrix(Cells(cells.numbers.astype(np.longdouble), cells.codes)) / design.spread
         matrix = np.column_stack([matrix, np.ones(len(matrix))])[:, self._kept]
-        y = (self.data.y.astype(np.longdouble) - self.y_center) / self.y_scale
+        y = (self.data.y.astype(np.longdouble) - self.scales.y_center) / self.y_scale
         return by_refined_qr(matrix, y, self.loss.weights, objective.l2)
 
     def _solve(self, objective: Objective) -> Solution:
@@ -105,7 +106,7 @@ class LinearProblem(RegressionProblem):
             loss = self.loss.total(self.columns.times(self.solution.weights.astype(float)))[0]
         return (
             2 * float(loss)
-            if loss > 1e-29 * self.loss.size * (1 + abs(self.y_center) / self.y_scale) ** 2
+            if loss > 1e-29 * self.loss.size * (1 + abs(self.scales.y_center) / self.y_scale) ** 2
             else 0.0
         )
 
@@ -153,11 +154,11 @@ class LinearProblem(RegressionProblem):
     # States
 
     def _to_state(self, weights: Array, sigma: Array | None = None) -> Parameters:
-        state = super()._to_state(weights)
+        state = self.scales.from_solver(weights)
         return state if sigma is None or self.noise else state | {"sigma": sigma * self.y_scale}
 
     def _from_state(self, state: Parameters) -> tuple[Array, Array]:
-        weights = super()._from_state(state)[0]
+        weights = self.scales.to_solver(state)
         return weights, np.full(weights.shape[:-2], self.noise) if self.noise else state[
             "sigma"
         ] / self.y_scale
@@ -172,7 +173,7 @@ class LinearProblem(RegressionProblem):
         )
         encoding, fitted = self.design.encoding, model.encoding_
         if model._basis and np.array_equal([encoding.origin, encoding.width], [fitted.origin, fitted.width]):
-            state |= self._state_of_basis(*model._basis)
+            state |= self.scales.from_terms(*model._basis)
         return state
 
     @property
@@ -283,7 +284,7 @@ class LinearProblem(RegressionProblem):
     @cached_property
     def _held_out(self) -> HeldOut:
         log_density, mean = self._conjugate.leave_one_out(rechoose=self.estimator.prior == "gaussian")
-        return HeldOut(log_density - log(self.y_scale), mean * self.y_scale + self.y_center)
+        return HeldOut(log_density - log(self.y_scale), mean * self.y_scale + self.scales.y_center)
 
     def require_scorable(self, rows: Array) -> None:
         lost = np.asarray(rows)[np.isnan(self._held_out.log_density[rows])]

@@ -11,9 +11,10 @@ from bayescompare.data.dataset import Cells, Dataset
 from bayescompare.data.targets import class_position
 from bayescompare.estimators.base import Classifier, draw_classes, likelihood_weights
 from bayescompare.estimators.regression import Regression, RegressionProblem
+from bayescompare.estimators.scales import Scales
+from bayescompare.solvers import degeneracy
 from bayescompare.solvers.choice import Choice
 from bayescompare.solvers.cross_validation import choose_by_cross_validation
-from bayescompare.solvers.degeneracy import SeparationError, solve_unless_separable
 from bayescompare.solvers.densities import Density, ScoreDensity
 from bayescompare.solvers.evidence import choose_by_evidence
 from bayescompare.solvers.gradient import minimise_by_gradient
@@ -53,6 +54,7 @@ class LogisticProblem(RegressionProblem):
             self.loss = LogisticLoss(data.y, weights)
         else:
             self.loss = SoftmaxLoss(data.y, weights, len(self.classes), reference)
+        self.scales = Scales(self.design, self.has_intercept, self.loss.outputs, self.reference)
 
     def _choose(self, unit: Objective) -> Choice:
         return choose_by_cross_validation(unit) if unit.l1.any() else choose_by_evidence(unit)
@@ -68,8 +70,8 @@ class LogisticProblem(RegressionProblem):
         if self.strengths.penalised == self.terms:
             return solve(self._iterations)
         try:
-            return solve_unless_separable(objective, solve, self._iterations)
-        except SeparationError as error:
+            return degeneracy.solve_unless_separable(objective, solve, self._iterations)
+        except degeneracy.SeparationError as error:
             raise NoFiniteOptimumError(
                 f"There is no finite unpenalised fit: {listing(self._names(self._kept[error.columns]))} can "
                 "separate the classes, wholly or in part, so a weight grows without bound. "
@@ -86,18 +88,6 @@ class LogisticProblem(RegressionProblem):
             np.atleast_2d(estimator.coef_),
             np.atleast_1d(estimator.intercept_),
         )
-
-    def _by_class(self, by_output: Array, axis: int) -> Array:
-        if self.loss.outputs == 1:
-            return super()._by_class(by_output, axis)
-        return by_output if self.reference is None else np.insert(by_output, self.reference, 0, axis)
-
-    def _by_output(self, by_class: Array, axis: int) -> Array:
-        if self.loss.outputs == 1:
-            return super()._by_output(by_class, axis)
-        if self.reference is None:
-            return by_class
-        return np.delete(by_class - by_class.take([self.reference], axis), self.reference, axis)
 
     def state_of_fit(self, model: Any) -> Parameters:
         if sorted(map(str, model.classes_)) != sorted(map(str, self.classes)):
@@ -145,10 +135,16 @@ class LogisticProblem(RegressionProblem):
         return self.penalised
 
     def objective(self, state: Parameters) -> float:
-        return float(self.penalised.at(self._from_state(state)[0]).value)
+        return float(self.penalised.at(self.scales.to_solver(state)).value)
 
     def density(self) -> Density:
-        return ScoreDensity(self.penalised, self._from_state(self.mode)[0], self._to_state, self._from_state)
+        scales = self.scales
+        return ScoreDensity(
+            self.penalised,
+            scales.to_solver(self.mode),
+            lambda weights, _: scales.from_solver(weights),
+            lambda draws: (scales.to_solver(draws), None),
+        )
 
     def log_likelihood(self, draws: Parameters, rows: Any) -> Array:
         return -self.loss.take(rows).evaluate(self._scores(draws, self.data.cells.take(rows)))[0].T
@@ -162,16 +158,7 @@ class LogisticProblem(RegressionProblem):
     def require_scorable(self, rows: Array) -> None:
         if self.strengths.penalised == self.terms:
             return
-        # Only a row that the unpenalised fit leans on heavily can be all that keeps it finite and unique.
-        free = self.penalised.restricted(np.flatnonzero(self.penalised.is_free))
-        scores = self.columns.times(self.solution.weights)
-        hessian = free.pin_shifts(free.hessian(scores), np.arange(free.columns.width))
-        outputs, width = free.shape
-        matrix, residuals = free.columns.block(), self.loss.total(scores)[1]
-        inverse = np.linalg.inv(hessian).reshape(outputs, width, outputs, width)
-        reach = sum(((matrix @ inverse[k, :, k]) * matrix).sum(1) for k in range(outputs))
-        influence = (reach * np.abs(residuals).max(0))[rows]
-        for row in np.asarray(rows)[np.argsort(-influence)[: np.count_nonzero(influence > 0.3)]]:
+        for row in degeneracy.influential_rows(self.penalised, self.solution.weights, np.asarray(rows)):
             try:
                 self.estimator.problem_on(self.data.take(np.arange(len(self.data)) != row)).require_unique()
             except ValueError:

@@ -50,7 +50,8 @@ class NaiveBayesProblem(Problem):
         )
         require_number("smoothing", estimator.smoothing)
         require_number("class_smoothing", class_smoothing)
-        require_number("var_smoothing", estimator.var_smoothing)
+        for share in np.ravel(estimator.var_smoothing):
+            require_number("var_smoothing", share)
         refuse_too_large(data, len(data.schema.names))
         assert data.classes is not None
         self.estimator, self.data, self.classes = estimator, data, data.classes
@@ -81,7 +82,8 @@ class NaiveBayesProblem(Problem):
             smoothing=float(estimator.smoothing),
             class_smoothing=float(class_smoothing),
             class_prior=_fixed_prior(estimator.class_prior, count),
-            extra=estimator.var_smoothing * (largest / self.scale) ** 2,
+            extra=(estimator.var_smoothing * np.ones_like(self.sd))[self.varies]
+            * (largest / self.scale) ** 2,
         )
 
     @property
@@ -336,7 +338,7 @@ class NaiveBayes(Classifier, Estimator):
     class_smoothing : imaginary rows of each class for `p(y)`; None is `smoothing`.
     class_prior : fixed probabilities of the sorted classes, in place of fitted ones.
     var_smoothing : the share of the largest column variance that is added to every variance, as in
-        scikit-learn. It makes predictions depend on the columns' units.
+        scikit-learn; one number, or one a numeric column. It makes predictions depend on units.
     class_weight : None, "balanced", or a mapping from label to weight.
 
     Attributes
@@ -362,7 +364,7 @@ class NaiveBayes(Classifier, Estimator):
         categorical: Any = None,
         class_smoothing: float | None = None,
         class_prior: Any = None,
-        var_smoothing: float = 0.0,
+        var_smoothing: Any = 0.0,
         class_weight: Any = None,
     ) -> None:
         self.variance = variance

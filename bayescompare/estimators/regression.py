@@ -1,8 +1,4 @@
-"""What logistic and linear regression share: weights on encoded columns, under a prior.
-
-There are three scales. Users see `coef` in their units; the prior and the PyMC model see `weight`;
-the solvers see columns of unit size, with the intercept as one more.
-"""
+"""What logistic and linear regression share: weights on encoded columns, under a prior."""
 
 from __future__ import annotations
 
@@ -17,6 +13,7 @@ from bayescompare.data.design import Design
 from bayescompare.data.encoding import Encoding
 from bayescompare.estimators.base import Estimator, require_number
 from bayescompare.estimators.problem import Problem
+from bayescompare.estimators.scales import Scales
 from bayescompare.estimators.strengths import CHOSEN, Strengths, per_term, unpenalised_columns
 from bayescompare.priors import Prior
 from bayescompare.solvers import degeneracy
@@ -70,7 +67,8 @@ class Regression(Estimator):
 
 class RegressionProblem(Problem):
     loss: Loss
-    y_center, y_scale = 0.0, 1.0  # the solvers see (y − y_center) / y_scale
+    scales: Scales
+    _weight_units: str
 
     def __init__(self, estimator: Any, data: Dataset, degree: int = 1) -> None:
         require_option("fit_intercept", estimator.fit_intercept, (True, False, "centred"))
@@ -132,8 +130,6 @@ class RegressionProblem(Problem):
         chosen = f", chosen by {how[given]}" if isinstance(given, str) and given in how else ""
         return f"{self.prior.describe()}, on the weights of {columns}, {self._weight_units}{chosen}"
 
-    _weight_units = ""
-
     def log_prior(self, draws: Parameters) -> Array:
         return -self.strengths.penalty(self._in_prior_units(draws))
 
@@ -142,7 +138,7 @@ class RegressionProblem(Problem):
         return draws | {"weight": self.strengths.draw(rng, draws.get("weight", np.empty((1, 0))), unit)}
 
     def _in_prior_units(self, draws: Parameters) -> Array:
-        weight = self._split(draws)[0]
+        weight = self.scales.split(draws)[0]
         return weight / draws["sigma"][..., None, None] if "sigma" in draws else weight
 
     def choice_correction(self, sensitivity: Array) -> Array:
@@ -218,59 +214,25 @@ class RegressionProblem(Problem):
                 "Drop a column, or use a prior such as prior='gaussian'."
             )
 
-    # Between the three scales
+    # States
 
-    def _split(self, state: Parameters) -> tuple[Array, Array]:
-        """`(..., outputs, terms)` weights and `(..., outputs)` offsets, with zeros for what the state lacks."""
-        weight, offset = state.get("weight"), state.get("offset")
-        weight = np.zeros((*np.shape(state["offset"]), 0)) if weight is None else np.asarray(weight)
-        offset = np.zeros(weight.shape[:-1]) if offset is None else np.asarray(offset)
-        return (weight[..., None, :], offset[..., None]) if self.loss.outputs == 1 else (weight, offset)
-
-    def _join(self, weight: Array, offset: Array) -> Parameters:
-        if self.loss.outputs == 1:
-            weight, offset = weight[..., 0, :], offset[..., 0]
-        return ({"weight": weight} if self.terms else {}) | ({"offset": offset} if self.has_intercept else {})
-
-    def _to_state(self, weights: Array, sigma: Array | None = None) -> Parameters:
-        offset = weights[..., -1] * self.y_scale + self.y_center
-        return self._join(weights[..., : self.terms] * self.y_scale / self.design.spread, offset)
-
-    def _from_state(self, state: Parameters) -> tuple[Array, Array | None]:
-        weight, offset = self._split(state)
-        weights = np.concatenate([weight * self.design.spread, offset[..., None] - self.y_center], axis=-1)
-        return weights[..., : self.columns.width] / self.y_scale, None
-
-    def _basis_of(self, state: Parameters) -> tuple[Array, Array]:
-        weight, offset = self._split(state)
-        coef = weight * self.design.unit
-        return coef, offset - coef @ self.design.center
-
-    def _state_of_basis(self, coef: Array, intercept: Array) -> Parameters:
-        unit = self.design.unit
-        return self._join(coef / np.where(unit == 0, np.inf, unit), intercept + coef @ self.design.center)
-
-    def _by_class(self, by_output: Array, axis: int) -> Array:
-        """What users see of an array with an axis of outputs."""
-        return by_output.take(0, axis)
-
-    def _by_output(self, by_class: Array, axis: int) -> Array:
-        return np.expand_dims(by_class, axis)
+    @property
+    def y_scale(self) -> float:
+        return self.scales.y_scale
 
     def report(self, state: Parameters) -> Parameters:
-        coef, intercept = self.design.encoding.in_raw_powers(*self._basis_of(state))
-        reported = {"intercept": self._by_class(intercept, -1), "coef": self._by_class(coef, -2)} | state
-        return {name: np.asarray(reported[name], dtype=float) for name in self.dims}
+        reported = state | self.scales.to_user(state)
+        return {name: reported[name] for name in self.dims}
 
     def state_of(self, reported: Parameters) -> Parameters:
-        coef = np.asarray(
-            reported["coef"] if self.terms else np.zeros((*np.shape(reported["intercept"]), 0)), float
+        coef = (
+            np.asarray(reported["coef"], float)
+            if self.terms
+            else np.zeros((*np.shape(reported["intercept"]), 0))
         )
-        intercept = np.asarray(reported.get("intercept", np.zeros(coef.shape[:-1])), float)
-        basis = self.design.encoding.in_raw_powers(
-            self._by_output(coef, -2), self._by_output(intercept, -1), inverse=True
+        return self.scales.from_user(
+            coef, np.asarray(reported.get("intercept", np.zeros(coef.shape[:-1])), float)
         )
-        return self._state_of_basis(*basis)
 
     @abstractmethod
     def state_of_fit(self, model: Any) -> Parameters: ...
@@ -294,29 +256,8 @@ class RegressionProblem(Problem):
         }
         return {name: scales[name] / self.y_scale for name in self.dims}
 
-    def _level_groups(self) -> list[slice]:
-        """The columns whose indicators sum to nothing, under one L1 strength: a shift may cost nothing."""
-        l1, l2 = self.strengths.l1, self.strengths.l2
-        groups = [span.terms for span in self.design.encoding.level_spans() if span.first_level == 0]
-        return [
-            g for g in groups if self.is_centred and l1[g].all() and not np.ptp(l1[g]) and not l2[g].any()
-        ]
-
     def canonical(self, state: Parameters) -> Parameters:
-        groups = self._level_groups()
-        if not groups and not self.loss.is_symmetric:
-            return state
-        weight, offset = self._split(state)
-        weight = weight.copy()
-        for group in groups:
-            weight[:, group] -= np.median(weight[:, group], axis=1, keepdims=True)
-        if self.loss.is_symmetric:
-            if (loose := self.strengths.l2 == 0).any():
-                ordered = np.sort(weight, axis=0)
-                middle = (ordered[len(weight) // 2] + ordered[(len(weight) - 1) // 2]) / 2
-                weight -= loose * np.where(self.strengths.l1 > 0, middle, weight.mean(0))
-            offset = offset - offset.mean()
-        return state | self._join(weight, offset)
+        return self.scales.midpoint(state, self.strengths)
 
     @abstractmethod
     def _objective_at(self, state: Parameters) -> Objective:
@@ -324,17 +265,21 @@ class RegressionProblem(Problem):
 
     def optimality(self, state: Parameters) -> float:
         objective = self._objective_at(state)
-        return float(objective.violation(objective.at(self._from_state(state)[0])).max() / self.loss.size)
+        return float(objective.violation(objective.at(self.scales.to_solver(state))).max() / self.loss.size)
 
     def tied_columns(self, state: Parameters) -> list[str]:
         if not self.strengths.l1.any():
             return self._names(self._dependence[1])
-        weights = self._from_state(state)[0]
-        return self._names(degeneracy.tied_columns(self._objective_at(state), weights, self._level_groups()))
+        weights = self.scales.to_solver(state)
+        return self._names(
+            degeneracy.tied_columns(
+                self._objective_at(state), weights, self.scales.level_groups(self.strengths)
+            )
+        )
 
     def _scores(self, draws: Parameters, cells: Cells) -> Array:
         """Draws × outputs × rows."""
-        weight, offset = self._split(draws)
+        weight, offset = self.scales.split(draws)
         scores = weight.reshape(offset.size, self.terms) @ self.design.matrix(cells).T
         scores += offset.reshape(-1, 1)
         return scores.reshape(*offset.shape, len(cells))
@@ -357,7 +302,7 @@ class RegressionProblem(Problem):
                 top, depth = 10 * self.loss.size / unit.l2[unit.l2 > 0].min(), 1e-4 / self.loss.size
             strengths = top * np.geomspace(1, depth, 50)
         weights = np.array(list(follow_path(unit, strengths, self.estimator.tol, self._iterations)))
-        return strengths, self.report(self._to_state(weights) | {"sigma": np.ones(1)})["coef"]
+        return strengths, self.scales.to_user(self.scales.from_solver(weights))["coef"]
 
     def pymc_inputs(self, data: Dataset | None = None) -> dict[str, Any]:
         rows = data or self.data
@@ -373,27 +318,20 @@ class RegressionProblem(Problem):
         from bayescompare.models.parts import add_user_units
 
         model = super().to_pymc(data)
-        design = self.design
-        coef, shift = design.unit, -design.unit * design.center
-        if design.encoding.degree > 1:
-            coef, shift = design.encoding.in_raw_powers(np.diag(coef), shift)
-        by_class = self._by_class(np.eye(self.loss.outputs), -2) if self.loss.outputs > 1 else None
-        add_user_units(model, self.dims, self.coords, coef, shift, by_class)
+        add_user_units(model, self.dims, self.coords, *self.scales.user_map())
         return model
 
     def install(self, estimator: Any) -> None:
-        basis = self._basis_of(self._fitted_state)
-        coef, intercept = self.design.encoding.in_raw_powers(*basis)
+        fitted = self.scales.to_user(self._fitted_state)
         estimator._remember(self.data.schema, self.data.classes)
-        estimator.coef_, estimator.intercept_ = (
-            self._by_class(part, axis).astype(float) + 0.0 for part, axis in ((coef, -2), (intercept, -1))
-        )
-        is_polynomial = self.design.encoding.degree > 1
-        estimator._basis = (basis[0].astype(float), basis[1].astype(float)) if is_polynomial else None
-        estimator._absent_coef, estimator.encoding_, estimator.prior_ = None, self.design.encoding, self.prior
+        estimator.coef_, estimator.intercept_ = fitted["coef"], fitted["intercept"]
+        estimator.encoding_, estimator.prior_ = self.design.encoding, self.prior
         estimator.n_iter_ = self.solution.iterations
         estimator.history_ = np.array(self.solution.history) * self.y_scale**2
+        estimator._basis = estimator._absent_coef = None
+        if self.design.encoding.degree > 1:
+            estimator._basis = tuple(part.astype(float) for part in self.scales.to_terms(self._fitted_state))
 
     @cached_property
     def _fitted_state(self) -> Parameters:
-        return self.canonical(self._to_state(self.solution.weights))
+        return self.canonical(self.scales.from_solver(self.solution.weights))

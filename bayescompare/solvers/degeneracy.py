@@ -40,7 +40,7 @@ def solve_unless_separable(objective: Objective, solve: Callable[[int], Solution
         solution = solve(min(max_iter, 40))
     except ConvergenceError:
         solution = None
-    if solution is None or not _is_clearly_finite(objective, solution.weights, free):
+    if solution is None or not _is_clearly_finite(objective, solution.weights):
         matrix = objective.columns.block(columns=free)
         direction = _separating_direction(matrix, objective.loss.y, objective.loss.y.max() + 1)
         if direction is not None:
@@ -48,14 +48,30 @@ def solve_unless_separable(objective: Objective, solve: Callable[[int], Solution
     return solution or solve(max_iter)
 
 
-def _is_clearly_finite(objective: Objective, weights: Array, free: Array) -> bool:
+def _is_clearly_finite(objective: Objective, weights: Array) -> bool:
     """Along a separating direction the scores are huge and the curvature has vanished."""
     scores = objective.columns.times(weights)
     if np.abs(scores).max() < 7:
         return True
-    part = objective.restricted(free)
-    hessian = part.pin_shifts(part.hessian(scores), np.arange(len(free)))
-    return bool(np.linalg.eigvalsh(hessian)[0] > 1e-8 * objective.loss.size)
+    return bool(np.linalg.eigvalsh(_free_hessian(objective, scores))[0] > 1e-8 * objective.loss.size)
+
+
+def _free_hessian(objective: Objective, scores: Array) -> Array:
+    part = objective.restricted(np.flatnonzero(objective.is_free))
+    return part.pin_shifts(part.hessian(scores), np.arange(part.columns.width))
+
+
+def influential_rows(objective: Objective, weights: Array, rows: Array) -> Array:
+    """Those of `rows` that could be all that keeps a classifier's unpenalised weights finite and unique."""
+    scores, matrix = (
+        objective.columns.times(weights),
+        objective.columns.block(rows, np.flatnonzero(objective.is_free)),
+    )
+    outputs, width = len(weights), matrix.shape[1]
+    inverse = np.linalg.inv(_free_hessian(objective, scores)).reshape(outputs, width, outputs, width)
+    reach = sum(((matrix @ inverse[output, :, output]) * matrix).sum(1) for output in range(outputs))
+    influence = reach * np.abs(objective.loss.total(scores)[1][:, rows]).max(0)
+    return rows[np.argsort(-influence)[: np.count_nonzero(influence > 0.3)]]
 
 
 def _separating_direction(matrix: Array, y: Array, classes: int) -> Array | None:

@@ -1,0 +1,1 @@
+"""Each feature timed beside its fastest peer. Run `python -m benchmarks`."""
