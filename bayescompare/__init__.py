@@ -20,10 +20,12 @@ _PUBLIC = {
     "estimators.logistic": ["LogisticRegression"],
     "estimators.naive_bayes": ["NaiveBayes"],
     # data
+    "data.example": ["example_table"],
     "data.reading": ["read_table"],
     "data.tables": ["prepare_table"],
     # posterior
     "posterior.sampling": ["sample"],
+    "posterior.storage": ["load"],
     # verification
     "verification.checks": ["verify"],
     "verification.mode": ["find_map"],

@@ -78,16 +78,11 @@ def command_line() -> str:
 
 
 def _example(options: dict[str, Any]) -> Table:
-    choices = {name: options.pop(name, None) for name in ("task", "features", "drop", "categorical")}
-    if options:
-        raise click.UsageError(f"--{next(iter(options)).replace('_', '-')} needs a FILE.")
-    from sklearn.datasets import load_breast_cancer
-
+    from bayescompare.data.example import NAME, example_table
     from bayescompare.data.tables import prepare_table
 
-    say("No file given: using the Wisconsin breast cancer data that come with scikit-learn.")
-    data = load_breast_cancer(as_frame=True)
-    y = data.target.map(dict(enumerate(data.target_names.tolist()))).rename("diagnosis")
-    table = prepare_table(data.data, y, **choices)
-    table.recorded(choices["task"], list(table.X.columns))
-    return table
+    task = options.pop("task", None)
+    if others := sorted(options.keys() - {"features", "drop", "categorical"}):
+        raise click.UsageError(f"--{others[0].replace('_', '-')} needs a FILE.")
+    say(f"No file given: using {NAME}.")
+    return prepare_table(*example_table(**options), task=task)

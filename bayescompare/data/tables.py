@@ -31,14 +31,16 @@ _RECORD = "bayescompare"  # the key in `X.attrs`
 
 @dataclass(frozen=True)
 class Source:
-    """The call of `read_table` that gave a table."""
+    """Where a table came from, and the public call that gives it again."""
 
     path: str
     options: dict[str, Any]
+    function: str = "read_table"
 
     def code(self) -> str:
-        options = "".join(f", {name}={value!r}" for name, value in self.options.items())
-        return f"X, y = bc.read_table({self.path!r}{options})"
+        path = [repr(self.path)] if self.function == "read_table" else []
+        options = [f"{name}={value!r}" for name, value in self.options.items() if value]
+        return f"X, y = bc.{self.function}({', '.join(path + options)})"
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -42,11 +42,8 @@ class Certificates(Result):
     def table(self) -> pd.DataFrame:
         if self._only:
             return self._only.table
-        rows = [
-            (name, str(v.outcome), v.max_abs_diff, f"{sum(c.passed for c in v.checks)} of {len(v.checks)}")
-            for name, v in self.verifications.items()
-        ]
-        columns = ["model", "outcome", "largest difference", "checks passed"]
+        rows = [(name, str(v.outcome), v.max_abs_diff) for name, v in self.verifications.items()]
+        columns = ["model", "outcome", "largest difference"]
         return pd.DataFrame(rows, columns=columns).set_index("model")
 
     @property

@@ -106,6 +106,12 @@ def test_every_kind_of_input():
         bc.prepare_table(numbers, Y[1:])
 
 
+def test_the_example_gives_the_code_that_makes_it():
+    X, y = bc.example_table(drop="mean area")
+    assert (X.shape, y.value_counts().to_dict()) == ((569, 29), {"benign": 357, "malignant": 212})
+    assert bc.prepare_table(X, y).source.code() == "X, y = bc.example_table(drop=['mean area'])"
+
+
 def test_the_record_travels_until_the_table_changes(tmp_path):
     path = tmp_path / "it's.csv"
     pd.DataFrame({"id": COUNT, "a": NOISE, "b": NOISE**2, "y": COUNT % 3}).to_csv(path, index=False)
