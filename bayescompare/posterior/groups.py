@@ -1,0 +1,102 @@
+"""Draws as ArviZ's groups, with dimensions named by the user's columns and classes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from bayescompare.data.dataset import Dataset
+from bayescompare.estimators.problem import Problem
+from bayescompare.posterior.runs import Run, evenly, take
+from bayescompare.support.arrays import Array, Parameters, row_blocks
+from bayescompare.support.errors import TooLargeError
+
+OPTIONAL = ("log_likelihood", "log_prior", "prior", "prior_predictive", "posterior_predictive")
+MAX_POINTWISE = 500_000_000  # draws × rows: 4 GB
+
+
+def row_labels(data: Dataset) -> Array:
+    """The user's row labels, or positions where those repeat, as ArviZ selects rows by label."""
+    labels = np.asarray(data.index)
+    if labels.dtype.kind not in "iuf":
+        labels = np.array([str(label) for label in data.index])
+    return labels if len(np.unique(labels)) == len(data) else np.arange(len(data))
+
+
+def by_chain(draws: Parameters, chains: int, dims: dict[str, Any], coords: dict[str, Any]) -> xr.Dataset:
+    """Draws that come chain after chain, with `dims` for their other axes."""
+    group = xr.Dataset(
+        {
+            name: (("chain", "draw", *dims.get(name, ())), values.reshape(chains, -1, *values.shape[1:]))
+            for name, values in draws.items()
+        }
+    )
+    return group.assign_coords({dim: coords.get(dim, np.arange(size)) for dim, size in group.sizes.items()})  # type: ignore[call-overload]
+
+
+def first_groups(problem: Problem, run: Run, reported: Parameters) -> dict[str, xr.Dataset]:
+    groups = {
+        "posterior": by_chain(reported, run.chains, problem.dims, problem.coords),
+        "observed_data": _observed(problem.data, slice(None)),
+    }
+    if run.stats:
+        groups["sample_stats"] = by_chain({k: v.ravel() for k, v in run.stats.items()}, run.chains, {}, {})
+    return groups
+
+
+def optional_group(name: str, problem: Problem, run: Run, seed: int) -> xr.Dataset:
+    """One of `OPTIONAL`. The prior's predictive draws come from the draws in its "prior" group."""
+    if name == "log_prior":
+        return by_chain({"prior": problem.log_prior(run.draws) + np.zeros(run.count)}, run.chains, {}, {})
+    draws = _prior_draws(problem, run.draws, seed) if name.startswith("prior") else run.draws
+    if name == "prior":
+        return by_chain(problem.report(draws), run.chains, problem.dims, problem.coords)
+    data, rows = problem.data, np.arange(len(problem.data))
+    if len(rows) * run.count > MAX_POINTWISE:
+        raise TooLargeError(
+            f"{name} would hold {run.count:,} draws of {len(rows):,} rows; the limit is {MAX_POINTWISE:,} values. "
+            "Use fewer draws, or loo() and predictive_sample(), which hold no such array."
+        )
+    if name == "log_likelihood":
+        return _pointwise(lambda part: problem.log_likelihood(draws, part), data, rows, run.chains, run.count)
+    return _simulated(problem, draws, rows, run.chains, run.count, np.random.default_rng([seed, 2]))
+
+
+def predictive_sample(
+    problem: Problem, run: Run, seed: int, rows: int, most: int, prior: bool
+) -> xr.DataTree:
+    rng, data = np.random.default_rng([seed, 3]), problem.data
+    chosen, some = np.sort(rng.permutation(len(data))[:rows]), evenly(run.count, most)
+    draws = _prior_draws(problem, take(run.draws, some), seed) if prior else take(run.draws, some)
+    simulated = _simulated(problem, draws, chosen, 1, len(range(run.count)[some]), rng)
+    name = "prior_predictive" if prior else "posterior_predictive"
+    return xr.DataTree.from_dict({name: simulated, "observed_data": _observed(data, chosen)})
+
+
+def _prior_draws(problem: Problem, draws: Parameters, seed: int) -> Parameters:
+    return problem.prior_draws(np.random.default_rng([seed, 1]), draws)
+
+
+def _observed(data: Dataset, rows: Any) -> xr.Dataset:
+    return xr.Dataset({"y": ("row", data.y[rows])}, {"row": row_labels(data)[rows]})
+
+
+def _simulated(
+    problem: Problem, draws: Parameters, rows: Array, chains: int, count: int, rng: np.random.Generator
+) -> xr.Dataset:
+    data = problem.data
+    return _pointwise(
+        lambda part: problem.simulate(rng, draws, data.cells.take(part)), data, rows, chains, count
+    )
+
+
+def _pointwise(
+    of_rows: Callable[[Array], Array], data: Dataset, rows: Array, chains: int, count: int
+) -> xr.Dataset:
+    values = np.empty((count, len(rows)), of_rows(rows[:1]).dtype)
+    for block in row_blocks(len(rows), count, 2**19):
+        values[:, block] = of_rows(rows[block]).T
+    return by_chain({"y": values}, chains, {"y": ("row",)}, {"row": row_labels(data)[rows]})

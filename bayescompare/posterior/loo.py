@@ -1,0 +1,131 @@
+"""Leave-one-out `log p(y_i | x_i, other rows)`: in closed form, or by PSIS with refits."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from arviz_stats.utils import ELPDDataLOO
+
+from bayescompare.data.dataset import Dataset
+from bayescompare.estimators.problem import Problem
+from bayescompare.posterior.groups import row_labels
+from bayescompare.posterior.psis import GOOD_K, Reweighting
+from bayescompare.posterior.refits import refit
+from bayescompare.posterior.runs import Run, evenly, take
+from bayescompare.support.arrays import Array, row_blocks
+from bayescompare.support.errors import listing
+from bayescompare.support.words import counted
+
+
+@dataclass(kw_only=True, repr=False)
+class Score(ELPDDataLOO):
+    """ArviZ's leave-one-out result, with what else was learnt on the way."""
+
+    method: str  # "exact" or "psis"
+    rows: Array  # the positions of the rows that were scored
+    prediction: Array  # for each, from the other rows: the mean of y, or the classes' probabilities
+    mcse: float = 0.0  # the Monte Carlo error of `elpd`
+    refitted: Array = field(default_factory=lambda: np.empty(0, int))
+    notes: list[str] = field(default_factory=list)
+
+    def _header(self) -> str:
+        if self.method == "exact":
+            return f"Computed in closed form from {counted(self.n_data_points, 'row')}."
+        return super()._header()
+
+    def _footer(self) -> str:
+        return "\n".join([super()._footer(), *self.notes])
+
+
+def scorable_rows(data: Dataset) -> Array:
+    """Every row but a class's only one, of which the other rows know nothing."""
+    if data.classes is None:
+        return np.arange(len(data))
+    return np.flatnonzero(np.bincount(data.y)[data.y] > 1)
+
+
+def leave_one_out(problem: Problem, run: Run, rows: Any, rng: np.random.Generator) -> Score:
+    data = problem.data
+    notes = _unscored(data) if rows is None else []
+    rows = scorable_rows(data) if rows is None else _positions(rows, len(data))
+    if not len(rows):
+        raise ValueError("There is no row to score: a row needs another of its class to be predicted from.")
+    problem.require_scorable(rows)
+    coords = {"row": row_labels(data)[rows]}
+
+    def by_row(values: Array) -> xr.DataArray:
+        return xr.DataArray(values, coords, "row", name="y")
+
+    if exact := problem.exact_loo():
+        scores = exact.log_density[rows]
+        fitted = _fitted_total(problem, run, rows)
+        fields = {"method": "exact", "prediction": exact.prediction[rows], "warning": False}
+    else:
+        held = Reweighting(problem, run, rows, rng)
+        first_k, refitted = held.k.copy(), rows[held.unreliable]
+        if len(refitted):
+            refit(held, rng)
+            notes.append(
+                f"Refitted without each of {counted(len(refitted), 'row')} whose PSIS estimate was unreliable."
+            )
+        if held.unreliable.any():
+            notes.append(f"The score of row {listing(coords['row'][held.unreliable])} is rough even so.")
+        sensitivity = np.zeros(len(data))
+        sensitivity[rows] = held.sensitivity
+        scores, fitted = held.score + problem.choice_correction(sensitivity)[rows], held.fitted.sum()
+        fields = {
+            "method": "psis",
+            "prediction": held.prediction,
+            "warning": bool(held.unreliable.any()),
+            "pareto_k": by_row(held.k),
+            "influence_pareto_k": by_row(first_k),
+            "mcse": held.monte_carlo_error(),
+            "refitted": refitted,
+        }
+    return Score(
+        elpd=float(scores.sum()),
+        se=float(np.sqrt(len(rows) * scores.var())),
+        p=float(fitted - scores.sum()),
+        n_samples=run.count,
+        n_data_points=len(rows),
+        scale="log",
+        good_k=GOOD_K,
+        elpd_i=by_row(scores),
+        rows=rows,
+        notes=notes,
+        **fields,
+    )
+
+
+def _positions(rows: Any, count: int) -> Array:
+    try:
+        return np.atleast_1d(np.arange(count)[rows])
+    except IndexError:
+        raise ValueError(
+            f"rows must be positions among the {count} training rows, or a mask of them."
+        ) from None
+
+
+def _unscored(data: Dataset) -> list[str]:
+    if data.classes is None or not (lone := np.bincount(data.y) == 1).any():
+        return []
+    return [f"The only row of class {listing(data.classes[: len(lone)][lone])} is fitted but not scored."]
+
+
+def _fitted_total(problem: Problem, run: Run, rows: Array) -> float:
+    """The rows' log predictive density given all rows, against which `p` counts the effective parameters."""
+    data, total = problem.data, 0.0
+    draws = take(run.draws, evenly(run.count, max(100, 2**22 // len(rows))))
+    for block in row_blocks(len(rows), 1000, 2**20):
+        probabilities = problem.exact_prediction(data.cells.take(rows[block]))
+        if probabilities is None or data.classes is None:
+            values = problem.log_likelihood(draws, rows[block])
+            top = values.max(1)
+            total += (top + np.log(np.exp(values - top[:, None]).mean(1))).sum()
+        else:
+            own = probabilities[np.arange(len(probabilities)), data.y[rows[block]]]
+            total += np.log(np.maximum(own, np.finfo(float).tiny)).sum()
+    return total

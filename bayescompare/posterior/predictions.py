@@ -1,0 +1,54 @@
+"""Predictions for new rows, averaged over the posterior a block of rows at a time."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from bayescompare.data.dataset import Cells
+from bayescompare.estimators.problem import Problem
+from bayescompare.posterior.runs import Run
+from bayescompare.posterior.summaries import interval
+from bayescompare.support.arrays import Array, row_blocks
+from bayescompare.support.progress import progress
+
+
+def predictive_mean(problem: Problem, run: Run, cells: Cells) -> Array:
+    """The mean of y, or rows × classes probabilities."""
+    exact = problem.exact_prediction(cells)
+    if exact is not None:
+        return exact
+    return np.concatenate([expected.mean(1) for expected in _expected(problem, run, cells)])
+
+
+def predictive_intervals(problem: Problem, run: Run, cells: Cells, prob: float, seed: int) -> pd.DataFrame:
+    mean, classes = predictive_mean(problem, run, cells), problem.data.classes
+    if classes is None:
+        # One noise term a draw, shared by the rows, so that a row's interval does not depend on its company.
+        row = problem.data.cells.take(slice(1))
+        noise = problem.simulate(np.random.default_rng(seed), run.draws, row) - problem.expected(
+            run.draws, row
+        )
+        ends = [
+            np.vstack([interval(expected, prob, axis=1), interval(expected + noise, prob, axis=1)])
+            for expected in _expected(problem, run, cells)
+        ]
+        names = ["mean_lower", "mean_upper", "lower", "upper"]
+        return pd.DataFrame({"mean": mean} | dict(zip(names, np.hstack(ends), strict=True)))
+    lower, upper = np.hstack(
+        [interval(expected, prob, axis=1) for expected in _expected(problem, run, cells)]
+    )
+    columns = {"prediction": classes[mean.argmax(1)]}
+    for at, label in enumerate(classes):
+        name = f"p({label})"
+        columns |= {name: mean[:, at], f"{name} lower": lower[:, at], f"{name} upper": upper[:, at]}
+    return pd.DataFrame(columns)
+
+
+def _expected(problem: Problem, run: Run, cells: Cells) -> Iterator[Array]:
+    classes = problem.data.classes
+    blocks = list(row_blocks(len(cells), run.count * (1 if classes is None else len(classes)), 2**20))
+    with progress("Predicting", total=len(blocks)) as task:
+        for block in blocks or [slice(0)]:
+            yield problem.expected(run.draws, cells.take(block))
+            task.advance()

@@ -1,0 +1,87 @@
+"""Leaving each row out by reweighting the draws (Vehtari et al., 2024), a block of rows at a time."""
+
+import numpy as np
+from arviz_stats.base import array_stats
+
+from bayescompare.estimators.problem import Problem
+from bayescompare.posterior.runs import Run, evenly, take
+from bayescompare.support.arrays import Array, Parameters, row_blocks
+from bayescompare.support.progress import progress
+
+GOOD_K = 0.7
+_CALM = np.log(2)  # where no draw has twice the typical weight, there is no tail to smooth or to fear
+_FEWEST_EFFECTIVE = 0.1  # the share of draws below which weights are distrusted, whatever their k
+_CALM_DRAWS = 250  # enough for the prediction of a row whose weights are calm
+
+
+class Reweighting:
+    """Each array has one entry for each of `rows`. Refits replace those that are `unreliable`."""
+
+    def __init__(self, problem: Problem, run: Run, rows: Array, rng: np.random.Generator) -> None:
+        self.problem, self.run, self.rows = problem, run, rows
+        self.density = problem.density()
+        self.points = self.density.points(run.draws, rng)
+        self.log_prior = problem.log_prior(run.draws)
+        first = slice(1)
+        self.constant = float(
+            problem.log_likelihood(take(run.draws, first), rows[first]).item()
+            - self.density.log_likelihood(self.points[first], rows[first]).item()
+        )
+        classes = problem.data.classes
+        self.prediction = np.empty(len(rows) if classes is None else (len(rows), len(classes)))
+        self.score = np.empty(len(rows))  # log p(y_i | x_i, other rows)
+        self.fitted = np.empty(len(rows))  # log p(y_i | x_i, all rows)
+        self.sensitivity = np.empty(len(rows))  # see `Problem.choice_correction`
+        self.k = np.zeros(len(rows))
+        self.unreliable = np.zeros(len(rows), dtype=bool)
+        self.influence = np.zeros(run.count)  # of each draw on the total: rows' errors are not independent
+        self.refit_variance = 0.0
+        with progress("Leaving each row out", total=len(rows)) as task:
+            for block in row_blocks(len(rows), run.count, 2**19):
+                self._reweight(np.arange(block.start, block.stop))
+                task.done = block.stop
+
+    def monte_carlo_error(self) -> float:
+        series = self.influence.reshape(self.run.chains, -1) * self.run.count
+        error = array_stats.mcse(series, method="mean") if np.ptp(series) else 0.0
+        return float(np.sqrt(error**2 + self.refit_variance))
+
+    def average(self, draws: Parameters, weights: Array, at: Array) -> Array:
+        """The predictions for `rows[at]`, summed over draws under rows × draws weights."""
+        expected = self.problem.expected(draws, self.problem.data.cells.take(self.rows[at]))
+        return np.einsum("rd,rd...->r...", weights, expected)
+
+    def _reweight(self, at: Array) -> None:
+        values = self.density.log_likelihood(self.points, self.rows[at])
+        row_weights = self.density.row_weights[self.rows[at], None].astype(values.dtype)
+        lowest, highest = values.min(1, keepdims=True), values.max(1, keepdims=True)
+        is_calm = (row_weights * (values.mean(1, keepdims=True) - lowest))[:, 0] < _CALM
+        weights = np.exp(row_weights * (lowest - values))
+        if not is_calm.all():
+            weights[~is_calm] = self._smoothed((row_weights * values)[~is_calm], at[~is_calm])
+        weights /= weights.sum(1, dtype=float, keepdims=True).astype(weights.dtype)
+        likelihood = np.exp(values - highest)
+        joint = weights * likelihood
+        held_out = np.maximum(joint.sum(1, dtype=float), 1e-30)
+        self.score[at] = self.constant + highest[:, 0] + np.log(held_out)
+        self.fitted[at] = self.constant + highest[:, 0] + np.log(likelihood.mean(1, dtype=float))
+        self.sensitivity[at] = weights @ (self.log_prior.mean() - self.log_prior).astype(weights.dtype)
+        kept = ~self.unreliable[at]
+        self.influence += (kept / held_out).astype(joint.dtype) @ joint - kept.astype(joint.dtype) @ weights
+        self._predict(weights[:, evenly(self.run.count, _CALM_DRAWS)][is_calm], at[is_calm], _CALM_DRAWS)
+        self._predict(weights[~is_calm & kept], at[~is_calm & kept], self.run.count)
+
+    def _smoothed(self, values: Array, at: Array) -> Array:
+        log_weights, k = array_stats.psislw(values.astype(float))
+        weights = np.exp(log_weights)
+        self.k[at] = np.nan_to_num(k, nan=np.inf, posinf=np.inf)  # no Pareto tail fits a few lone spikes
+        effective = 1 / np.square(weights).sum(1) / self.run.count
+        self.unreliable[at] = (self.k[at] > GOOD_K) | (effective < _FEWEST_EFFECTIVE)
+        return weights
+
+    def _predict(self, weights: Array, at: Array, most: int) -> None:
+        if len(at):
+            weights = weights / weights.sum(1, dtype=float, keepdims=True)
+            self.prediction[at] = self.average(
+                take(self.run.draws, evenly(self.run.count, most)), weights, at
+            )

@@ -1,0 +1,219 @@
+"""What `sample` returns. pandas, xarray and ArviZ are imported by the methods that need them."""
+
+from __future__ import annotations
+
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bayescompare.data.columns import read_cells
+from bayescompare.data.dataset import Cells
+from bayescompare.estimators.problem import Problem
+from bayescompare.posterior.diagnostics import Diagnostics
+from bayescompare.posterior.runs import Run, evenly, take
+from bayescompare.support.arrays import Array, Parameters
+from bayescompare.support.errors import require_option
+from bayescompare.support.quiet import quiet
+from bayescompare.support.results import Result
+from bayescompare.support.words import in_words
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import xarray as xr
+
+    from bayescompare.posterior.loo import Score
+
+_SAMPLERS = {
+    "exact": "independent draws from the closed form",
+    "hmc": "draws by HMC",
+    "nuts": "draws by NUTS",
+}
+
+
+class Posterior(Result):
+    """Draws from one model's posterior on one table.
+
+    Attributes
+    ----------
+    idata : ArviZ's `DataTree`, in the user's units.
+    diagnostics : R-hat, effective sample sizes and divergences.
+    sampler : "exact", "hmc" or "nuts".
+    draws : the same draws as `idata`, in the PyMC model's own variables, chain after chain.
+    """
+
+    def __init__(self, problem: Problem, run: Run, seed: int, diagnostics: Diagnostics) -> None:
+        self.problem, self.run, self.seed, self.diagnostics = problem, run, seed, diagnostics
+        self.sampler, self.chains, self.count, self.draws = run.sampler, run.chains, run.count, run.draws
+        self._scores: dict[bytes | None, Score] = {}
+        self._summaries: dict[float, pd.DataFrame] = {}
+
+    # The draws
+
+    @cached_property
+    def reported(self) -> Parameters:
+        """The draws in the user's units, as plain arrays."""
+        return self.problem.report(self.draws)
+
+    def thinned(self, most: int) -> Parameters:
+        """At most this many of `draws`, evenly spaced."""
+        return take(self.draws, evenly(self.count, most))
+
+    @cached_property
+    def idata(self) -> xr.DataTree:
+        import xarray as xr
+
+        from bayescompare.posterior.groups import first_groups
+
+        tree = xr.DataTree.from_dict(first_groups(self.problem, self.run, self.reported))
+        tree["posterior"].attrs = {"inference_library": "bayescompare", "sampler": self.sampler}
+        return tree
+
+    def add(self, *groups: str) -> xr.DataTree:
+        """Add groups to `idata`, and return it.
+
+        They are "log_likelihood", "log_prior", "prior", "prior_predictive" and "posterior_predictive".
+        What has a flat prior, such as an intercept, keeps its posterior draws in the prior's groups.
+        """
+        from bayescompare.posterior.groups import OPTIONAL, optional_group
+
+        for group in groups:
+            require_option("group", group, OPTIONAL)
+        for group in groups:
+            if group not in self.idata.children:
+                with quiet():
+                    self.idata[group] = optional_group(group, self.problem, self.run, self.seed)
+        return self.idata
+
+    def predictive_sample(self, rows: int = 500, draws: int = 200, prior: bool = False) -> xr.DataTree:
+        """Simulated targets beside the observed ones, for at most this many training rows and draws."""
+        from bayescompare.posterior.groups import predictive_sample
+
+        with quiet():
+            return predictive_sample(self.problem, self.run, self.seed, rows, draws, prior)
+
+    def as_logistic(self) -> xr.DataTree:
+        """A GNB-2 posterior as logistic weights, `coef` and `intercept`, draw by draw."""
+        import xarray as xr
+
+        from bayescompare.posterior.groups import by_chain
+
+        form = self.problem.logistic_form(self.draws)
+        if form is None:
+            raise ValueError(
+                "Only a naive Bayes posterior maps to logistic weights; this one's are in idata."
+            )
+        self.problem.fitted().as_logistic()  # which says why, where there is no such form
+        by_class = ("class",) * (form["intercept"].ndim - 1)
+        dims = {"coef": (*by_class, "feature"), "intercept": by_class}
+        coords = {"class": self.classes_.tolist(), "feature": self.problem.logistic_terms}
+        return xr.DataTree.from_dict({"posterior": by_chain(form, self.chains, dims, coords)})
+
+    # Tables
+
+    def summary(self, prob: float = 0.95) -> pd.DataFrame:
+        """Each parameter's MAP beside its mean, sd and equal-tailed interval; odds ratios where they apply."""
+        from bayescompare.posterior.summaries import summary
+
+        if prob not in self._summaries:
+            self._summaries[prob] = summary(self.problem, self.run, self.reported, prob)
+        return self._summaries[prob].copy()
+
+    def prior_sensitivity(self) -> pd.DataFrame:
+        """How far each parameter moves as the prior is raised to a power; empty for a flat prior.
+
+        `prior` is ArviZ's measure, for which 0.05 is the usual threshold. `shift` is the change in the
+        mean, in posterior sds, for a doubled penalty, to first order. Lists the 200 that move most.
+        """
+        from bayescompare.posterior.summaries import prior_sensitivity
+
+        with quiet():
+            return prior_sensitivity(self.problem, self.run, self.reported)
+
+    def loo(self, rows: Any = None) -> Score:
+        """Leave-one-out `log p(y | x)`, as ArviZ's result; of the training rows at these positions, or all."""
+        key = None if rows is None else repr(np.asarray(rows).tolist()).encode()
+        if key not in self._scores:
+            with quiet():
+                from bayescompare.posterior.loo import leave_one_out
+
+                self._scores[key] = leave_one_out(
+                    self.problem, self.run, rows, np.random.default_rng([self.seed, 4])
+                )
+        return self._scores[key]
+
+    # New rows
+
+    @property
+    def classes_(self) -> Array:
+        if self.problem.data.classes is None:
+            raise AttributeError("A regression's posterior has no classes.")
+        return self.problem.data.classes
+
+    def predict(self, X: Any) -> Array:
+        """The posterior predictive mean, or the most probable class."""
+        mean = self.predict_cells(self._cells(X))
+        return mean if self.problem.data.classes is None else self.classes_[mean.argmax(1)]
+
+    def predict_proba(self, X: Any) -> Array:
+        """Rows × `classes_` of the posterior predictive probabilities."""
+        if self.problem.data.classes is None:
+            raise ValueError("A regression has no class probabilities; use predict or predict_interval.")
+        return self.predict_cells(self._cells(X))
+
+    def predict_cells(self, cells: Cells) -> Array:
+        from bayescompare.posterior.predictions import predictive_mean
+
+        return predictive_mean(self.problem, self.run, cells)
+
+    def predict_interval(self, X: Any, prob: float = 0.95) -> pd.DataFrame:
+        """Predictions with intervals: of each class's probability, or of the mean and of a new y."""
+        from bayescompare.posterior.predictions import predictive_intervals
+
+        table = predictive_intervals(self.problem, self.run, self._cells(X), prob, self.seed)
+        return table.set_axis(X.index) if hasattr(X, "iloc") else table
+
+    def _cells(self, X: Any) -> Cells:
+        return read_cells(X, self.problem.data.schema, "The posterior")
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write one netCDF file, for `bc.load` and for ArviZ. It holds the training rows."""
+        from bayescompare.posterior.storage import save
+
+        return save(self, path)
+
+    # Display
+
+    @property
+    def title(self) -> str:
+        return f"Posterior of {type(self.problem.estimator).__name__} for {self.problem.data.target}"
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return self.summary()
+
+    @property
+    def passed(self) -> bool:
+        return self.diagnostics.passed
+
+    @property
+    def findings(self) -> list[str]:
+        data, table = self.problem.data, self.table
+        findings = [
+            f"{self.count:,} {_SAMPLERS[self.sampler]}. {self.diagnostics.describe()}",
+            f"Prior: {self.problem.describe_prior()}. Intervals are 95% and equal-tailed.",
+        ]
+        if "odds_ratio" in table and len(self.classes_) == 2:
+            findings.append(
+                f"Odds ratios are for {data.target} = {self.classes_[1]}, per unit of each column."
+            )
+        is_coef = table.index.str.startswith("coef[")
+        if zeros := int(((table["map"] == 0) & (table["sd"] > 0) & is_coef).sum()):
+            findings.append(
+                f"The MAP sets {zeros:,} of {is_coef.sum():,} weights to 0; no posterior mean is sparse."
+            )
+        if len(outside := table.index[table["map_outside"]]):
+            findings.append(f"The MAP lies outside the interval for {in_words(outside, 8)}.")
+        return findings

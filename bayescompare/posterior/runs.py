@@ -1,0 +1,48 @@
+"""What every sampler returns, and the flat view of it that diagnostics and summaries read."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from itertools import product
+
+import numpy as np
+
+from bayescompare.estimators.problem import Problem
+from bayescompare.support.arrays import Array, Parameters
+
+
+@dataclass(frozen=True)
+class Run:
+    sampler: str  # "exact", "hmc" or "nuts"
+    chains: int
+    count: int  # of draws, in all
+    draws: Parameters  # states, chain after chain
+    stats: Parameters = field(default_factory=dict)  # chains × draws, under ArviZ's names
+
+    @property
+    def divergences(self) -> int:
+        return int(np.sum(self.stats.get("diverging", 0)))
+
+
+def take(draws: Parameters, which: Array | slice) -> Parameters:
+    return {name: values[which] for name, values in draws.items()}
+
+
+def evenly(count: int, most: int) -> slice:
+    """At most `most` evenly spaced positions among `count`."""
+    return slice(None, None, max(1, -(-count // most)))
+
+
+def labels_of(problem: Problem) -> list[str]:
+    """A name for each number that is reported, such as `coef[age]`."""
+    coords = problem.coords
+    return [
+        f"{name}[{', '.join(map(str, labels))}]" if dims else name
+        for name, dims in problem.dims.items()
+        for labels in product(*(coords[dim] for dim in dims))
+    ]
+
+
+def flattened(reported: Parameters, count: int) -> Array:
+    """Parameters × draws, in the order of `labels_of`."""
+    return np.concatenate([np.empty((0, count)), *(np.reshape(v, (count, -1)).T for v in reported.values())])

@@ -1,0 +1,175 @@
+"""`sample`: choose a sampler, and keep at it until the run passes its diagnostics."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Generator
+from math import ceil, prod
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from bayescompare.estimators.problem import Problem
+from bayescompare.posterior.diagnostics import Diagnostics, judge
+from bayescompare.posterior.frames import Frame
+from bayescompare.posterior.hmc import Chains
+from bayescompare.posterior.nuts import nuts_runs
+from bayescompare.posterior.result import Posterior
+from bayescompare.posterior.runs import Run, evenly, flattened, labels_of
+from bayescompare.support.errors import ConvergenceError, DataNote, TooLargeError, require_option
+from bayescompare.support.progress import progress
+from bayescompare.support.quiet import quiet
+
+MAX_VALUES = 100_000_000  # draws × parameters: 0.8 GB, of which a posterior holds a few copies
+MAX_HMC_PARAMETERS = 6000  # HMC holds a few square matrices of this size
+_ATTEMPTS = 4
+_LONGEST = 40_000  # draws that a run may be extended to, unless more were asked for
+
+
+def sample(
+    model: Any,
+    X: Any,
+    y: Any,
+    draws: int = 4000,
+    seed: int | None = 0,
+    sampler: str = "auto",
+    *,
+    sample_weight: Any = None,
+    positive: Any = None,
+    extend: bool = True,
+) -> Posterior:
+    """Draw from the posterior of `model`, fitted or not, on these rows.
+
+    Parameters
+    ----------
+    draws : how many in all, over all chains.
+    seed : the same seed gives the same draws. None picks one, which the result keeps.
+    sampler : "auto" gives independent draws for a conjugate model and HMC for the rest. "nuts" runs
+        the PyMC model through nutpie.
+    positive : which of two classes the weights favour.
+    extend : whether a run that misses its diagnostics gets more draws, and then goes to NUTS. If
+        not, it is returned with a warning.
+
+    Raises `ImproperPosteriorError`, `TooLargeError`, or `ConvergenceError` if no run passes.
+    """
+    if not hasattr(model, "problem"):
+        raise ValueError(
+            f"sample needs a bayescompare estimator, not {type(model).__name__}. "
+            "Convert a scikit-learn model with bc.from_sklearn(model, X, y)."
+        )
+    problem = model.problem(X, y, sample_weight, positive)
+    return sample_problem(problem, draws=draws, seed=seed, sampler=sampler, extend=extend)
+
+
+def sample_problem(
+    problem: Problem, *, draws: int = 4000, seed: int | None = 0, sampler: str = "auto", extend: bool = True
+) -> Posterior:
+    """As `sample`, for a model that is already bound to its rows."""
+    require_option("sampler", sampler, ("auto", "nuts"))
+    seed = int(np.random.default_rng().integers(2**31)) if seed is None else _whole("seed", seed, 0)
+    draws, rng = _whole("draws", draws, 32), np.random.default_rng(seed)
+    with quiet():
+        longest = _longest_run(problem, draws, sampler)
+        problem.require_proper()
+        for runs in _samplers(problem, draws, sampler, rng):
+            run, diagnostics = _best_run(problem, runs, longest if extend else 0)
+            if diagnostics.passed or not extend:
+                break
+    if not diagnostics.passed:
+        cause = f"{diagnostics.describe()} The worst parameter is {diagnostics.worst}."
+        if extend:
+            raise ConvergenceError(f"No run could be trusted. {cause} Use a stronger prior, or more draws.")
+        warnings.warn(f"These draws cannot be trusted. {cause}", DataNote, stacklevel=3)
+    return Posterior(problem, run, seed, diagnostics)
+
+
+def _whole(name: str, value: Any, least: int) -> int:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name}={value!r} is not valid; use a whole number of at least {least}.")
+    return int(value)
+
+
+def _longest_run(problem: Problem, draws: int, sampler: str) -> int:
+    """The most draws that a run may grow to. Refuses, before any solving, what would not fit."""
+    coords = problem.coords
+    size = max(1, sum(prod(len(coords[dim]) for dim in dims) for dims in problem.dims.values()))
+    if size * draws > MAX_VALUES:
+        raise TooLargeError(
+            f"{draws:,} draws of {size:,} parameters would not fit in memory; the limit is {MAX_VALUES:,} "
+            "values. Use fewer draws, columns or classes, or use fit() for the mode alone."
+        )
+    if size > MAX_HMC_PARAMETERS and sampler == "auto" and not _is_conjugate(problem):
+        raise TooLargeError(
+            f"The posterior has {size:,} parameters and the limit for HMC is {MAX_HMC_PARAMETERS:,}. "
+            "Use fewer columns or classes, use sampler='nuts', or use fit() for the mode alone."
+        )
+    return min(max(_LONGEST, 2 * draws), MAX_VALUES // size)
+
+
+def _is_conjugate(problem: Problem) -> bool:
+    return problem.exact_draws(np.random.default_rng(0), 1) is not None
+
+
+def _samplers(
+    problem: Problem, count: int, sampler: str, rng: np.random.Generator
+) -> list[Generator[Run, int]]:
+    """In the order to try them. Each yields a run, and a longer one when it is sent a larger count."""
+    if sampler == "nuts":
+        return [nuts_runs(problem, count, rng)]
+    if _is_conjugate(problem):
+        return [_exact_runs(problem, count, rng)]
+    return [_hmc_runs(problem, count, rng), nuts_runs(problem, count, rng)]
+
+
+def _best_run(problem: Problem, runs: Generator[Run, int], longest: int) -> tuple[Run, Diagnostics]:
+    run = next(runs)
+    diagnostics = _judged(problem, run)
+    for _ in range(_ATTEMPTS):
+        if diagnostics.passed or run.count >= longest:
+            break
+        growth = 1 if diagnostics.shortfall < 1 else max(1.5, 1.25 * diagnostics.shortfall)
+        run = runs.send(ceil(min(longest, run.count * min(growth, 20))))
+        diagnostics = _judged(problem, run)
+    return run, diagnostics
+
+
+def _judged(problem: Problem, run: Run) -> Diagnostics:
+    values, labels = flattened(problem.report(run.draws), run.count), labels_of(problem)
+    # Independent draws can only miss by being too few, which any of the parameters would show.
+    is_ample = run.sampler == "exact" and run.count >= 2000 and np.isfinite(values).all()
+    some = evenly(len(labels), 32) if is_ample else slice(None)
+    return judge(values[some].reshape(-1, run.chains, run.count // run.chains), labels[some], run.divergences)
+
+
+def _exact_runs(problem: Problem, count: int, rng: np.random.Generator) -> Generator[Run, int]:
+    chains = 4
+    while True:
+        count = chains * ceil(count / chains)
+        count = yield Run("exact", chains, count, problem.exact_draws(rng, count) or {})
+
+
+def _hmc_runs(problem: Problem, count: int, rng: np.random.Generator) -> Generator[Run, int]:
+    with progress("Warming up"):
+        density = problem.density()
+        chains = Chains.scattered(Frame(density, density.mode, density.root), 16, rng)
+        chains.warm_up()
+    # More chains are quicker a draw, but R-hat needs each to be long, the more so far from a Gaussian.
+    shortest = 250 if chains.steps <= 2 else 500
+    number = next(n for n in (16, 8, 4) if n == 4 or (count >= n * shortest and count % n == 0))
+    chains.z = chains.z[:number]
+    kept: dict[str, Any] = {}
+    while True:
+        iterations = ceil(count / number) - len(kept.get("z", ()))
+        with progress("Sampling", total=iterations * number) as task:
+            trace = chains.run(iterations, task=task)
+        fresh = {"z": trace.z, "lp": -trace.potential, "energy": trace.energy}
+        fresh |= {"acceptance_rate": trace.acceptance, "diverging": trace.diverging}
+        kept = {name: np.concatenate([kept[name], new]) if kept else new for name, new in fresh.items()}
+        points = chains.frame.place(kept["z"].swapaxes(0, 1).reshape(-1, trace.z.shape[-1]))
+        stats = {name: values.T for name, values in kept.items() if name != "z"}
+        run = Run("hmc", number, len(points), density.states(points), stats)
+        count = yield run
+        if run.divergences or trace.acceptance.mean() < 0.6:
+            chains.shorten_step()
+            kept = {}

@@ -1,0 +1,57 @@
+"""Tables with a row for each parameter: estimates, and how much they owe to the prior."""
+
+import numpy as np
+import pandas as pd
+
+from bayescompare.estimators.problem import Problem
+from bayescompare.posterior.diagnostics import screen
+from bayescompare.posterior.runs import Run, flattened, labels_of
+from bayescompare.support.arrays import Array, Parameters
+
+_POWER = 0.99  # ArviZ raises the prior to this power, and to its inverse
+_MOST_SENSITIVE = 200
+
+
+def interval(values: Array, prob: float, axis: int) -> Array:
+    """The two ends of the equal-tailed interval."""
+    if not isinstance(prob, float | np.floating) or not 0 < prob < 1:
+        raise ValueError(f"prob={prob!r} is not valid; use a probability between 0 and 1, such as 0.95.")
+    return np.quantile(values, [(1 - prob) / 2, (1 + prob) / 2], axis=axis)
+
+
+def summary(problem: Problem, run: Run, reported: Parameters, prob: float) -> pd.DataFrame:
+    values, mode = flattened(reported, run.count), flattened(problem.report(problem.mode), 1)[:, 0]
+    lower, upper = interval(values, prob, axis=1)
+    table = pd.DataFrame(
+        {"map": mode, "mean": values.mean(1), "sd": values.std(1, ddof=1), "lower": lower, "upper": upper},
+        index=pd.Index(labels_of(problem), name="parameter", dtype=str),
+    )
+    if problem.data.classes is not None and "coef" in reported:
+        is_coef = table.index.str.startswith("coef[")
+        with np.errstate(over="ignore"):
+            odds = np.exp(table[["mean", "lower", "upper"]].to_numpy())
+        table[["odds_ratio", "odds_lower", "odds_upper"]] = np.where(is_coef[:, None], odds, np.nan)
+    rhat, bulk, tail = screen(values.reshape(-1, run.chains, run.count // run.chains))
+    outside = ((mode < lower) | (mode > upper)) & (lower < upper)
+    return table.assign(ess_bulk=bulk, ess_tail=tail, r_hat=rhat, map_outside=outside)
+
+
+def prior_sensitivity(problem: Problem, run: Run, reported: Parameters) -> pd.DataFrame:
+    """Power-scaling (Kallioinen et al., 2024): reweight the draws as if the prior were a little stronger."""
+    from arviz_stats.base import array_stats
+
+    log_prior = problem.log_prior(run.draws) + np.zeros(run.count)
+    log_prior -= log_prior.mean()
+    values = flattened(reported, run.count)
+    sd = values.std(1)
+    moved = np.flatnonzero((sd > 0) & (np.ptp(log_prior) > 0))
+    # The derivative of a posterior mean in the prior's power is its covariance with the log prior.
+    shift = (values[moved] - values[moved].mean(1, keepdims=True)) @ log_prior / (run.count * sd[moved])
+    kept = np.sort(np.argsort(-np.abs(shift))[:_MOST_SENSITIVE])
+    weaker, stronger = (np.exp((power - 1) * log_prior)[None] for power in (_POWER, 1 / _POWER))
+    distance = [
+        float(array_stats.power_scale_sense(draws[None], weaker, stronger, _POWER, 1 / _POWER))
+        for draws in values[moved[kept]]
+    ]
+    index = pd.Index(labels_of(problem), name="parameter", dtype=str)[moved[kept]]
+    return pd.DataFrame({"prior": distance, "shift": shift[kept]}, index=index, dtype=float)
