@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,6 +43,11 @@ class Code:
 
 
 @dataclass
+class Equations:
+    lines: list[str]
+
+
+@dataclass
 class Points:
     """A list of sentences."""
 
@@ -54,3 +59,27 @@ class Row:
     """Blocks side by side on a wide screen, and one above the other on a phone."""
 
     blocks: list[Any]
+
+
+@dataclass
+class Status:
+    title: str
+    passed: bool
+    detail: str
+
+
+@dataclass
+class Opening:
+    """The top of a page: what it is about, the verdict, and whether it can be trusted."""
+
+    facts: str
+    sentences: list[str]
+    cautions: list[str]
+    statuses: list[Status]
+    template: ClassVar[str] = "opening.html"
+
+
+class Contents:
+    """Links to the sections that stand beside it."""
+
+    template = "contents.html"

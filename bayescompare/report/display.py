@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import shutil
-from functools import singledispatch
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -22,10 +21,9 @@ if TYPE_CHECKING:
 MOST_ROWS = 40
 
 
-@singledispatch
 def shown_table(result: Result) -> pd.DataFrame:
-    """The table as a terminal and a notebook show it."""
-    return result.table
+    """The table for a terminal and a notebook: a result's `brief`, if its table is too wide to read."""
+    return result.brief if hasattr(result, "brief") else result.table
 
 
 def terminal(result: Result) -> Group:

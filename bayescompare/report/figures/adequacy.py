@@ -1,0 +1,129 @@
+"""Calibration, residuals and predictive checks."""
+
+from typing import Any
+
+import numpy as np
+
+from bayescompare.report.blocks import Picture, Row
+from bayescompare.report.colours import GREY, INK
+from bayescompare.report.intervals import Interval, Intervals
+from bayescompare.report.style import new_figure, shorten
+from bayescompare.studies import adequacy
+from bayescompare.studies.candidates import Entry
+from bayescompare.support.words import counted, in_words, number
+
+MOST_POINTS = 700
+
+
+def adequacy_blocks(entries: dict[str, Entry], colour: dict[str, str]) -> list[Any]:
+    """`entries` are best first."""
+    name, best = next(iter(entries.items()))
+    if best.problem.data.classes is None:
+        return [
+            Row(
+                [
+                    _residuals(name, best, colour[name]),
+                    replication_picture(name, best.posterior, colour[name]),
+                ]
+            )
+        ]
+    return [Row([_calibration(entries, colour), _mistakes(entries, colour)])]
+
+
+def _held_out(entry: Entry) -> tuple[Any, Any]:
+    return entry.problem.data.y[entry.score.rows], entry.score.prediction
+
+
+def _calibration(entries: dict[str, Entry], colour: dict[str, str]) -> Picture:
+    curves = {name: adequacy.calibration(*_held_out(entry)) for name, entry in entries.items()}
+    name, best = next(iter(curves.items()))
+    figure, axes = new_figure(size=(4.8, 3.5))
+    axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle="--")
+    axes.vlines(best.stated, best.lower, best.upper, color=colour[name], linewidth=1)
+    lines = []
+    for other, curve in curves.items():
+        weight = (
+            {"zorder": 3, "markersize": 5}
+            if other == name
+            else {"linewidth": 0.9, "markersize": 2.5, "alpha": 0.75}
+        )
+        shown = (curve.counts >= 5) | (other == name)
+        lines += axes.plot(curve.stated[shown], curve.seen[shown], "o-", color=colour[other], **weight)
+    axes.legend(lines, [shorten(other, 20) for other in curves], loc="upper left")
+    classes: Any = entries[name].problem.data.classes
+    event = f"“{shorten(classes[1], 22)}”" if len(classes) == 2 else "the likeliest class"
+    axes.set(title="Calibration", xlabel=f"held-out probability of {event}", ylabel="share that came true")
+    axes.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
+    sentence = (
+        f"The probabilities of {name} are on average {100 * best.error:.1f} points from what happened, and "
+        f"{len(best.counts) - best.misses} of its {len(best.counts)} bins have a 95% interval that meets the diagonal."
+    )
+    worst = max(curves, key=lambda other: curves[other].error)
+    if worst != name:
+        sentence += f" Furthest off is {worst}, by {100 * curves[worst].error:.1f} points."
+    return Picture(figure, sentence)
+
+
+def _mistakes(entries: dict[str, Entry], colour: dict[str, str]) -> Intervals:
+    found = {name: adequacy.mistakes(*_held_out(entry)) for name, entry in entries.items()}
+    rows = [
+        Interval(
+            name, colour[name], m.lower, m.expected, m.upper, [f"{m.expected:,.0f}", f"{m.made:,}"], m.made
+        )
+        for name, m in found.items()
+    ]
+    readings = [
+        f"{reading.capitalize()}: {in_words(names)}."
+        for reading in ("overconfident", "underconfident")
+        if (names := [name for name in found if found[name].reading == reading])
+    ]
+    caption = (
+        "A predictive check: the held-out rows that each model's own probabilities expect it to get wrong "
+        "(dot and 95% range), against those it did (diamond). "
+    ) + (" ".join(readings) or "Every model errs about as often as it expects to.")
+    return Intervals("model", "mistakes", ["expected", "made"], rows, caption)
+
+
+def _residuals(name: str, entry: Entry, colour: str) -> Picture:
+    found = adequacy.residuals(*_held_out(entry))
+    shown = np.random.default_rng(0).permutation(len(found.residual))[:MOST_POINTS]
+    figure, axes = new_figure(left=0.8)
+    axes.plot(
+        found.prediction[shown], found.residual[shown], "o", color=colour, alpha=0.4, markersize=3.5, mew=0
+    )
+    axes.axhline(0, color=GREY, linewidth=0.8)
+    axes.plot(found.centre, found.mean, "o-", color=INK, linewidth=1.2, markersize=3)
+    target = shorten(entry.problem.data.target, 22)
+    axes.set(
+        title=f"Residuals of {shorten(name)}",
+        xlabel=f"held-out prediction of {target}",
+        ylabel="actual minus predicted",
+    )
+    shape = (
+        "strays from zero, so a straight line misses some of the pattern"
+        if found.curved
+        else "stays near zero"
+    )
+    spread = "about the same for low and high predictions"
+    if found.uneven:
+        spread = f"{found.spread_ratio:.1f} times as wide for high predictions as for low ones, where the model assumes one spread"
+    return Picture(figure, f"The mean residual (dark line) {shape}. The spread is {spread}.")
+
+
+def replication_picture(name: str, posterior: Any, colour: str) -> Picture:
+    found, target = adequacy.replication(posterior), posterior.problem.data.target
+    figure, axes = new_figure()
+    band = axes.stairs(
+        found.upper, found.edges, baseline=found.lower, fill=True, color=colour, alpha=0.3, lw=0
+    )
+    real = axes.stairs(found.observed, found.edges, color=INK, linewidth=1.4)
+    axes.legend([real, band], ["the data", "drawn from the model (95%)"], loc="upper right", ncols=2)
+    axes.set(title=f"Predictive check of {shorten(name)}", xlabel=shorten(target), ylabel="rows")
+    axes.set_ylim(0, 1.2 * max(found.upper.max(), found.observed.max()))
+    sentence = f"The data's histogram leaves the range of the model's own draws in {found.misses} of {counted(len(found.observed), 'bin')}"
+    sentence += ", more than chance explains." if found.misses > 2 else ", which chance can explain."
+    if found.below > 0.02:
+        sentence += (
+            f" {found.below:.0%} of the drawn values are below {number(found.least)}, the least in the data."
+        )
+    return Picture(figure, sentence)

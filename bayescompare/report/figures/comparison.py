@@ -1,0 +1,186 @@
+"""The comparison's page: the verdict first, then what a statistician would check."""
+
+import platform
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from bayescompare.report import hooks, recipes
+from bayescompare.report.blocks import Code, Contents, Opening, Picture, Points, Row, Section, Status, Table
+from bayescompare.report.colours import GREY, colours
+from bayescompare.report.figures.adequacy import adequacy_blocks
+from bayescompare.report.figures.diagnostics import diagnostics_table, khat_picture, trace_picture
+from bayescompare.report.figures.posterior import (
+    effect_intervals,
+    leading_sentence,
+    model_blocks,
+    sensitivity_blocks,
+)
+from bayescompare.report.figures.verification import certificate
+from bayescompare.report.figures.weights import weights_blocks
+from bayescompare.report.intervals import Interval, Intervals
+from bayescompare.studies.candidates import Entry
+from bayescompare.studies.comparison_result import Comparison
+from bayescompare.support.words import counted, in_words, number
+
+LIBRARIES = ["pymc", "arviz", "numpy", "scipy", "pandas", "scikit-learn"]
+MOST_PLOTTED = 4  # models that get their own diagnostic plots
+
+
+@hooks.figure.register
+def _(result: Comparison) -> Figure:
+    return _ranking(result).figure()
+
+
+@hooks.sections.register
+def _(result: Comparison) -> list[Any]:
+    colour = _colours(result)
+    rivals = {name: entry for name, entry in result.entries.items() if name != result.baseline}
+    posteriors = {name: entry.posterior for name, entry in rivals.items()}
+    parts = {
+        "What drives the prediction": rivals and _drivers(rivals, colour),
+        "Do the predictions hold up?": adequacy_blocks(rivals or result.entries, colour),
+        "Naive Bayes beside logistic regression": weights_blocks(posteriors, colour),
+        "Studies": _studies(result),
+        "Verification": _verification(result),
+        "Diagnostics": _diagnostics(result, colour),
+        "Sensitivity to the prior": rivals and sensitivity_blocks(posteriors),
+        "The models": _models(result),
+        "The data": [Points([result.prepared.task_reason, *result.prepared.notes]), _columns(result)],
+        "Repeat this": _repeat(result),
+    }
+    return [
+        Opening(_facts(result), result.verdict, result.cautions, _statuses(result)),
+        _ranking(result),
+        *([Points(result.remarks)] if result.remarks else []),
+        Contents(),
+        *(Section(title, blocks) for title, blocks in parts.items() if isinstance(blocks, list) and blocks),
+    ]
+
+
+def _colours(result: Comparison) -> dict[str, str]:
+    return colours(name for name in result.entries if name != result.baseline) | {result.baseline: GREY}
+
+
+def _facts(result: Comparison) -> str:
+    prepared, classes = result.prepared, result.data.classes
+    task = "regression" if classes is None else f"{len(classes)} classes"
+    if classes is not None and len(classes) == 2:
+        task = f"“{classes[1]}” against “{classes[0]}”"
+    source = [prepared.source.path.replace("\\", "/").rsplit("/", 1)[-1]] if prepared.source else []
+    return " · ".join([*source, prepared.title, task])
+
+
+def _statuses(result: Comparison) -> list[Status]:
+    checks, entries = result.verifications.values(), result.entries.values()
+    gaps = [check.max_abs_diff for check in checks if check.outcome == "equal"]
+    agreement = f"{sum(check.passed for check in checks)} of {len(checks)} solvers match their PyMC model"
+    agreement += f", to {number(max(gaps), 1)}." if len(gaps) == len(checks) and max(gaps) else "."
+    found = [entry.posterior.diagnostics for entry in entries]
+    sampled = all(d.passed for d in found)
+    mixing = f"R-hat at most {np.nanmax([d.rhat for d in found]):.3f}, ESS at least {np.nanmin([[d.ess_bulk, d.ess_tail] for d in found]):,.0f}, "
+    mixing += f"{sum(d.divergences for d in found) or 'no'} divergences."
+    exact = sum(entry.score.method == "exact" for entry in entries)
+    scoring = "Leave-one-out is exact for every model."
+    if exact < len(entries):
+        refits = sum(len(entry.score.refitted) for entry in entries)
+        scoring = f"Exact for {counted(exact, 'model')}; PSIS for {len(entries) - exact}, with {counted(refits, 'row')} refitted."
+    reliable = not any(entry.score.warning for entry in entries)
+    return [
+        Status(f"Verification {'passed' if result.passed else 'failed'}", result.passed, agreement),
+        Status(f"Diagnostics {'passed' if sampled else 'failed'}", sampled, mixing),
+        Status(f"Scores {'reliable' if reliable else 'in doubt'}", reliable, scoring),
+    ]
+
+
+def _ranking(result: Comparison) -> Intervals:
+    colour, brief, tied = _colours(result), result.brief, result.tied
+    measures = brief.drop(columns=["elpd", "se", "diff", "dse"])
+    rows = []
+    for name, row in result.table.iterrows():
+        text, gap, reach = brief.loc[name], row["elpd_diff"], 2 * row["dse"]
+        behind = "" if name == result.best else f"{text['diff']} ± {text['dse']}"
+        cells = [behind, f"{text['elpd']} ± {text['se']}", *measures.loc[name]]
+        note = "" if name not in tied else "tied" if len(tied) > 1 else "best"
+        rows.append(Interval(name, colour[name], gap - reach, gap, gap + reach, cells, note=note))
+    caption = (
+        "elpd adds up the log probability that a model gives each row when fitted without it; higher is better. "
+        "± is one standard error and a bar spans two each way, so a bar that reaches zero is a tie. "
+        "The other measures are held out too; MAP is the penalised fit, without the posterior."
+    )
+    return Intervals("model", "elpd against the best", ["difference", "elpd", *measures], rows, caption)
+
+
+def _drivers(rivals: dict[str, Entry], colour: dict[str, str]) -> list[Any]:
+    """The best model with weights is shown open: a weight allows for the other columns."""
+    first = min(rivals, key=lambda name: "coef" not in rivals[name].posterior.reported)
+    shown = {name: effect_intervals(entry.posterior, colour[name], 12) for name, entry in rivals.items()}
+    which = first if first == next(iter(rivals)) else f"{first}, the best model that has weights"
+    return [
+        f"According to {which}: {_lower_first(leading_sentence(rivals[first].posterior))} These are associations, not causes.",
+        shown.pop(first),
+        *(Section(f"The same for {name}", [block], folded=True) for name, block in shown.items()),
+    ]
+
+
+def _lower_first(sentence: str) -> str:
+    return sentence[0].lower() + sentence[1:]
+
+
+def _studies(result: Comparison) -> list[Any]:
+    drawn = [(hooks.figure(study), " ".join(study.findings)) for study in result.studies.values()]
+    pictures = [Picture(figure, caption) for figure, caption in drawn if figure]
+    return [Row(pictures)] if pictures else []
+
+
+def _verification(result: Comparison) -> list[Any]:
+    return [
+        "Each model exists twice: as a hand-written penalised-likelihood solver and as a PyMC model. The two share "
+        "no mathematics, so it is evidence for both when the PyMC model's mode is the solver's answer.",
+        *(certificate(name, check) for name, check in result.verifications.items()),
+    ]
+
+
+def _diagnostics(result: Comparison, colour: dict[str, str]) -> list[Any]:
+    pictures = []
+    chained = [name for name, entry in result.entries.items() if entry.posterior.sampler != "exact"]
+    for name in chained[:MOST_PLOTTED]:
+        pictures.append(trace_picture(name, result.entries[name].posterior, colour[name]))
+        if result.entries[name].score.pareto_k is not None:
+            pictures.append(khat_picture(name, result.entries[name].score, colour[name]))
+    exact = [name for name in result.entries if name not in chained]
+    return [
+        f"Draws for {in_words(exact)} are exact and independent, so there is no chain to plot.",
+        diagnostics_table(result.posteriors, {name: entry.score for name, entry in result.entries.items()}),
+        Row(pictures),
+    ]
+
+
+def _models(result: Comparison) -> list[Any]:
+    reading = recipes.reading_lines(result.prepared, result.arguments.get("categorical"))
+    folds = [
+        Section(name, model_blocks(entry.posterior, recipes.pymc_code(entry.problem, reading)), folded=True)
+        for name, entry in result.entries.items()
+    ]
+    return [
+        "Each model in equations, and as the PyMC code that was verified. Paste it to start a model of your own.",
+        *folds,
+    ]
+
+
+def _columns(result: Comparison) -> Section:
+    table = result.prepared.table.sort_values("note", key=lambda notes: notes == "", kind="stable")
+    shown = Table(table if table["note"].any() else table[["role"]], most=1000)
+    roles = [f"{count:,} {role}" for role, count in table["role"].value_counts().items()]
+    return Section(f"What was done with each column: {in_words(roles)}", [shown], folded=len(table) > 16)
+
+
+def _repeat(result: Comparison) -> list[Any]:
+    versions = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
+    return [
+        *([Code(result.command)] if result.command else []),
+        Code(recipes.repeat_code(result.prepared, result.arguments)),
+        f"Seed {result.arguments['seed']}. Python {platform.python_version()}, {versions}.",
+    ]

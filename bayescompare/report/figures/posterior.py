@@ -1,0 +1,131 @@
+"""A posterior: what drives its predictions, and how far it can be trusted."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from bayescompare.posterior.result import Posterior
+from bayescompare.report import hooks, recipes
+from bayescompare.report.blocks import Code, Contents, Equations, Opening, Row, Section, Status, Table
+from bayescompare.report.colours import BLUE
+from bayescompare.report.figures.adequacy import replication_picture
+from bayescompare.report.figures.diagnostics import SAMPLERS, diagnostics_table, trace_picture
+from bayescompare.report.intervals import Interval, Intervals
+from bayescompare.studies.effects import Effects, largest_effects
+from bayescompare.support.words import counted, in_words, number
+
+SENSITIVE = 0.05  # ArviZ's threshold for its power-scaling measure
+
+
+@hooks.figure.register
+def _(result: Posterior) -> Figure:
+    return effect_intervals(result, BLUE, 20).figure()
+
+
+@hooks.sections.register
+def _(result: Posterior) -> list[Any]:
+    problem, data, found = result.problem, result.problem.data, result.diagnostics
+    name = type(problem.estimator).__name__
+    facts = f"{counted(len(data), 'row')} · {counted(result.count, 'draw')} · seed {result.seed}"
+    status = Status(f"Sampling: {SAMPLERS[result.sampler]}", found.passed, found.describe())
+    pictures = [] if result.sampler == "exact" else [trace_picture(name, result, BLUE)]
+    if data.classes is None:
+        pictures.append(replication_picture(name, result, BLUE))
+    code = recipes.pymc_code(problem, ["# X and y are what was given to bc.sample."])
+    return [
+        Opening(facts, [leading_sentence(result), *result.findings], [], [status]),
+        effect_intervals(result, BLUE, 20),
+        Contents(),
+        Section("Every parameter", [Table(result.table, most=200)]),
+        Section("Diagnostics", [diagnostics_table({name: result}, {}), Row(pictures)]),
+        Section("Sensitivity to the prior", sensitivity_blocks({name: result})),
+        Section("The model", model_blocks(result, code)),
+    ]
+
+
+def model_blocks(posterior: Posterior, code: str) -> list[Any]:
+    return [Equations(posterior.problem.equations()), Code(code)]
+
+
+def effect_intervals(posterior: Posterior, colour: str, most: int) -> Intervals:
+    """The plot is per standard deviation, so that rows compare; the numbers are in the user's units."""
+    effects = largest_effects(posterior, most)
+    odds = effects.variable == "coef" and _is_binary(posterior)
+    rows = []
+    for label, row in effects.largest.iterrows():
+        lower, centre, upper, mode = (row[["lower", "mean", "upper", "map"]] - row["origin"]) * row["scale"]
+        cells = [number(row["map"]), number(row["mean"]), f"{number(row['lower'])} to {number(row['upper'])}"]
+        with np.errstate(over="ignore"):
+            cells += [number(np.exp(centre))] * odds
+        rows.append(Interval(str(label), colour, lower, centre, upper, cells, mode))
+    columns = ["MAP", "mean", "95% interval", *["odds ratio per sd"] * odds]
+    axis = "distance from the classes' average"
+    if effects.variable == "coef":
+        axis = f"effect of one sd, in {'sds of the target' if posterior.problem.data.classes is None else 'log-odds'}"
+    heading = "term" if effects.variable == "coef" else effects.variable.replace("_", " ")
+    return Intervals(heading, axis, columns, rows, _caption(posterior, effects), mark="MAP")
+
+
+def leading_sentence(posterior: Posterior) -> str:
+    effects = largest_effects(posterior, 3)
+    lead = "The largest effects are those of" if effects.variable == "coef" else "The classes differ most in"
+    if not posterior.problem.data.schema.names:
+        return "The model uses no columns."
+    return f"{lead} {in_words(effects.largest.index)}."
+
+
+def _is_binary(posterior: Posterior) -> bool:
+    classes = posterior.problem.data.classes
+    return classes is not None and len(classes) == 2
+
+
+def _caption(posterior: Posterior, effects: Effects) -> str:
+    shown, data = effects.largest, posterior.problem.data
+    sure = int(np.sum((shown["lower"] > shown["origin"]) | (shown["upper"] < shown["origin"])))
+    which = (
+        f"The {len(shown)} largest of {effects.count:,}"
+        if len(shown) < effects.count
+        else f"All {effects.count}"
+    )
+    sentence = f"{which}: posterior mean (dot), 95% interval (bar) and MAP (diamond). "
+    sentence += f"{sure or 'None'} of these intervals {'exclude' if sure > 1 else 'excludes'} zero. "
+    if effects.variable != "coef":
+        return sentence + "The numbers are in each column's own units."
+    if effects.zeros:
+        sentence += (
+            f"The MAP sets {effects.zeros:,} of the {effects.count:,} to exactly zero; the mean never does. "
+        )
+    outcome = data.target if data.classes is None else "that class's score, on the log-odds scale,"
+    if data.classes is not None and _is_binary(posterior):
+        outcome = f"the log-odds of “{data.classes[1]}”"
+    return (
+        sentence
+        + f"The numbers are the change in {outcome} for one unit of a term, with the others held fixed."
+    )
+
+
+def sensitivity_blocks(posteriors: dict[str, Posterior]) -> list[Any]:
+    found = {name: posterior.prior_sensitivity() for name, posterior in posteriors.items()}
+    found = {name: frame for name, frame in found.items() if not frame.empty}
+    if not found:
+        return ["Every prior here is flat, so there is no strength to vary."]
+    rows = {
+        name: {
+            "prior": posteriors[name].problem.describe_prior(),
+            "moves most": frame["shift"].abs().idxmax(),
+            "by (sd)": f"{frame['shift'].abs().max():.2f}",
+            "power-scaling": f"{frame['prior'].max():.3f}",
+        }
+        for name, frame in found.items()
+    }
+    swayed = [name for name, frame in found.items() if frame["prior"].max() > SENSITIVE]
+    sentence = "No estimate depends much on the strength of its prior: the data decide."
+    if swayed:
+        sentence = f"Some estimates of {in_words(swayed)} depend on the strength of the prior as well as on the data."
+    caption = (
+        "How many posterior standard deviations a mean moves when the prior's log density is doubled, and the "
+        f"largest of ArviZ's power-scaling measures, which counts as sensitive above {SENSITIVE}."
+    )
+    return [sentence, Table(pd.DataFrame.from_dict(rows, orient="index").rename_axis("model"), caption)]

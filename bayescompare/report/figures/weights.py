@@ -1,0 +1,70 @@
+"""The logistic weights that naive Bayes implies, beside those that logistic regression fits."""
+
+from typing import Any
+
+import numpy as np
+
+from bayescompare.posterior.result import Posterior
+from bayescompare.report.blocks import Picture, Row
+from bayescompare.report.colours import GREY
+from bayescompare.report.intervals import Interval, Intervals
+from bayescompare.report.style import new_figure, shorten
+from bayescompare.studies.effects import WeightPairs, weight_pairs
+from bayescompare.support.words import number
+
+MOST_POINTS = 150
+MOST_LISTED = 5
+
+
+def weights_blocks(posteriors: dict[str, Posterior], colour: dict[str, str]) -> list[Any]:
+    """For the best model of each kind; nothing if there is no such pair."""
+    weighted = [name for name, posterior in posteriors.items() if "coef" in posterior.reported]
+    for generative in (name for name in posteriors if name not in weighted):
+        for direct in weighted:
+            if pairs := weight_pairs(posteriors[generative], posteriors[direct]):
+                return [
+                    f"{generative} is a logistic model too, but its weights come from each column on its own, "
+                    f"while {direct} fits them together. They differ where columns carry the same information.",
+                    Row(
+                        [
+                            _scatter(pairs, generative, direct, colour),
+                            _listed(pairs, generative, direct, colour),
+                        ]
+                    ),
+                ]
+    return []
+
+
+def _scatter(pairs: WeightPairs, generative: str, direct: str, colour: dict[str, str]) -> Picture:
+    fitted, implied = pairs.fitted[1], pairs.implied[1]
+    shown = np.argsort(-np.hypot(fitted, implied))[:MOST_POINTS]
+    figure, axes = new_figure(size=(4.8, 3.7))
+    axes.axhline(0, color=GREY, linewidth=0.6)
+    axes.axvline(0, color=GREY, linewidth=0.6)
+    axes.plot(fitted[shown], implied[shown], "o", color=colour[generative], markersize=5, alpha=0.8, mew=0)
+    axes.axline((0, 0), slope=1, color=GREY, linestyle="--", linewidth=1, label="equal weights")
+    axes.legend(loc="lower right")
+    axes.set(
+        title="Posterior mean weights, per sd",
+        xlabel=f"fitted by {shorten(direct)}",
+        ylabel=f"implied by {shorten(generative)}",
+    )
+    ratio, same = np.linalg.norm(implied) / np.linalg.norm(fitted), int(np.sum(fitted * implied > 0))
+    sentence = f"The weights of {generative} are {number(ratio, 2)} times the size of those of {direct}, and {same:,} of {len(fitted):,} have the same sign."
+    return Picture(
+        figure, sentence + (f" The {MOST_POINTS} largest are drawn." if len(shown) < len(fitted) else "")
+    )
+
+
+def _listed(pairs: WeightPairs, generative: str, direct: str, colour: dict[str, str]) -> Intervals:
+    rows = []
+    for at in np.argsort(-np.abs(pairs.fitted[1] - pairs.implied[1]))[:MOST_LISTED]:
+        for name, values, label in [
+            (generative, pairs.implied, pairs.labels[at]),
+            (direct, pairs.fitted, ""),
+        ]:
+            lower, mean, upper = values[:, at]
+            rows.append(Interval(label, colour[name], lower, mean, upper, [name]))
+    apart = int(np.sum((pairs.fitted[0] > pairs.implied[2]) | (pairs.implied[0] > pairs.fitted[2])))
+    caption = f"Where the two differ most. Their 95% intervals do not overlap for {apart:,} of the {len(pairs.labels):,} weights."
+    return Intervals("term", "weight per sd", ["model"], rows, caption)

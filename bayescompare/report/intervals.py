@@ -1,0 +1,69 @@
+"""Estimates with intervals: on a page a table that reflows on a phone, and in a plot a forest."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import ClassVar
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from bayescompare.report.colours import GREY, INK
+from bayescompare.report.style import new_figure, shorten
+
+
+@dataclass
+class Interval:
+    label: str
+    colour: str
+    lower: float
+    centre: float
+    upper: float
+    cells: list[str]
+    mark: float | None = None  # a second estimate, drawn as a diamond
+    note: str = ""
+
+
+@dataclass
+class Intervals:
+    heading: str  # of the labels
+    axis: str
+    columns: list[str]
+    rows: list[Interval] = field(default_factory=list)
+    caption: str = ""
+    mark: str = ""  # what the diamond is
+    template: ClassVar[str] = "intervals.html"
+
+    @cached_property
+    def limits(self) -> tuple[float, float]:
+        values = [0.0, *(v for row in self.rows for v in (row.lower, row.upper, row.mark or 0.0))]
+        margin = 0.04 * (max(values) - min(values)) or 1.0
+        return min(values) - margin, max(values) + margin
+
+    @cached_property
+    def ticks(self) -> list[tuple[float, str]]:
+        low, high = self.limits
+        values = MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(low, high)
+        return [(v, f"{v + 0:,.6g}".replace("-", "−")) for v in values if low <= v <= high]
+
+    def place(self, value: float) -> str:
+        """Where a value stands across the plot, for CSS."""
+        low, high = self.limits
+        return f"{(value - low) / (high - low):.1%}"
+
+    def figure(self) -> Figure:
+        labels = [shorten(row.label, 34) for row in self.rows]
+        left = 0.3 + 0.075 * max(map(len, labels))
+        figure, axes = new_figure(size=(left + 3.8, 0.9 + 0.27 * len(labels)), left=left)
+        axes.axvline(0, color=GREY, linewidth=0.8)
+        for height, row in enumerate(self.rows):
+            axes.plot([row.lower, row.upper], [height, height], color=row.colour, linewidth=2)
+            axes.plot(row.centre, height, "o", color=row.colour, markersize=6)
+        if self.mark:
+            marks = [row.mark for row in self.rows]
+            axes.plot(marks, range(len(marks)), "D", color=INK, fillstyle="none", label=self.mark)
+            axes.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0, borderpad=0)
+        axes.set_yticks(range(len(labels)), labels)
+        axes.set(xlabel=self.axis, xlim=self.limits, ylim=(len(labels) - 0.4, -0.6))
+        return figure

@@ -1,0 +1,137 @@
+"""Whether a model's predictions look like the data: calibration, residuals and predictive checks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import binomtest, norm
+
+from bayescompare.posterior.result import Posterior
+from bayescompare.studies.effects import INTERVAL
+from bayescompare.support.arrays import Array
+
+Z = norm.ppf(INTERVAL[1])
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Held-out probabilities in bins: of the positive class, or with more classes, of the likeliest."""
+
+    stated: Array
+    seen: Array
+    lower: Array
+    upper: Array
+    counts: Array
+
+    @property
+    def error(self) -> float:
+        """The average distance between a stated probability and the share that came true."""
+        return float(np.average(np.abs(self.stated - self.seen), weights=self.counts))
+
+    @property
+    def misses(self) -> int:
+        """Bins whose interval does not hold the stated probability."""
+        return int(np.sum((self.stated < self.lower) | (self.stated > self.upper)))
+
+
+def calibration(y: Array, probability: Array) -> Calibration:
+    binary, bins = probability.shape[1] == 2, 10 if len(y) >= 1000 else 5
+    stated = probability[:, 1] if binary else probability.max(axis=1)
+    happened = y == (1 if binary else probability.argmax(axis=1))
+    _, place, counts = np.unique(
+        np.minimum((stated * bins).astype(int), bins - 1), return_inverse=True, return_counts=True
+    )
+    hits = np.bincount(place, happened).astype(int)
+    lower, upper = np.transpose(
+        [binomtest(k, n).proportion_ci(method="wilson") for k, n in zip(hits, counts, strict=True)]
+    )
+    return Calibration(np.bincount(place, stated) / counts, hits / counts, lower, upper, counts)
+
+
+@dataclass(frozen=True)
+class Mistakes:
+    """How many held-out rows a classifier got wrong, and how many its own probabilities expect."""
+
+    made: int
+    expected: float
+    lower: float
+    upper: float
+
+    @property
+    def reading(self) -> str:
+        if self.made > self.upper:
+            return "overconfident"
+        return "underconfident" if self.made < self.lower else "as expected"
+
+
+def mistakes(y: Array, probability: Array) -> Mistakes:
+    doubt = np.clip(1 - probability.max(axis=1), 0, 1)
+    expected, reach = doubt.sum(), Z * np.sqrt(np.sum(doubt * (1 - doubt)))
+    made = int(np.sum(probability.argmax(axis=1) != y))
+    return Mistakes(made, expected, max(0.0, np.floor(expected - reach)), np.ceil(expected + reach))
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """Held-out residuals, and their mean and spread in equal groups of rows by prediction."""
+
+    prediction: Array
+    residual: Array
+    centre: Array
+    mean: Array
+    sd: Array
+    se: Array
+
+    @property
+    def curved(self) -> bool:
+        """Whether some group's mean is off by enough to be neither chance nor a trifle."""
+        return bool(np.any(np.abs(self.mean) > np.maximum(3 * self.se, 0.1 * self.residual.std())))
+
+    @property
+    def spread_ratio(self) -> float:
+        """The residuals' sd in the higher half of the predictions, over that in the lower half."""
+        lower, higher = np.array_split(self.residual[np.argsort(self.prediction)], 2)
+        return float(higher.std() / lower.std())
+
+    @property
+    def uneven(self) -> bool:
+        """The log of the ratio has a standard error of about `sqrt(2/n)`."""
+        return bool(abs(np.log(self.spread_ratio)) > max(np.log(1.25), 3 * np.sqrt(2 / len(self.residual))))
+
+
+def residuals(y: Array, prediction: Array) -> Residuals:
+    residual = y - prediction
+    groups = np.array_split(np.argsort(prediction), np.clip(len(y) // 25, 1, 10))
+    centre, mean, sd, count = np.transpose(
+        [(prediction[g].mean(), residual[g].mean(), residual[g].std(ddof=1), len(g)) for g in groups]
+    )
+    return Residuals(prediction, residual, centre, mean, sd, sd / np.sqrt(count))
+
+
+@dataclass(frozen=True)
+class Replication:
+    """A histogram of the target, and the range of the same histogram over targets that the model draws."""
+
+    edges: Array
+    observed: Array
+    lower: Array
+    upper: Array
+    below: float  # the share of drawn targets that are under every real one
+    least: float
+
+    @property
+    def misses(self) -> int:
+        return int(np.sum((self.observed < self.lower) | (self.observed > self.upper)))
+
+
+def replication(posterior: Posterior) -> Replication:
+    sample = posterior.predictive_sample(rows=1000, draws=200)
+    y, drawn = sample["observed_data"]["y"].values, sample["posterior_predictive"]["y"].values[0]
+    low, high = np.quantile(drawn, [0.001, 0.999])
+    low, high = min(low, y.min()), max(high, y.max())
+    edges = np.linspace(low, high, int(np.clip(np.sqrt(len(y)), 6, 20)) + 1)
+    if np.all(y % 1 == 0) and high - low < 1e6:  # whole numbers: every bin holds as many of them
+        step = np.ceil(edges[1] - edges[0])
+        edges = np.arange(np.floor(low) - 0.5, high + step, step)
+    lower, upper = np.quantile([np.histogram(row, edges)[0] for row in drawn], INTERVAL, axis=0)
+    least = posterior.problem.data.y.min()
+    return Replication(edges, np.histogram(y, edges)[0], lower, upper, float(np.mean(drawn < least)), least)

@@ -1,0 +1,66 @@
+"""The models of a comparison, and taking one of them from a table to a verified, scored posterior."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bayescompare.data.dataset import Cells, Dataset, Schema
+from bayescompare.estimators.linear import LinearRegression
+from bayescompare.estimators.logistic import LogisticRegression
+from bayescompare.estimators.naive_bayes import NaiveBayes
+from bayescompare.posterior.sampling import sample_problem
+from bayescompare.priors import Flat
+from bayescompare.support.arrays import Array
+
+if TYPE_CHECKING:
+    from bayescompare.estimators.problem import Problem
+    from bayescompare.posterior.result import Posterior
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Entry:
+    """A model in the ranking."""
+
+    posterior: Posterior
+    score: Any  # ArviZ's leave-one-out result, from `Posterior.loo`
+
+    @property
+    def problem(self) -> Problem:
+        return self.posterior.problem
+
+    @property
+    def pointwise(self) -> Array:
+        return np.asarray(self.score.elpd_i)
+
+
+def standard_models(data: Dataset) -> dict[str, Any]:
+    """The models that `compare` tries when given none, besides the baseline."""
+    if data.classes is None:
+        priors = {"ols": Flat(), "ridge": "gaussian", "lasso": "laplace"}
+        return {name: LinearRegression(prior=prior) for name, prior in priors.items()}
+    logistic = {"logistic-l2": LogisticRegression(), "logistic-l1": LogisticRegression(prior="laplace")}
+    if not data.schema.numeric:
+        return {**logistic, "nb": NaiveBayes()}
+    return {**logistic, "gnb1": NaiveBayes(variance="per_class"), "gnb2": NaiveBayes(variance="shared")}
+
+
+def baseline_problem(data: Dataset) -> Problem:
+    """The target on its own: the classes' shares, or a mean and a spread."""
+    nothing = Cells(data.cells.numbers[:, :0], data.cells.codes[:, :0])
+    bare = replace(data, schema=Schema([], {}, [], data.schema.named), cells=nothing)
+    model = LinearRegression(prior=Flat()) if data.classes is None else NaiveBayes(smoothing=0)
+    return model.problem_on(bare)
+
+
+def enter(problem: Problem, rows: Array, draws: int, seed: int) -> Entry:
+    """Draw the posterior and score `rows`. A `ValueError` says why the model does not apply."""
+    problem.require_proper()
+    problem.require_scorable(rows)
+    posterior = sample_problem(problem, draws=draws, seed=seed)
+    entry = Entry(posterior, posterior.loo(rows))
+    if impossible := np.count_nonzero(~np.isfinite(entry.pointwise)):
+        raise ValueError(f"It gives {impossible} held-out rows no probability at all. Give it a prior.")
+    return entry

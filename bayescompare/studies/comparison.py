@@ -1,0 +1,146 @@
+"""The main job: fit, verify, draw and rank several models on one table."""
+
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any
+
+from sklearn.base import BaseEstimator, is_classifier
+
+from bayescompare.data.columns import make_dataset
+from bayescompare.data.dataset import Dataset
+from bayescompare.data.tables import Table, prepare_table
+from bayescompare.estimators.problem import Problem
+from bayescompare.posterior.loo import scorable_rows
+from bayescompare.studies.candidates import Entry, baseline_problem, enter, standard_models
+from bayescompare.studies.comparison_result import Comparison
+from bayescompare.studies.comparison_scores import measure, scoring_folds
+from bayescompare.studies.comparison_studies import side_studies
+from bayescompare.studies.rows import Rows
+from bayescompare.support.arrays import Array
+from bayescompare.support.errors import ConvergenceError, TooLargeError, listing
+from bayescompare.support.progress import progress, track
+from bayescompare.support.quiet import collected_notes
+from bayescompare.verification.checks import verify_problem
+
+
+def compare(
+    X: Any,
+    y: Any,
+    models: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    *,
+    task: str | None = None,
+    positive: Any = None,
+    categorical: Any = None,
+    draws: int = 4000,
+    studies: bool = True,
+    command: str | None = None,
+) -> Comparison:
+    """Rank models, and a baseline without features, by leave-one-out `log p(y | x)` on the same rows.
+
+    Each model's solver is checked against its PyMC model, and its posterior is drawn. One that
+    cannot apply is left out with the reason.
+
+    `models` maps names to estimators, ours or those that `from_sklearn` takes; by default, every
+    standard model for the task. `task` is "classification" or "regression"; by default the models
+    decide, or else the target. `studies=False` skips the learning curves, penalty path, feature
+    ranking and surfaces. `command` is a shell line for the report to show as the way to repeat it.
+    """
+    _require_counts(seed, draws)
+    given = {"task": task, "positive": positive, "categorical": categorical, "models": models}
+    arguments = {"seed": int(seed), "draws": int(draws)} | {k: v for k, v in given.items() if v is not None}
+    with collected_notes(), progress("Comparing models"):
+        prepared = prepare_table(X, y, task=_task_of(models, task), categorical=categorical)
+        classify = prepared.task == "classification"
+        data = make_dataset(prepared.X, prepared.y, classify=classify, positive=positive)
+        problems = {
+            str(name): _problem(model, prepared, data, positive)
+            for name, model in (models or standard_models(data)).items()
+        }
+        baseline = "baseline"
+        while baseline in problems:
+            baseline += " (no features)"
+        scored = scorable_rows(data)
+        problems = {baseline: baseline_problem(data), **problems}
+        entries, refusals = _enter_all(problems, scored, draws, seed)
+        # A model that did not converge is verified too: its solver may be at fault.
+        checked = [*entries, *(name for name, why in refusals.items() if isinstance(why, ConvergenceError))]
+        verifications = {
+            name: verify_problem(problems[name], seed=seed) for name in track(checked, "Verifying")
+        }
+        folds = scoring_folds(Rows.of(data), scored, seed)
+        measures = {
+            name: measure(entries[name], folds, seed) for name in track(entries, "Refitting on folds")
+        }
+        rivals = {name: entry.problem for name, entry in entries.items() if name != baseline}
+        return Comparison(
+            prepared=prepared,
+            data=data,
+            entries=entries,
+            measures=measures,
+            verifications=verifications,
+            left_out={name: str(why) for name, why in refusals.items()},
+            baseline=baseline,
+            studies=side_studies(rivals, data, seed) if studies and rivals else {},
+            notes=_unscored(data, scored),
+            arguments=arguments,
+            command=command,
+        )
+
+
+def _require_counts(seed: Any, draws: Any) -> None:
+    for name, value in {"seed": seed, "draws": draws}.items():
+        if not isinstance(value, Integral) or value < 0:
+            raise ValueError(f"{name}={value!r} is not valid; give a whole number, not below 0.")
+
+
+def _task_of(models: Any, task: str | None) -> str | None:
+    if models is None:
+        return task
+    if not (
+        isinstance(models, Mapping) and models and all(isinstance(m, BaseEstimator) for m in models.values())
+    ):
+        raise ValueError("Give models as names and estimators, such as {'ridge': bc.LinearRegression()}.")
+    tasks = {name: "classification" if is_classifier(m) else "regression" for name, m in models.items()}
+    task = task or next(iter(tasks.values()))
+    if wrong := [name for name in tasks if tasks[name] != task]:
+        raise ValueError(f"The task is {task}, which {listing(wrong)} cannot do. Give models of one kind.")
+    return task
+
+
+def _problem(model: Any, prepared: Table, data: Dataset, positive: Any) -> Problem:
+    if not hasattr(model, "problem_on"):
+        from bayescompare.verification.scikit_learn import from_sklearn
+
+        model = from_sklearn(model, prepared.X, prepared.y)
+    if model.categorical is None:
+        return model.problem_on(data)
+    return model.problem(prepared.X, prepared.y, positive=positive)  # it types the columns its own way
+
+
+def _enter_all(
+    problems: dict[str, Problem], scored: Array, draws: int, seed: int
+) -> tuple[dict[str, Entry], dict[str, Exception]]:
+    """The entries, best first, and why each other model has none. The baseline comes first, and must apply."""
+    entries: dict[str, Entry] = {}
+    refusals: dict[str, Exception] = {}
+    with progress("Drawing posteriors", len(problems)) as step:
+        for name, problem in problems.items():
+            step.description = f"Drawing and scoring {name}"
+            try:
+                entries[name] = enter(problem, scored, draws, seed)
+            except (ValueError, ConvergenceError) as error:
+                if not entries:
+                    raise
+                refusals[name] = error
+            step.advance()
+    if len(entries) == 1 and all(isinstance(error, TooLargeError) for error in refusals.values()):
+        raise next(iter(refusals.values()))
+    return dict(sorted(entries.items(), key=lambda item: -item[1].score.elpd)), refusals
+
+
+def _unscored(data: Dataset, scored: Array) -> list[str]:
+    if data.classes is None or len(scored) == len(data):
+        return []
+    lone = data.classes[sorted(set(data.y) - set(data.y[scored]))]
+    return [f"A class with a single row is fitted but left out of every score: {listing(lone)}."]

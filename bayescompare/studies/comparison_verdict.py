@@ -1,0 +1,94 @@
+"""A ranking in plain sentences."""
+
+import math
+
+from bayescompare.studies.candidates import Entry
+from bayescompare.studies.comparison_scores import SMALL_DIFFERENCE, Gap, Measures, lead
+from bayescompare.support.words import in_words, number
+
+WORTH_MENTION = 0.95  # the MAP's loss as a share of the posterior's; on a tall table a trifle can be clear
+
+
+def verdict(entries: dict[str, Entry], measures: dict[str, Measures], baseline: str) -> list[str]:
+    """`entries` are best first."""
+    best = next(iter(entries))
+    if len(entries) == 1:
+        return ["Only the baseline could be scored, so there is nothing to compare."]
+    leads = {name: lead(entries[best], entry) for name, entry in entries.items() if name != best}
+    winners = [name for name, entry in entries.items() if lead(entry, entries[baseline]).clear]
+    if winners:
+        gain = lead(entries[winners[0]], entries[baseline])
+        sentences = [*_leader(best, leads), _gain(winners[0], gain, measures, baseline)]
+        sentences += _overconfident([name for name in entries if name not in winners], measures, baseline)
+    else:
+        sentences = _no_winner(best, leads, baseline)
+    return sentences + [text for name in entries if (text := _map_ahead(name, measures[name]))]
+
+
+def _leader(best: str, leads: dict[str, Gap]) -> list[str]:
+    tied = [name for name, gap in leads.items() if not gap.clear]
+    if not tied:
+        second, gap = next(iter(leads.items()))
+        return [f"{best} predicts best.", f"It is clearly ahead of the next, {second}: {_amount(gap)}."]
+    return [
+        f"{best} ranks first, but it and {in_words(tied)} cannot be told apart.",
+        _tie(best, tied[0], leads),
+    ]
+
+
+def _tie(best: str, other: str, leads: dict[str, Gap]) -> str:
+    gap = leads[other]
+    why = (
+        "within two standard errors"
+        if gap.size <= 2 * gap.se
+        else f"under {SMALL_DIFFERENCE:g}, too small to matter"
+    )
+    return f"The lead of {best} over {other}, {_amount(gap)}, is {why}."
+
+
+def _no_winner(best: str, leads: dict[str, Gap], baseline: str) -> list[str]:
+    headline = "No model clearly beats the baseline, which uses no columns."
+    tied = [name for name, gap in leads.items() if not gap.clear]
+    if not tied:
+        return [headline, "Every model that uses the columns predicts clearly worse."]
+    detail = _tie(best, tied[0] if best == baseline else baseline, leads)
+    return [headline, f"{in_words([best, *tied])} cannot be told apart. {detail}"]
+
+
+def _gain(name: str, gap: Gap, measures: dict[str, Measures], baseline: str) -> str:
+    ours, plain = measures[name].values, measures[baseline].values
+    sentence = f"{name} beats the baseline, which uses no columns, by {_amount(gap)}"
+    if "rmse" in ours:
+        return f"{sentence}: its held-out RMSE is {number(ours['rmse'])} against {number(plain['rmse'])}."
+    if math.isnan(ours["accuracy"]):
+        return f"{sentence}."
+    return (
+        f"{sentence}: it gets {ours['accuracy']:.1%} of held-out rows right against {plain['accuracy']:.1%}."
+    )
+
+
+def _overconfident(losers: list[str], measures: dict[str, Measures], baseline: str) -> list[str]:
+    """Explains a model that classifies far better than the baseline, yet does not outscore it."""
+    mistakes = {name: 1 - measures[name].values.get("accuracy", math.nan) for name in losers}
+    names = [name for name in losers if mistakes[name] < mistakes[baseline] / 2]
+    if not names:
+        return []
+    verbs = ("classifies", "does") if len(names) == 1 else ("classify", "do")
+    return [
+        f"{in_words(names)} {verbs[0]} well but {verbs[1]} not clearly beat the baseline, being too sure when wrong."
+    ]
+
+
+def _map_ahead(name: str, measures: Measures) -> str | None:
+    key, label = ("rmse", "RMSE") if "rmse" in measures.values else ("log_loss", "log loss")
+    at_map, averaged = measures.values[f"map_{key}"], measures.values[key]
+    if not (measures.map_lead.clear and at_map < WORTH_MENTION * averaged):
+        return None
+    return (
+        f"The MAP of {name} predicts clearly better than its posterior (held-out {label} {number(at_map)} "
+        f"against {number(averaged)}). The ranking scores posteriors; for predictions from {name}, use fit."
+    )
+
+
+def _amount(gap: Gap) -> str:
+    return f"{gap.size:,.1f} ± {gap.se:,.1f} in elpd"

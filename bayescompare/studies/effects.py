@@ -1,0 +1,90 @@
+"""What drives a model's predictions, read from its posterior."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bayescompare.estimators.problem import Problem
+from bayescompare.posterior.result import Posterior
+from bayescompare.support.arrays import Array
+
+INTERVAL = (0.025, 0.975)
+
+
+@dataclass(frozen=True)
+class Effects:
+    """The largest entries of a model's main variable: `coef`, or else the one with the most entries."""
+
+    variable: str
+    largest: pd.DataFrame  # indexed by labels; map, mean, lower, upper, and what turns them into effects
+    count: int
+    zeros: int  # entries whose MAP is exactly 0
+
+
+def largest_effects(posterior: Posterior, most: int) -> Effects:
+    """An effect is `(value − origin) · scale`. What is not a weight is measured from the classes' average."""
+    problem, reported = posterior.problem, posterior.reported
+    name = max(reported, key=lambda name: (name == "coef", reported[name].ndim, reported[name].size))
+    draws = reported[name]
+    mean = draws.mean(axis=0)
+    origin = np.broadcast_to(_origin(name, mean), mean.shape)
+    scale = np.broadcast_to(problem.effect_scales[name], mean.shape)
+    mode = np.reshape(problem.report(problem.mode)[name], mean.shape)
+    order = np.argsort(-np.abs((mean - origin) * scale), axis=None, kind="stable")
+    if name != "coef" and mean.ndim > 1 and len(mean) == 2:  # of two classes, one mirrors the other
+        order = order[order >= mean[0].size]
+    count, order = len(order), order[:most]
+    lower, upper = np.quantile(draws.reshape(len(draws), -1)[:, order], INTERVAL, axis=0)
+    columns = {"map": mode, "mean": mean, "origin": origin, "scale": scale}
+    largest = pd.DataFrame(
+        {key: np.ravel(values)[order] for key, values in columns.items()} | {"lower": lower, "upper": upper},
+        index=_labels(problem, name, order),
+    )
+    return Effects(name, largest, count, int(np.sum(mode == 0)))
+
+
+def _origin(name: str, mean: Array) -> Array | float:
+    return mean.mean(axis=0) if name != "coef" and mean.ndim > 1 else 0.0
+
+
+def _labels(problem: Problem, name: str, positions: Array) -> list[str]:
+    """For positions in the flattened variable: "term", or "term → class"."""
+    axes = [problem.coords[dim] for dim in problem.dims[name]]
+    if not axes:
+        return [name]
+    places = np.transpose(np.unravel_index(positions, [len(labels) for labels in axes]))
+    return [
+        " → ".join(reversed([str(axis[at]) for axis, at in zip(axes, place, strict=True)]))
+        for place in places
+    ]
+
+
+@dataclass(frozen=True)
+class WeightPairs:
+    """The weights that a generative model implies, beside those fitted directly. Both are effects per sd."""
+
+    labels: list[str]
+    fitted: Array  # lower, mean and upper × weights
+    implied: Array
+
+
+def weight_pairs(generative: Posterior, direct: Posterior) -> WeightPairs | None:
+    """None unless `generative` has a logistic form, on the same terms as `direct`."""
+    try:
+        implied = generative.as_logistic()["posterior"]["coef"]
+    except ValueError:
+        return None
+    problem, fitted = direct.problem, direct.reported["coef"]
+    if implied.shape[2:] != fitted.shape[1:] or list(implied["feature"].values) != problem.coords["feature"]:
+        return None
+    if fitted.ndim == 3:  # a reference class shifts every class's weights alike
+        fitted = fitted - fitted.mean(axis=1, keepdims=True)
+
+    def summarise(draws: Array) -> Array:
+        thinned = draws[:: max(1, len(draws) // 1000)] * problem.effect_scales["coef"]
+        lower, upper = np.quantile(thinned, INTERVAL, axis=0)
+        return np.reshape([lower, thinned.mean(axis=0), upper], (3, -1))
+
+    labels = _labels(problem, "coef", np.arange(fitted[0].size))
+    return WeightPairs(labels, summarise(fitted), summarise(implied.values.reshape(-1, *fitted.shape[1:])))
