@@ -76,6 +76,7 @@ def verify_problem(
     # PyMC is imported here, where its warnings are silenced.
     from bayescompare.verification.bayes_rule import logistic_checks
     from bayescompare.verification.evidence import Evidence
+    from bayescompare.verification.graphs import untraced
     from bayescompare.verification.parameters import variable_names
     from bayescompare.verification.pymc_side import PymcSide
     from bayescompare.verification.readings import matched_names
@@ -92,7 +93,8 @@ def verify_problem(
         empty = side_by_side(problem, None, None)
         return Verification(Outcome.NOT_CONVERGED, title, "not chosen", [], rows, None, None, empty, [], said)
 
-    side = PymcSide(problem.to_pymc() if pymc_model is None else pymc_model, max_iter)
+    with untraced():
+        side = PymcSide(problem.to_pymc() if pymc_model is None else pymc_model, max_iter)
     solver_error = None
     # A fit that is exact has coefficients, though its density has no mode: the solver must say so.
     if state is None or isinstance(side.error, NoFiniteOptimumError):
@@ -101,7 +103,7 @@ def verify_problem(
         except (ConvergenceError, NoFiniteOptimumError) as error:
             state, solver_error = None, error
 
-    with np.errstate(all="ignore"):
+    with untraced(), np.errstate(all="ignore"):
         evidence = Evidence(problem, state, side, names, seed)
         if state is None or side.error:
             outcome, checks, sentences = _without_answers(evidence, solver_error)

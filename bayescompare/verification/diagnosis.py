@@ -15,7 +15,7 @@ import numpy as np
 from bayescompare.priors import Elastic, Gaussian, Laplace
 from bayescompare.support.arrays import Array, Parameters
 from bayescompare.verification.pymc_side import Samples
-from bayescompare.verification.readings import Reading
+from bayescompare.verification.readings import Reading, UserReading
 
 POINTS = 28
 
@@ -28,7 +28,8 @@ class Diagnosis:
     loss: float
     terms: dict[str, float]
     flipped: bool
-    spread: dict[str, float]  # each penalty's term over the same sum in PyMC's own coefficients
+    per_sigma: bool  # whether PyMC's prior is on weight/σ
+    ratio: float  # what our prior is on, over what PyMC's is on
 
     def sentences(self, loss_may_scale: bool) -> Iterator[str]:
         rows = len(self.reading.problem.data)
@@ -88,8 +89,8 @@ class Diagnosis:
 
     def _widths(self, l1: float, l2: float) -> str:
         """The prior with these strengths, as it would be written on PyMC's own coefficients."""
-        prior = Elastic(l1 * self.loss * self.spread["l1"], l2 * self.loss * self.spread["l2"])
-        unit = "·σ" * bool(self.spread["per sigma"])
+        prior = Elastic(l1 * self.loss * self.ratio, l2 * self.loss * self.ratio**2)
+        unit = "·σ" * self.per_sigma
         parts = [f"Laplace(0, b={prior.scale:.9g}{unit})"] * bool(l1)
         parts += [f"Normal(0, sigma={prior.sd:.9g}{unit})"] * bool(l2)
         return " times ".join(parts) or "flat"
@@ -101,8 +102,9 @@ def diagnose(reading: Reading, samples: Samples) -> Diagnosis | None:
         rows = [_terms(reading, point, flipped) for point in samples.points]
         columns = {name: np.array([row[name] for row in rows]) for name in rows[0]}
         if (multiples := _simplest_fit(columns, samples.values)) and multiples["loss"] > 0:
-            spread = _spread(reading, samples.points[0], per_sigma=bool(np.ptp(columns["log sigma"])))
-            return Diagnosis(reading, multiples.pop("loss"), multiples, flipped, spread)
+            per_sigma = bool(np.ptp(columns["log sigma"]))
+            ratio = _weight_ratio(reading, samples, per_sigma)
+            return Diagnosis(reading, multiples.pop("loss"), multiples, flipped, per_sigma, ratio)
     return None
 
 
@@ -127,12 +129,13 @@ def _terms(reading: Reading, point: Parameters, flipped: bool) -> dict[str, floa
     return terms | {"log sigma": np.log(sigma), "variance": sigma**2, "sigma": sigma}
 
 
-def _spread(reading: Reading, point: Parameters, per_sigma: bool) -> dict[str, float]:
+def _weight_ratio(reading: Reading, samples: Samples, per_sigma: bool) -> float:
+    point = samples.points[0]
     state = reading.state(point)
-    ours = state["weight"] / (1 if per_sigma else state.get("sigma", 1))
-    theirs = reading.own(point)["coef"]
-    ratio = np.abs(ours).sum() / np.abs(theirs).sum()
-    return {"l1": ratio, "l2": ratio**2, "per sigma": per_sigma}
+    ratio = 1 if per_sigma else 1 / float(state.get("sigma", 1))
+    if isinstance(reading, UserReading) and reading.names["coef"] in samples.free:
+        return ratio * np.abs(state["weight"]).sum() / np.abs(reading.own(point)["coef"]).sum()
+    return ratio
 
 
 def _simplest_fit(columns: dict[str, Array], values: Array) -> dict[str, float] | None:

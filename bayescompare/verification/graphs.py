@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import pytensor
+from pymc.logprob.utils import CheckParameterValue
 from pytensor import scalar
 from pytensor.compile.builders import OpFromGraph
 from pytensor.compile.sharedvalue import SharedVariable
@@ -21,7 +22,9 @@ from pytensor.graph.traversal import toposort
 from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.elemwise import DimShuffle, Elemwise
 from pytensor.tensor.math import Dot, Sum
+from pytensor.tensor.subtensor import AdvancedIncSubtensor
 from pytensor.tensor.utils import import_func_from_string
+from scipy import sparse
 
 from bayescompare.support.arrays import Array
 
@@ -37,6 +40,11 @@ _ELEMENTWISE: dict[type, Callable[..., Array]] = {
     scalar.Cast: np.asarray,
     scalar.Identity: np.asarray,
 }
+
+
+def untraced() -> Any:
+    """PyTensor records a stack trace for each variable, which is a sixth of the cost of a gradient's graph."""
+    return pytensor.config.change_flags(traceback__limit=0)
 
 
 class Program:
@@ -91,10 +99,14 @@ def _kernel(node: Apply) -> Kernel:
     op = node.op
     if elementwise := _elementwise(node):
         return elementwise
+    if isinstance(op, CheckParameterValue):
+        return lambda value, *conditions: [value]  # callers test the conditions themselves
     if isinstance(op, OpFromGraph):
         return Program(op.inner_inputs, op.inner_outputs)
     if isinstance(op, Blockwise) and isinstance(op.core_op, Dot):
         return lambda left, right: [left @ right]
+    if isinstance(op, AdvancedIncSubtensor) and _adds_whole_rows(node):
+        return _add_rows
     if isinstance(op, HasInnerGraph | Blockwise):
         inputs = [variable.type() for variable in node.inputs]
         outputs = op.make_node(*inputs).outputs
@@ -106,6 +118,22 @@ def _kernel(node: Apply) -> Kernel:
         return [cell[0] for cell in storage]
 
     return perform
+
+
+def _adds_whole_rows(node: Apply) -> bool:
+    op, (target, rows, *indices) = node.op, node.inputs
+    is_plain = tuple(op.idx_list) == (0,) and not (op.set_instead_of_inc or op.ignore_duplicates)
+    return is_plain and indices[0].ndim == 1 and "int" in indices[0].dtype and rows.ndim == target.ndim
+
+
+def _add_rows(target: Array, rows: Array, index: Array) -> list[Array]:
+    """The gradient of `mean[y]`, which `np.add.at` takes several times as long over."""
+    count, width = len(index), int(np.prod(target.shape[1:]))
+    gather = sparse.csc_array(
+        (np.ones(count), index.astype(int) % len(target), np.arange(count + 1)), (len(target), count)
+    )
+    rows = np.broadcast_to(rows, (count, *target.shape[1:])).reshape(count, width)
+    return [target + (gather @ rows).reshape(target.shape)]
 
 
 def _elementwise(node: Apply) -> Kernel | None:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -32,8 +33,8 @@ class HessianProbe:
         self.size = spans[-1].stop
         self.jitter = np.random.default_rng(0).uniform(1, 2, self.size)
 
-    def run(self, product: Product, kinks: int) -> tuple[sparse.csr_array, sparse.csr_array]:
-        """The Hessian, and the Jacobian of the kinks."""
+    def run(self, product: Product, kinks: int) -> tuple[Any, sparse.csr_array]:
+        """The Hessian, which is sparse unless every variable is dense, and the Jacobian of the kinks."""
         scattered = self._sparse_entries(product)
         at = np.concatenate([np.zeros(0, int), *(self.positions[i] for i in sorted(self.dense))])
         if len(at) > MOST_COUPLED:
@@ -44,10 +45,12 @@ class HessianProbe:
         blocks = [product(i, np.eye(len(self.positions[i]))) for i in sorted(self.dense)]
         changes = np.vstack([np.zeros((0, self.size + kinks)), *blocks])
         place = sparse.eye_array(self.size, format="csr")[at]
+        slopes = sparse.csr_array(sparse.csr_array(changes[:, self.size :]).T @ place)
+        if len(at) == self.size:
+            return changes[:, : self.size], slopes
         changes[:, at] /= 2  # these entries come again with the transpose
         half = place.T @ sparse.csr_array(changes[:, : self.size]) + scattered
-        slopes = sparse.csr_array(changes[:, self.size :].T) @ place
-        return sparse.csr_array(half + half.T), sparse.csr_array(slopes)
+        return sparse.csr_array(half + half.T), slopes
 
     def _sparse_entries(self, product: Product) -> sparse.csr_array:
         """Half of the Hessian among the variables that are not dense, to be added to its transpose."""
@@ -87,6 +90,10 @@ class HessianProbe:
             return None
         rows, columns = rows[met], at[which[met]]
         return probe[0, rows] / (units * self.jitter)[columns], rows, columns
+
+
+def as_array(matrix: Any) -> Array:
+    return matrix.toarray() if sparse.issparse(matrix) else matrix
 
 
 def _labels(count: int) -> Array:

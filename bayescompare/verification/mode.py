@@ -11,6 +11,7 @@ import numpy as np
 from bayescompare.support.arrays import Array, Parameters
 from bayescompare.support.errors import ConvergenceError
 from bayescompare.support.quiet import quiet
+from bayescompare.verification.graphs import untraced
 from bayescompare.verification.newton_step import Step, newton_step, rounding_error
 from bayescompare.verification.objective import Expansion, Objective
 from bayescompare.verification.runaway import require_bounded, require_no_escape
@@ -40,7 +41,7 @@ def find_map(pymc_model: pm.Model, *, max_iter: int | None = None) -> Parameters
     Raises `NoFiniteOptimumError` if the density has no highest point, and `ConvergenceError` if the
     optimality conditions do not hold after `max_iter` Newton steps.
     """
-    with quiet():
+    with quiet(), untraced():
         objective = Objective(pymc_model)
         return objective.layout.named(search(objective, max_iter).x)
 
@@ -60,7 +61,7 @@ def search(objective: Objective, max_iter: int | None = None) -> Mode:
     basin: Expansion | None = None  # the first expansion within a standard deviation of the end
     for iteration in range(max_iter):
         local = objective.expand(x, like=nearby)
-        if not (np.isfinite(local.gradient).all() and np.isfinite(local.hessian.data).all()):
+        if not (np.isfinite(local.gradient).all() and np.isfinite(local.hessian.sum())):
             raise ConvergenceError("The search for the mode reached a point whose derivatives overflow.")
         # Until the scales suit the data, their joint step with the rest means nothing.
         first = iteration == 0 and layout.scales.any()
@@ -85,7 +86,8 @@ def search(objective: Objective, max_iter: int | None = None) -> Mode:
             x, value, basin = lower[0], objective.value(lower[0]), None
         elif step.partial or length < 1 or np.any(np.abs(step.move / x)[layout.scales] > 0.2):
             x, value = settle_scales(objective, x, value)
-        close = distance < min(1e-3, previous / 100) and length == 1 and not step.partial
+        # While steps shrink this fast the Hessian hardly changes, and it is the costly part.
+        close = distance < previous / 30 < np.inf and length == 1 and not step.partial and basin is not None
         nearby, previous = local if close else None, distance
     raise ConvergenceError(
         f"The search for the mode did not converge in {max_iter} Newton step{'s' * (max_iter != 1)}: the "

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -15,6 +16,7 @@ from scipy.sparse.csgraph import connected_components
 
 from bayescompare.support.arrays import Array
 from bayescompare.verification import interior_point
+from bayescompare.verification.hessian import as_array
 from bayescompare.verification.objective import Expansion
 from bayescompare.verification.parameters import Layout
 
@@ -34,12 +36,14 @@ class Step:
 
 def newton_step(local: Expansion, x: Array, layout: Layout, hold_scales: bool, patient: bool) -> Step:
     """Minimise the expansion. Where it is not convex, `patient` leaves the scales for a later move."""
-    basis, kept = _free_directions(x, layout)
     units = natural_units(local)
-    basis = basis @ sparse.diags_array(natural_units(local, basis))
-    hessian, gradient = (basis.T @ local.hessian @ basis).tocsr(), basis.T @ local.gradient
-    unit = basis[kept].diagonal()
-    slopes = (local.slopes @ basis).tocsr()
+    basis, kept = _free_directions(x, layout, _left_at_zero(local, units))
+    across = basis.T.tocsr()
+    hessian, gradient, slopes = across @ local.hessian @ basis, across @ local.gradient, local.slopes @ basis
+    unit = natural_units(Expansion(gradient, hessian, local.kinks, local.costs, slopes))
+    basis, slopes = basis * unit, (slopes * unit).tocsr()
+    hessian, gradient = hessian * unit * unit[:, None], gradient * unit
+    hessian = hessian.tocsr() if sparse.issparse(hessian) else hessian
     lengths = np.sqrt(slopes.power(2).sum(axis=1))
     live = np.flatnonzero(lengths * local.costs > 0)
     slopes = (sparse.diags_array(1 / lengths[live]) @ slopes[live]).tocsr()
@@ -51,7 +55,7 @@ def newton_step(local: Expansion, x: Array, layout: Layout, hold_scales: bool, p
     for group in _groups(hessian, slopes):
         rows = np.flatnonzero(np.diff(slopes[:, group].indptr))
         block = _Block(
-            hessian[group][:, group].toarray(), gradient[group], slopes[rows][:, group],
+            as_array(hessian[np.ix_(group, group)]), gradient[group], slopes[rows][:, group],
             kinks[rows], costs[rows], below[group], above[group],
         )  # fmt: skip
         scales = layout.scales[kept[group]]
@@ -82,15 +86,16 @@ class _Block:
     costs: Array
     below: Array
     above: Array
+    factor: Any = None  # of the Hessian, once that is convex
 
     def make_convex(self) -> bool:
         """Stiffen what rests on a kink or a bound, which changes no step that leaves it there."""
         resting = self.slopes[np.abs(self.kinks) < 1e-9]
-        stiff = (resting.T @ resting).toarray() + np.diag(np.minimum(self.below, self.above) < 1e-30)
-        for weight in (0, 1, 1e3, 1e6) if stiff.any() else (0,):
-            hessian = self.hessian + weight * stiff + _RIDGE * np.eye(len(stiff))
+        stiff = resting.T @ resting + sparse.diags_array(1.0 * (np.minimum(self.below, self.above) < 1e-30))
+        for weight in (0, 1, 1e3, 1e6) if stiff.count_nonzero() else (0,):
+            hessian = self.hessian + (weight * stiff + _RIDGE * sparse.eye_array(len(self.gradient)))
             try:
-                cho_factor(hessian, check_finite=False)
+                self.factor = cho_factor(hessian, check_finite=False)
             except np.linalg.LinAlgError:
                 continue
             self.hessian = hessian
@@ -101,6 +106,7 @@ class _Block:
         """Turn negative curvature into positive, and return the direction that had most."""
         values, vectors = eigh(self.hessian)
         self.hessian = (vectors * (np.abs(values) + _RIDGE * max(1, abs(values).max()))) @ vectors.T
+        self.factor = cho_factor(self.hessian, check_finite=False)
         return vectors[:, 0] * (values[0] < -1e-8)
 
     def hold(self, held: Array) -> None:
@@ -112,7 +118,7 @@ class _Block:
         """The step, the kinks that it zeroes, and -1 or 1 for each parameter that it takes to a limit."""
         count, landed = len(self.kinks), np.zeros(len(self.gradient), int)
         if not count:
-            d = -cho_solve(cho_factor(self.hessian, check_finite=False), self.gradient, check_finite=False)
+            d = -cho_solve(self.factor, self.gradient, check_finite=False)
             if np.all((-self.below < d) & (d < self.above)):
                 return d, np.zeros(0, bool), landed
         # A limit is a kink that is free on one side and too steep to climb on the other.
@@ -133,23 +139,31 @@ class _Block:
         return d, at_kink, landed
 
 
-def _free_directions(x: Array, layout: Layout) -> tuple[sparse.csr_array, Array]:
+def _free_directions(x: Array, layout: Layout, fixed: Array) -> tuple[sparse.csr_array, Array]:
     """A direction for each kept parameter. The largest of a simplex is not kept: it absorbs the rest."""
     absorber = np.full(len(x), -1)
     for rows in layout.simplexes:
         absorber[rows] = np.take_along_axis(rows, x[rows].argmax(axis=1)[:, None], axis=1)
-    kept, members = np.flatnonzero(absorber != np.arange(len(x))), np.flatnonzero(absorber >= 0)
+    kept = np.setdiff1d(np.flatnonzero(absorber != np.arange(len(x))), fixed[absorber[fixed] < 0])
+    members = np.flatnonzero(absorber >= 0)
     absorbed = sparse.csr_array((np.ones(len(members)), (absorber[members], members)), shape=(len(x),) * 2)
     return (sparse.eye_array(len(x), format="csr") - absorbed)[:, kept], kept
 
 
-def natural_units(local: Expansion, basis: sparse.csr_array | None = None) -> Array:
-    """The distance along each direction over which the objective changes by about 1."""
-    hessian, slopes, gradient = local.hessian, local.slopes, local.gradient
-    if basis is not None:
-        hessian, slopes, gradient = basis.T @ hessian @ basis, slopes @ basis, basis.T @ gradient
-    curvature = np.abs(hessian.diagonal())
-    for substitute in (slopes.power(2).T @ local.costs**2, gradient**2, 1.0):
+def _left_at_zero(local: Expansion, units: Array) -> Array:
+    """Of many parameters that rest on kinks of their own, all but those most eager to leave them."""
+    slopes = abs(local.slopes)
+    own = (np.diff(slopes.indptr) == 1) & (local.kinks == 0)
+    hold = slopes.T @ (local.costs * own)
+    resting = np.flatnonzero((hold > 0) & (slopes.T @ ~own == 0))
+    eagerness = ((np.abs(local.gradient) - hold) * units)[resting]
+    return resting[np.argsort(-eagerness)[max(_GROUP, len(units) - len(resting)) :]]
+
+
+def natural_units(local: Expansion) -> Array:
+    """The distance along each parameter over which the objective changes by about 1."""
+    curvature = np.abs(local.hessian.diagonal())
+    for substitute in (local.slopes.power(2).T @ local.costs**2, local.gradient**2, 1.0):
         curvature = np.where(curvature > 1e-290, curvature, substitute)
     return curvature**-0.5
 
@@ -166,8 +180,8 @@ def _room(local: Expansion, x: Array, layout: Layout) -> Iterator[Array]:
         yield distance * (1 - np.where(repulsion < 1e-14, 0, np.clip(repulsion, 1e-3, 0.2)))
 
 
-def _groups(hessian: sparse.csr_array, slopes: sparse.csr_array) -> list[Array]:
-    if hessian.shape[0] <= _GROUP:
+def _groups(hessian: Any, slopes: sparse.csr_array) -> list[Array]:
+    if hessian.shape[0] <= _GROUP or not sparse.issparse(hessian):
         return [np.arange(hessian.shape[0])] if hessian.shape[0] else []
     _, labels = connected_components(abs(hessian) + abs(slopes).T @ abs(slopes), directed=False)
     sizes = np.bincount(labels)

@@ -15,9 +15,11 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.logprob.basic import transformed_conditional_logp
-from pymc.logprob.utils import ParameterValueError
+from pymc.logprob.utils import CheckParameterValue, local_remove_check_parameter
 from pymc.pytensorf import rewrite_pregrad
-from pytensor.graph.traversal import ancestors, walk
+from pytensor.graph import clone_replace, rewrite_graph
+from pytensor.graph.rewriting.basic import in2out
+from pytensor.graph.traversal import ancestors, applys_between, walk
 from pytensor.scalar import Abs
 from scipy import sparse
 
@@ -34,7 +36,7 @@ class Expansion:
     """The objective near a point: `gradient·d + d·hessian·d/2 + Σ costs·|kinks + slopes·d|`."""
 
     gradient: Array
-    hessian: sparse.csr_array
+    hessian: Any  # dense or sparse
     kinks: Array
     costs: Array
     slopes: sparse.csr_array
@@ -46,8 +48,14 @@ class Objective:
     def __init__(self, model: pm.Model) -> None:
         self.layout = Layout(model)
         self._inputs = self.layout.inputs
-        # The rewrites turn log(sigmoid(x)) and its like into forms that do not overflow.
-        self._graph = -rewrite_pregrad(pt.add(0.0, *(term.sum() for term in log_terms(self.layout))))
+        logp = pt.add(0.0, *(term.sum() for term in log_terms(self.layout)))
+        # Checks such as `sigma > 0` are made once for each value, and left out of the derivatives.
+        checks = [node for node in applys_between([], [logp]) if isinstance(node.op, CheckParameterValue)]
+        conditions = [condition for node in checks for condition in node.inputs[1:]]
+        self._valid = Program(self._inputs, clone_replace(conditions))  # rewriting works in place
+        logp = rewrite_graph(logp, include=(), custom_rewrite=in2out(local_remove_check_parameter))
+        # These rewrites turn log(sigmoid(x)) and its like into forms that do not overflow.
+        self._graph = -rewrite_pregrad(logp)
         self._value = Program(self._inputs, [self._graph])
         absolutes = _absolute_values(self._graph, self._inputs)
         derivatives = _grad(self._graph, self._inputs + absolutes)
@@ -57,23 +65,20 @@ class Objective:
         self._kinks = Program(self._inputs, self._arguments)
         self._costs = Program(self._inputs, costs)
         self._products: dict[int, Program] = {}
+        self._slopes: sparse.csr_array | None = None
+        self._kinks_bend = False  # as abs(w / sigma) does; stale slopes would then misjudge the zeros
 
     def value(self, x: Array) -> float:
         """Infinite outside the support."""
         if np.any(x < self.layout.lower) or np.any(x > self.layout.upper):
             return np.inf
-        try:
-            value = float(self._value(*self.layout.split(x))[0])
-        except ParameterValueError:
-            return np.inf
+        point = self.layout.split(x)
+        value = float(self._value(*point)[0]) if all(self._valid(*point)) else np.inf
         return np.inf if np.isnan(value) else value
 
     def gradient(self, x: Array) -> Array:
         """A kink at zero contributes nothing."""
-        try:
-            return self.layout.join(self._gradient(*self.layout.split(x)))
-        except ParameterValueError:
-            return np.full_like(x, np.nan)
+        return self.layout.join(self._gradient(*self.layout.split(x)))
 
     def kinks(self, x: Array) -> Array:
         return _flat(self._kinks(*self.layout.split(x)))
@@ -81,8 +86,10 @@ class Objective:
     def expand(self, x: Array, like: Expansion | None = None) -> Expansion:
         """With `like`, an expansion very close by, its second derivatives are used again."""
         gradient, kinks = self.gradient(x), self.kinks(x)
-        if like is None:
+        if like is None or self._kinks_bend:
             hessian, slopes = self._probe.run(lambda i, rows: self._product(x, i, rows), len(kinks))
+            self._kinks_bend |= self._slopes is not None and (slopes != self._slopes).nnz > 0
+            self._slopes = slopes
         else:
             hessian, slopes = like.hessian, like.slopes
         # A kink that points upwards never holds an optimum, so it counts as smooth.

@@ -20,6 +20,7 @@ class Samples:
 
     points: list[Parameters]
     values: Array
+    free: list[str]  # the variables that carry the priors; the rest are Deterministics
 
 
 class PymcSide:
@@ -43,7 +44,8 @@ class PymcSide:
         points = [self._random_point(rng) for _ in range(count)]
         if hold is not None:
             points = [np.where(hold, self._x, point) for point in points]
-        return Samples([layout.named(x) for x in points], np.array([self.objective.value(x) for x in points]))
+        values = np.array([self.objective.value(x) for x in points])
+        return Samples([layout.named(x) for x in points], values, [rv.name for rv in layout.rvs])
 
     def _random_point(self, rng: np.random.Generator) -> Array:
         layout, x = self.layout, self._x

@@ -9,7 +9,7 @@ from scipy.linalg import eigh
 
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import NoFiniteOptimumError
-from bayescompare.verification.hessian import MOST_COUPLED
+from bayescompare.verification.hessian import MOST_COUPLED, as_array
 from bayescompare.verification.newton_step import Step
 from bayescompare.verification.objective import Expansion, Objective
 from bayescompare.verification.parameters import Layout
@@ -62,9 +62,9 @@ def _rays(travelled: Array, step: Step, local: Expansion, earlier: Expansion | N
     if earlier is None or len(travelled) > MOST_COUPLED:
         return
     # Where only some rows are separable, the escape lies in the directions that have lost their curvature.
-    before = earlier.hessian.toarray()
+    before = as_array(earlier.hessian)
     units = np.where(before.diagonal() > 0, before.diagonal(), 1) ** -0.5
-    values, vectors = eigh(local.hessian.toarray() * np.outer(units, units))
+    values, vectors = eigh(as_array(local.hessian) * np.outer(units, units))
     flat = vectors[:, np.abs(values) < 1e-8]
     if flat.size:
         yield units * (flat @ (flat.T @ (travelled / units)))

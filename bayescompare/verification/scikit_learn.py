@@ -95,8 +95,10 @@ class Foreign:
         return model
 
     def _gaussian(self) -> NaiveBayes:
-        share = self.final.var_smoothing
-        if self.is_scaled and share and (widest := self.numbers.var(0).max()):
+        share, weights = self.final.var_smoothing, read_weights(self.sample_weight, len(self.numbers))
+        # Theirs is a share of the widest scaled column over all rows; ours of the widest raw one, over rows that count.
+        widest = (self.numbers if weights is None else self.numbers[weights > 0]).var(0).max()
+        if share and widest and (self.is_scaled or weights is not None):
             share = (share * self._scaled().var(0).max() * self.scale**2 / widest).tolist()
         return NaiveBayes(smoothing=0.0, class_prior=self.final.priors, var_smoothing=share)
 
