@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 
 from bayescompare.data.simulation import Simulation
+from bayescompare.studies.batched import BatchedFits
 from bayescompare.studies.decompositions import DECOMPOSITIONS
 from bayescompare.studies.losses import Loss, loss_named
 from bayescompare.studies.refitting import classifies, fit
-from bayescompare.studies.resampling import batch_sizes, bootstrap, run_seeded
+from bayescompare.studies.resampling import batch_sizes, run_seeded
 from bayescompare.studies.rows import Rows, require_count, rows_or_simulation
-from bayescompare.support.arrays import Array
+from bayescompare.support.arrays import Array, row_blocks
 from bayescompare.support.errors import require_option
 from bayescompare.support.results import Result
 from bayescompare.support.words import number
@@ -99,37 +100,53 @@ class _Experiment:
     truth: Array
     n_train: int
     loss: Loss
+    batched: BatchedFits | None
 
     def totals(self, rounds: int, rng: np.random.Generator) -> Array:
-        """Test points × (fits that count, their summed loss, their summed summaries)."""
-        predictions, targets, counted = map(np.array, zip(*self._rounds(rounds, rng), strict=True))
-        flat = predictions.reshape(-1, *predictions.shape[2:])
-        losses = self.loss.pointwise(targets.ravel(), flat).reshape(counted.shape)
-        truths = np.concatenate([self.truth] * rounds)
-        summaries = DECOMPOSITIONS[self.loss.name].summary(flat, truths).reshape(*counted.shape, -1)
-        summed = np.einsum("rp,rpk->pk", counted.astype(float), summaries)
-        return np.column_stack([counted.sum(axis=0), (counted * losses).sum(axis=0), summed])
-
-    def _rounds(self, rounds: int, rng: np.random.Generator) -> Iterator[tuple[Array, Array, Array]]:
-        """Each fit's predictions, the targets to score them on, and which test points count."""
-        for _ in range(rounds):
+        """For each test point: the fits that count, their summed loss, and their summed summaries."""
+        summed: Any = 0.0
+        for block in row_blocks(rounds, max(self.truth.size, self.n_train)):
+            count = block.stop - block.start
             if isinstance(self.data, Simulation):
-                train = Rows.simulated(self.data, rng, self.n_train)[0]
-                targets, counted = self.data.draw_y(rng, self.truth), np.ones(len(self.test), dtype=bool)
+                predictions, targets, counted = self._simulated(self.data, count, rng)
             else:
-                train, left_out = bootstrap(self.data, rng, self.n_train)
-                targets = self.test.y
-                counted = left_out if self.test.positions is None else left_out[self.test.positions]
-            yield fit(self.model, train, rng, self.loss.labels_only)(self.test), targets, counted
+                predictions, targets, counted = self._bootstrapped(self.data, count, rng)
+            losses = self.loss.pointwise(targets, predictions)
+            summaries = DECOMPOSITIONS[self.loss.name].summary(predictions, self.truth)
+            summed += np.array([(counted * part).sum(axis=0) for part in (1.0, losses, *summaries)])
+        return summed
+
+    def _simulated(self, world: Simulation, count: int, rng: np.random.Generator) -> tuple[Array, ...]:
+        """Each fit's predictions, the targets to score them on, and which test points count."""
+        trains = (Rows.simulated(world, rng, self.n_train)[0] for _ in range(count))
+        predictions = self._fit_each(trains, rng)
+        targets = np.array([world.draw_y(rng, self.truth) for _ in range(count)])
+        return predictions, targets, np.ones(targets.shape)
+
+    def _bootstrapped(self, rows: Rows, count: int, rng: np.random.Generator) -> tuple[Array, ...]:
+        drawn = rng.integers(len(rows), size=(count, self.n_train))
+        counts = np.array([np.bincount(sample, minlength=len(rows)) for sample in drawn], dtype=float)
+        predictions = self.batched.predict(counts) if self.batched else None
+        if predictions is None:
+            predictions = self._fit_each(map(rows.take, drawn), rng)
+        left_out = counts == 0
+        return (
+            predictions,
+            self.test.y,
+            left_out if self.test.positions is None else left_out[:, self.test.positions],
+        )
+
+    def _fit_each(self, trains: Iterable[Rows], rng: np.random.Generator) -> Array:
+        return np.array([fit(self.model, train, rng, self.loss.labels_only)(self.test) for train in trains])
 
     def parts(self, totals: Array) -> dict[str, Array]:
         """Each part at each test point that at least two fits predicted."""
-        usable = totals[:, 0] >= 2
+        usable = totals[0] >= 2
         if usable.sum() < 2:
             raise ValueError(
                 "Too few rows were left out of the bootstrap samples; raise rounds or lower n_train."
             )
-        fits, mean = totals[usable, 0], totals[usable, 1:] / totals[usable, :1]
+        fits, mean = totals[0, usable], (totals[1:, usable] / totals[0, usable]).T
         noise_sd = getattr(self.data, "noise_sd", None) or 0.0
         parts = DECOMPOSITIONS[self.loss.name].parts(mean[:, 1:], fits, self.truth[usable], noise_sd)
         gap = mean[:, 0] - parts["bias2"] - parts["variance"] - parts["noise"]
@@ -163,7 +180,8 @@ def bias_variance(
         test, usual = data.at_most(n_test, rng), len(data)
         truth = test.y if test.classes is None else np.eye(len(test.classes))[test.y]
     size = require_count("n_train", usual if n_train is None else n_train, 1)
-    experiment = _Experiment(model, data, test, truth, size, cost)
+    batched = BatchedFits.of(model, data, test) if isinstance(data, Rows) else None
+    experiment = _Experiment(model, data, test, truth, size, cost, batched)
     batches = batch_sizes(require_count("rounds", rounds, 3))
     totals = run_seeded(experiment.totals, batches, seed=rng, n_jobs=n_jobs, label="Bias and variance")
     mean, se = _estimates(experiment, totals)

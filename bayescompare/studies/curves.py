@@ -133,8 +133,7 @@ def learning_curves(
     errors = np.stack([errors for errors, _ in done], axis=1)
     failures = {name: reason for _, reasons in done for name, reason in reasons.items()}
     if np.isnan(errors[:, :, -1]).any(axis=1).all():
-        name, reason = next(iter(failures.items()))
-        raise ValueError(f"{name} could not be fitted on {steps[-1]} rows. {reason}")
+        raise ValueError(next(iter(failures.values()), "No model gave a finite prediction."))
     return LearningCurves(steps, dict(zip(named, errors, strict=True)), cost, failures)
 
 

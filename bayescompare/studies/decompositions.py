@@ -18,14 +18,12 @@ type Parts = dict[str, Array]
 @dataclass(frozen=True)
 class Decomposition:
     bias_name: str
-    summary: Callable[[Array, Array], Array]  # (prediction, truth) -> points × anything
+    summary: Callable[[Array, Array], list[Array]]  # (predictions, truth) -> some arrays, each fits × points
     parts: Callable[[Array, Array, Array, float], Parts]  # (mean summary, fits a point, truth, noise sd)
 
 
-def _moments(prediction: Array, truth: Array) -> Array:
-    summary = np.empty((2, len(truth)))
-    np.square(np.subtract(prediction, truth, out=summary[0]), out=summary[1])
-    return summary.T
+def _moments(prediction: Array, truth: Array) -> list[Array]:
+    return [prediction - truth, (prediction - truth) ** 2]
 
 
 def _squared_parts(mean: Array, fits: Array, truth: Array, noise_sd: float) -> Parts:
@@ -34,8 +32,9 @@ def _squared_parts(mean: Array, fits: Array, truth: Array, noise_sd: float) -> P
     return {"bias2": mean[:, 1] - variance, "variance": variance, "noise": np.full(len(truth), noise_sd**2)}
 
 
-def _votes(prediction: Array, truth: Array) -> Array:
-    return prediction.argmax(axis=1)[:, None] == np.arange(prediction.shape[1])
+def _votes(prediction: Array, truth: Array) -> list[Array]:
+    predicted = prediction.argmax(axis=-1)
+    return [predicted == label for label in range(prediction.shape[-1])]
 
 
 def _zero_one_parts(votes: Array, fits: Array, truth: Array, noise_sd: float) -> Parts:
@@ -49,8 +48,8 @@ def _zero_one_parts(votes: Array, fits: Array, truth: Array, noise_sd: float) ->
     }
 
 
-def _log_probabilities(prediction: Array, truth: Array) -> Array:
-    return prediction
+def _log_probabilities(prediction: Array, truth: Array) -> list[Array]:
+    return list(np.moveaxis(prediction, -1, 0))
 
 
 def _log_parts(mean: Array, fits: Array, truth: Array, noise_sd: float) -> Parts:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from math import isqrt
 from typing import Any
 
 import numpy as np
@@ -46,8 +48,19 @@ def finite_columns(schema: Schema, cells: Cells) -> list[Array]:
 
 def column_information(columns: list[Array], y: Array, rng: np.random.Generator) -> Array:
     """Floats are numbers, and integers are codes."""
-    target = _variable(y, rng)
-    return np.maximum([_with_gaps(column, y, target, rng) for column in columns], 0.0)
+    target, found = _variable(y, rng), np.zeros(len(columns))
+    tables: dict[tuple[int, ...], dict[int, Array]] = defaultdict(dict)
+    for at, column in enumerate(columns):
+        if column.dtype.kind == "f" and (gaps := np.isnan(column)).any():
+            found[at] = _with_gaps(column, gaps, y, target, rng)
+        elif isinstance(x := _variable(column, rng), _Continuous) or isinstance(target, _Continuous):
+            found[at] = _between(x, target)
+        else:
+            table = count_table(x, target)
+            tables[table.shape][at] = table
+    for alike in tables.values():  # small tables are much quicker together
+        found[list(alike)] = information(np.array(list(alike.values()))[:, None])[0]
+    return np.maximum(found, 0.0)
 
 
 @dataclass(frozen=True)
@@ -63,10 +76,8 @@ class _Continuous:
 type _Variable = _Continuous | Array
 
 
-def _with_gaps(column: Array, y: Array, target: _Variable, rng: np.random.Generator) -> float:
+def _with_gaps(column: Array, gaps: Array, y: Array, target: _Variable, rng: np.random.Generator) -> float:
     """By the chain rule: what being missing tells, plus what the value tells where there is one."""
-    if column.dtype.kind != "f" or not (gaps := np.isnan(column)).any():
-        return _between(_variable(column, rng), target)
     present = ~gaps
     if not present.any():
         return 0.0
@@ -77,13 +88,17 @@ def _with_gaps(column: Array, y: Array, target: _Variable, rng: np.random.Genera
 def _variable(column: Array, rng: np.random.Generator) -> _Variable:
     if column.dtype.kind != "f":
         return column if column.min() >= 0 else np.maximum(column, -1) + 1
-    few = int(np.clip(np.sqrt(len(column)) / 2, 3, 32))
-    if len(set(column[: 2 * few].tolist())) <= few and len(values := np.unique(column)) <= few:
-        return values.searchsorted(column)
-    order = np.argsort(column)
+    few = min(max(isqrt(len(column)) // 2, 3), 32)
+    if len(set(column[: 2 * few].tolist())) <= few:
+        lowest, highest = column.min(), column.max()
+        if highest - lowest < few and ((codes := (column - lowest).astype(np.intp)) == column - lowest).all():
+            return codes  # small whole numbers need no sorting
+        if len(values := np.unique(column)) <= few:
+            return values.searchsorted(column)
+    order = column.argsort()
     ordered = column[order]
-    if not (fresh := np.append(True, ordered[1:] != ordered[:-1])).all():
-        ordered = _spread_ties(ordered, fresh, rng)
+    if not (fresh := ordered[1:] != ordered[:-1]).all():
+        ordered = _spread_ties(ordered, np.append(True, fresh), rng)
         again = np.argsort(ordered)
         order, ordered = order[again], ordered[again]
     return _Continuous(order, ordered)
@@ -102,8 +117,7 @@ def _between(x: _Variable, y: _Variable) -> float:
     if isinstance(x, _Continuous):
         if not isinstance(y, _Continuous):
             return level_information(x.ordered, y[x.order])
-        ranks = y.ranks[x.order]
-        return number_information(x.ordered, y.ordered[ranks], ranks)
+        return number_information(x.ordered, y.ordered, y.ranks[x.order])
     if isinstance(y, _Continuous):
         return _between(y, x)
     return float(information(count_table(x, y)[None])[0])

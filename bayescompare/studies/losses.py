@@ -39,16 +39,16 @@ def _absolute(y: Array, prediction: Array) -> Array:
 
 
 def _zero_one(y: Array, prediction: Array) -> Array:
-    return (prediction.argmax(axis=1) != y).astype(float)
+    return (prediction.argmax(axis=-1) != y).astype(float)
 
 
 def _log(y: Array, prediction: Array) -> Array:
-    return -prediction[np.arange(len(y)), y]
+    return -np.take_along_axis(prediction, np.broadcast_to(y, prediction.shape[:-1])[..., None], -1)[..., 0]
 
 
 def _brier(y: Array, prediction: Array) -> Array:
     """Half the squared distance from the true class: with two classes, the usual `(p − y)²`."""
-    return (np.exp(2 * prediction).sum(axis=1) + 1) / 2 - np.exp(-_log(y, prediction))
+    return (np.exp(2 * prediction).sum(axis=-1) + 1) / 2 - np.exp(-_log(y, prediction))
 
 
 LOSSES = {

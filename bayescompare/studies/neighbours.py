@@ -5,65 +5,64 @@ variance, and narrow ones where it is sharp, which lowers its bias.
 """
 
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache, lru_cache, reduce
+from math import log, sqrt
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtri
 from scipy.special import digamma
 
-from bayescompare.support.arrays import Array
+from bayescompare.support.arrays import Array, row_blocks
 
 
 def level_information(values: Array, codes: Array) -> float:
     """I(value; level) by Ross's nearest neighbours. `values` ascend, with no ties."""
-    sizes = np.bincount(codes)
-    shares = sizes[sizes > 0] / len(codes)
-    entropy = -float(shares @ np.log(shares))
-    grouped = values[np.argsort(codes.astype(np.min_scalar_type(len(sizes))), kind="stable")]
-    wide = np.clip(np.sqrt(sizes) / 2, 3, 12)
-    estimate = _ross(values, grouped, sizes, wide)
-    if estimate > entropy / 2:
-        estimate = _ross(values, grouped, sizes, np.maximum(2, wide * (1 - estimate / entropy)))
-    return min(estimate, entropy)
-
-
-def _ross(values: Array, grouped: Array, sizes: Array, wanted: Array) -> float:
-    rows, psi = len(values), _digammas(len(values))
-    radius, total, stop = np.empty(rows), 0.0, 0
-    for size, k in zip(sizes.tolist(), np.minimum(wanted.round(), sizes - 1).astype(int), strict=True):
-        start, stop = stop, stop + size
-        if k > 0:
+    rows, sizes, psi = len(codes), np.bincount(codes), _digammas(len(codes))
+    # How often a row's successor shares its level, beyond chance, says how sharp the dependence is.
+    by_chance = float(sizes @ sizes) / rows**2
+    if by_chance == 1:
+        return 0.0
+    sharpness = max(0, np.count_nonzero(codes[1:] == codes[:-1]) / rows - by_chance) / (1 - by_chance)
+    grouped = values[codes.astype(np.min_scalar_type(len(sizes))).argsort(kind="stable")]
+    radius, total, entropy, stop = np.full(rows, np.inf), 0.0, 0.0, 0
+    for size in filter(None, sizes.tolist()):
+        start, stop, entropy = stop, stop + size, entropy - size / rows * log(size / rows)
+        # The only row of a level keeps its endless radius, and so tells nothing.
+        if k := min(size - 1, max(2, round(min(sqrt(size) / 2, 12) * min(1, 2 - 2 * sharpness)))):
             radius[start:stop] = _kth_distance(grouped[start:stop], k)
             total += size * (psi[k] - psi[size])
-        else:  # the only row of its level tells nothing: this radius takes in every row
-            radius[start:stop] = np.inf
-    # Strictly inside the radius, the row itself included. Rounding must not let the neighbour in.
-    radius -= 4 * np.spacing(np.abs(grouped) + np.minimum(radius, values[-1] - values[0]))
+    # Count what is strictly inside, the row itself included: rounding must not let the neighbour in.
+    radius = radius * (1 - 1e-15) - 1e-15 * np.abs(grouped)
     inside = values.searchsorted(grouped + radius, "right") - values.searchsorted(grouped - radius)
-    return float(psi[rows] + (total - psi[np.maximum(inside, 1)].sum()) / rows)
+    return min(float(psi[rows] + (total - psi[np.maximum(inside, 1)].sum()) / rows), entropy)
 
 
 def _kth_distance(values: Array, k: int) -> Array:
     """Among sorted values, a point and its k nearest neighbours are k + 1 in a row."""
-    first, last = values[:-k], values[k:]
-    distance = np.full(len(values), np.inf)
-    for place in range(k + 1):
-        span = slice(place, place + len(first))
-        np.minimum(distance[span], np.maximum(values[span] - first, last - values[span]), out=distance[span])
+    padded = np.concatenate([[-np.inf] * k, values, [np.inf] * k])
+    shifted = np.ndarray((2 * k + 1, len(values)), float, padded, strides=padded.strides * 2)
+    distance = np.empty(len(values))
+    for block in row_blocks(len(values), k, 2**14):
+        below, above = values[block] - shifted[: k + 1, block], shifted[k:, block] - values[block]
+        distance[block] = np.maximum(below, above, out=below).min(axis=0)
     return distance
 
 
 def number_information(x: Array, y: Array, ranks: Array) -> float:
-    """I(x; y) for two continuous variables. `x` ascends, and `ranks` are those of `y`."""
+    """I(x; y) for two continuous variables. Both ascend, and `x[i]` goes with `y[ranks[i]]`."""
     estimate, sharp = _smooth_information(ranks)
     if not sharp:
         return estimate
     # For any curve g, I(x; y) = H(y) − H(y − g(x)) + I(x; y − g(x)), and the last is often smooth.
-    residual, terms = _detrended(x, y)
-    order = np.argsort(residual)
+    residual, terms = _detrended(x, y[ranks])
+    order = residual.argsort()
+    residual = residual[order]
     rest, sharp = _smooth_information(ranks_of(order))
-    if not sharp and np.all(np.diff(residual[order]) > 0):
+    if not sharp and (residual[1:] > residual[:-1]).all():
         overfit = terms / (2 * len(x))
-        return _entropy(y[ranks_of(ranks)]) - _entropy(residual[order]) + rest - overfit
+        return min(
+            _entropy(y) - _entropy(residual) + rest - overfit, log(len(x))
+        )  # all that the rows can show
     return _kraskov(ranks, int(np.clip(len(x) * np.exp(-2 * estimate) / 25, 3, 6)))
 
 
@@ -77,48 +76,65 @@ def ranks_of(order: Array) -> Array:
 def _smooth_information(ranks: Array) -> tuple[float, bool]:
     """An estimate from wide boxes, and whether the dependence is too sharp for them."""
     narrow, wide = _box_estimates(ranks)
-    sharp = len(ranks) >= 30 and narrow - wide > 0.7 / np.sqrt(len(ranks))  # about 3 sd of its noise
+    sharp = len(ranks) >= 30 and narrow - wide > 0.7 / sqrt(len(ranks))  # about 3 sd of its noise
     return narrow + (narrow - wide) / 3, sharp  # smoothing bias grows as the square of the width
 
 
 def _detrended(x: Array, y: Array) -> tuple[Array, int]:
     """`y` less a polynomial in `x`, and its degree, which BIC chooses."""
-    rows, y = len(x), y - y.mean()
-    basis = np.polynomial.chebyshev.chebvander(2 * (x - x[0]) / (x[-1] - x[0]) - 1, 9)
-    root = np.linalg.inv(np.linalg.cholesky(basis.T @ basis + 1e-9 * rows * np.eye(10)))
-    parts = root @ (y @ basis)
-    left = np.maximum(y @ y - np.cumsum(parts**2), 1e-12 * (y @ y))
-    terms = int(np.argmin(rows * np.log(left) + np.log(rows) * np.arange(10))) + 1
-    return y - basis @ (parts[:terms] @ root[:terms]), terms - 1
+    rows, y = len(x), y - y.sum() / len(y)
+    powers, scaled = np.ones((10, rows)), 2 * (x - x[0]) / (x[-1] - x[0]) - 1
+    for degree in range(1, 10):
+        np.multiply(powers[degree - 1], scaled, out=powers[degree])
+    root = dtrtri(dpotrf(powers @ powers.T + 1e-12 * rows * np.eye(10), lower=True)[0], lower=True)[0]
+    parts, whole = root @ (powers @ y), y @ y  # along orthonormal polynomials of rising degree
+    left = np.maximum(whole - (parts**2).cumsum(), 1e-12 * whole)
+    terms = int((rows * np.log(left) + log(rows) * np.arange(10)).argmin()) + 1
+    return y - parts[:terms] @ root[:terms] @ powers, terms - 1
 
 
 def _entropy(values: Array) -> float:
     """Differential entropy from the spacings of ascending values."""
-    rows, psi = len(values), _digammas(len(values))
-    reach, place = round(rows ** (1 / 3) / 2) + 1, np.arange(rows)
-    reach = np.clip(
-        np.minimum(place, place[::-1]), 1, reach
-    )  # narrower in the tails, where density falls fast
+    low, high, constant = _spacings(len(values))
+    return float(np.log(values[high] - values[low]).sum()) / len(values) + constant
+
+
+@lru_cache(maxsize=2)
+def _spacings(rows: int) -> tuple[Array, Array, float]:
+    """The rows on either side of each row. They are nearer in the tails, where a density falls fast."""
+    place, psi = np.arange(rows), _digammas(rows)
+    reach = np.clip(np.minimum(place, place[::-1]), 1, round(rows ** (1 / 3) / 2) + 1)
     low, high = np.maximum(place - reach, 0), np.minimum(place + reach, rows - 1)
-    return float(np.mean(np.log(values[high] - values[low]) - psi[high - low]) + psi[rows])
+    return low, high, float(psi[rows] - psi[high - low].mean())
 
 
 def _box_estimates(ranks: Array) -> list[float]:
-    """Estimates from the rows in a fixed box around each row, for two widths of box."""
+    """Estimates from the rows in a box of 3 × 3 cells around each row, and of 5 × 5."""
     rows, psi = len(ranks), _digammas(len(ranks))
-    side = max(1, round(0.7 * np.sqrt(rows)))  # 3 × 3 cells hold 18 rows under independence
-    cell = np.arange(rows) * side // rows
-    counts = np.bincount(cell * side + cell[ranks], minlength=side * side).reshape(side, side)
-    below = np.zeros((side + 1, side + 1), dtype=np.intp)
-    np.cumsum(counts.cumsum(axis=0), axis=1, out=below[1:, 1:])
+    side, cell, constants = _grid(rows)
+    # The cells lie row after row in one line, with two empty ones around them, so a box is a sum of shifts.
+    counts = np.bincount(cell * side + cell[ranks], minlength=side * (side + 1)).astype(np.int32)
     estimates = []
-    for reach in (1, 2):
-        low, high = np.maximum(np.arange(side) - reach, 0), np.minimum(np.arange(side) + reach + 1, side)
-        strips = below[high] - below[low]
-        joint = np.vdot(counts, psi[strips[:, high] - strips[:, low]])
-        margin = counts.sum(axis=1) @ psi[strips[:, -1]]
-        estimates.append(float(psi[rows] + (joint - 2 * margin) / rows))
+    for reach, constant in zip((1, 2), constants, strict=True):
+        strips = _window_sums(counts, 1, reach)
+        own = counts[reach * (side + 1) : -reach * (side + 1)]
+        estimates.append(constant + float(psi.take(_window_sums(strips, side, reach)) @ own) / rows)
     return estimates
+
+
+def _window_sums(values: Array, stride: int, reach: int) -> Array:
+    length = len(values) - 2 * reach * stride
+    return reduce(np.add, (values[at * stride : at * stride + length] for at in range(2 * reach + 1)))
+
+
+@lru_cache(maxsize=2)
+def _grid(rows: int) -> tuple[int, Array, list[float]]:
+    """The cells along a side, each rank's cell, and the terms that the margins alone decide."""
+    filled, psi = max(1, round(0.7 * sqrt(rows))), _digammas(rows)  # 18 rows a small box, under independence
+    cell = np.arange(rows) * filled // rows + 2
+    sizes = np.bincount(cell, minlength=filled + 4)
+    margins = [psi[_window_sums(sizes, 1, reach)] @ sizes[reach:-reach] / rows for reach in (1, 2)]
+    return filled + 4, cell, [float(psi[rows] - 2 * margin) for margin in margins]
 
 
 def _kraskov(ranks: Array, most: int) -> float:

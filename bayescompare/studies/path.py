@@ -51,14 +51,13 @@ class PenaltyPath(Result):
     @property
     def table(self) -> pd.DataFrame:
         """Each term's effect at the model's strength; under L1, in their order of entry."""
-        effect, active = self.leading_effects[self.chosen_step], self.active
-        table = pd.DataFrame({"effect": effect}, index=pd.Index(self.terms, name="term"))
-        table = table.iloc[np.argsort(-np.abs(effect), kind="stable")]
+        effects, entry = self.leading_effects, self.active.argmax(axis=0)
+        table = pd.DataFrame({"effect": effects[self.chosen_step]}, index=pd.Index(self.terms, name="term"))
         if not self.sparse:
-            return table
-        enters = np.where(active.any(axis=0), self.strengths[active.argmax(axis=0)], np.nan)
-        table["enters at"] = enters[np.argsort(-np.abs(effect), kind="stable")]
-        return table.sort_values("enters at", ascending=False, kind="stable")
+            return table.sort_values("effect", key=np.abs, ascending=False)
+        table["enters at"] = np.where(self.active.any(axis=0), self.strengths[entry], np.nan)
+        # Of terms that enter within one step, the one that has grown most came first.
+        return table.iloc[np.lexsort((-np.abs(effects[entry, range(len(entry))]), -table["enters at"]))]
 
     @property
     def findings(self) -> list[str]:
@@ -96,7 +95,7 @@ def path_of(problem: Any) -> PenaltyPath:
     coef = np.insert(coef[others], place, problem.report(problem.mode)["coef"], axis=0)
     chosen, penalty = _strength(l1, l2)
     strengths = chosen * np.insert(multiples[others], place, 1.0)
-    effects = coef * problem.effect_scales["coef"] * getattr(problem, "y_scale", 1.0)
+    effects = coef * problem.effect_scales["coef"] * problem.y_scale
     return PenaltyPath(
         strengths, coef, effects, list(problem.design.terms), chosen, penalty, bool(np.any(l1))
     )

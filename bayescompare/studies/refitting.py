@@ -13,6 +13,7 @@ from bayescompare.data.columns import read_cells
 from bayescompare.data.dataset import MISSING, UNSEEN, Cells, Dataset
 from bayescompare.studies.rows import Rows
 from bayescompare.support.arrays import Array
+from bayescompare.support.errors import NoFiniteOptimumError, NoUniqueOptimumError
 
 type Predictor = Callable[[Rows], Array]  # means, or rows × classes log-probabilities
 
@@ -62,11 +63,16 @@ def _every_class(log_probability: Array, seen: Array, count: int) -> Array:
 
 
 def _fit_ours(model: Any, train: Rows, only_classes: Array | None) -> Predictor:
-    """Skips copying the estimator and reading the table again, which cost more than a small fit."""
+    """Skips reading the table again, which costs more than a small fit."""
     data, recode = _with_own_levels(train.dataset(model.categorical), model.categorical)
     if only_classes is not None and data.classes is not None:
         data = replace(data, y=only_classes.searchsorted(data.y), classes=data.classes[only_classes])
-    fitted = model.problem_on(data).fitted()
+    problem = model.problem_on(data)
+    try:
+        problem.require_unique()
+    except (NoFiniteOptimumError, NoUniqueOptimumError) as error:
+        raise type(error)(f"A training set of {len(data):,} rows could not be fitted. {error}") from None
+    fitted = problem.fitted()
 
     def predict(test: Rows) -> Array:
         if test.source is not train.source:
@@ -81,7 +87,7 @@ def _with_own_levels(data: Dataset, declared: Any) -> tuple[Dataset, Callable[[C
     """Forget the levels that only other rows have: naive Bayes' smoothing counts them."""
     levels, lookups = dict(data.schema.levels), {}
     listed = [key for key in declared if declared[key] is not None] if isinstance(declared, Mapping) else []
-    listed = [key if isinstance(key, str) else data.schema.names[key] for key in listed]
+    listed += [name for at, name in enumerate(data.schema.names) if at in listed] if listed else []
     for column, (name, known) in enumerate(data.schema.levels.items()):
         present = np.bincount(data.cells.codes[:, column] - UNSEEN, minlength=len(known) + 2)[2:] > 0
         if present.any() and not present.all() and name not in listed:

@@ -83,9 +83,9 @@ def split(data: Rows | Simulation, rng: np.random.Generator, n_train: int, n_tes
     return data.take(order[:n_train]), data.take(order[n_train : n_train + n_test])
 
 
-def bootstrap(rows: Rows, rng: np.random.Generator, size: int | None = None) -> tuple[Rows, Array]:
+def bootstrap(rows: Rows, rng: np.random.Generator) -> tuple[Rows, Array]:
     """Rows drawn with replacement, and a mask of those never drawn."""
-    drawn = rng.integers(len(rows), size=size or len(rows))
+    drawn = rng.integers(len(rows), size=len(rows))
     return rows.take(drawn), np.bincount(drawn, minlength=len(rows)) == 0
 
 

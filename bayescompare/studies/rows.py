@@ -61,9 +61,9 @@ class Rows:
             data = replace(X, index=np.arange(len(X)))
             return cls(Source(None, X.y, X.classes, X.target, data))
         table = X if hasattr(X, "shape") else np.asarray(X)
-        if not table.shape or table.shape[0] < 2:
-            raise ValueError(f"A study needs a table of at least 2 rows, and X has shape {table.shape}.")
-        values, name = target_vector(y, table.shape[0]), str(getattr(y, "name", None) or "y")
+        if (count := table.shape[0] if table.shape else 0) < 2:
+            raise ValueError(f"X has {count} sample(s); a study needs a table of at least 2 rows.")
+        values, name = target_vector(y, count), str(getattr(y, "name", None) or "y")
         if classify is None:
             series = y.rename(name) if isinstance(y, pd.Series) else pd.Series(values, name=name)
             classify = decide_task(series.infer_objects())[0] == "classification"
@@ -117,7 +117,7 @@ class Rows:
         numbers = data.cells.numbers[:, [old.numeric.index(name) for name in schema.numeric]]
         codes = data.cells.codes[:, [list(old.levels).index(name) for name in levels]]
         narrow = replace(data, schema=schema, cells=Cells(numbers, codes))
-        table = None if table is None else getattr(table, "iloc", table)[:, list(positions)]
+        table = None if table is None else getattr(table, "iloc", table)[:, np.asarray(positions).tolist()]
         return Rows(Source(table, data.y, data.classes, data.target, narrow))
 
     def shuffled_order(self, rng: np.random.Generator) -> Array:

@@ -53,7 +53,7 @@ def draw_learning_curves(axes: Axes, result: LearningCurves) -> None:
 
 @hooks.figure.register
 def _(result: LearningCurves) -> Figure:
-    figure, axes = new_figure()
+    figure, axes = new_figure(left=0.85)
     draw_learning_curves(axes, result)
     return figure
 
@@ -103,7 +103,7 @@ def draw_trade_off(axes: Axes, result: TradeOff) -> None:
 
 @hooks.figure.register
 def _(result: TradeOff) -> Figure:
-    figure, axes = new_figure()
+    figure, axes = new_figure(left=0.85)
     draw_trade_off(axes, result)
     return figure
 
@@ -123,7 +123,7 @@ def draw_overfitting(axes: Axes, result: Overfitting) -> None:
 
 @hooks.figure.register
 def _(result: Overfitting) -> Figure:
-    figure, axes = new_figure()
+    figure, axes = new_figure(left=0.85)
     draw_overfitting(axes, result)
     return figure
 
@@ -143,7 +143,7 @@ def _(result: ErrorEstimates) -> Figure:
 
 @hooks.figure.register
 def _(result: SelectionCurve) -> Figure:
-    figure, axes = new_figure()
+    figure, axes = new_figure(left=0.85)
     counts = np.arange(len(result.errors)) + 1
     curve(axes, counts, result.errors, result.standard_errors, BLUE, "best k columns")
     axes.axhline(result.all_columns_error, color=GREY, linestyle="--", linewidth=1, label="all columns")

@@ -122,8 +122,8 @@ def neither_learns_all(rng: np.random.Generator) -> Claim:
 
 def naive_bayes_learns_sooner(rng: np.random.Generator) -> Claim:
     covariance = np.eye(30)
-    covariance[:10, :10] += 0.6 * (1 - np.eye(10))  # so that naive Bayes' limit is the worse one
-    world = Simulation.gaussian_classes([np.zeros(30), np.full(30, 0.55)], covariance)
+    covariance[:6, :6] += 0.5 * (1 - np.eye(6))  # so that naive Bayes' limit is the worse one
+    world = Simulation.gaussian_classes([np.zeros(30), np.full(30, 0.5)], covariance)
     models, sizes = {"logistic": LOGISTIC, "gnb2": GNB2}, np.array([15, 30, 60, 120, 240, 480, 960, 1920])
     curves = learning_curves(
         models, world, sizes=sizes.tolist(), rounds=40, max_rows=2000, seed=new_seed(rng)
