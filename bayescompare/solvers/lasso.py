@@ -65,7 +65,7 @@ class Lasso:
         return weights
 
     def _grow(self, l1: Array) -> None:
-        wanted = working_set(self.weights, self.slope, l1, everything=False)[0]
+        wanted = working_set(self.weights, self.slope, l1)[0]
         entering = np.setdiff1d(wanted, self.working, assume_unique=True)
         if len(entering) == 0:
             entering = np.setdiff1d(np.flatnonzero(np.abs(self.slope) > l1), self.working, assume_unique=True)

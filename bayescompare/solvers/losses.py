@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from copy import copy
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -67,6 +68,7 @@ class Loss(ABC):
 
     def take(self, rows: Any) -> Self:
         part = copy(self)
+        vars(part).pop("_coded_y", None)  # a cache of y
         part.y, part.weights = self.y[rows], None if self.weights is None else self.weights[rows]
         return part
 
@@ -103,15 +105,18 @@ class LogisticLoss(ClassLoss):
         return np.concatenate([np.zeros_like(scores), scores], axis=-2)
 
     def evaluate(self, scores: Array) -> tuple[Array, Array]:
-        away = (1 - 2 * self.y).astype(scores.dtype)
+        away = self._coded_y.astype(scores.dtype, copy=False)
         against = scores * away  # the log-odds against the row's own class
         # Beyond the cap the loss is the log-odds itself, to the last digit.
-        odds = np.exp(np.minimum(against, 40))
-        whole = odds + 1
-        losses = np.maximum(np.log(whole), against)
+        odds = np.minimum(against, 40)
+        whole = np.exp(odds, out=odds) + 1
         odds /= whole
         odds *= away
-        return losses[..., 0, :], odds
+        return np.maximum(np.log(whole, out=whole), against, out=whole)[..., 0, :], odds
+
+    @cached_property
+    def _coded_y(self) -> Array:
+        return 1.0 - 2.0 * self.y
 
     def curvature(self, scores: Array) -> tuple[Array, None]:
         odds = np.exp(-np.abs(scores))
@@ -132,14 +137,14 @@ class SoftmaxLoss(ClassLoss):
 
     def evaluate(self, scores: Array) -> tuple[Array, Array]:
         logits = self.logits(scores)
-        own = (..., self.y, np.arange(len(self.y)))
+        is_own = self._coded_y.astype(scores.dtype, copy=False)
         odds = logits - logits.max(-2, keepdims=True)
-        losses = -odds[own]
+        losses = -np.einsum("...kn,kn->...n", odds, is_own)
         np.exp(odds, out=odds)
         whole = odds.sum(-2)
         losses += np.log(whole)
-        odds /= whole[..., None, :]
-        odds[own] -= 1
+        odds *= np.reciprocal(whole, out=whole)[..., None, :]
+        odds -= is_own
         return losses, self._of_outputs(odds)
 
     def curvature(self, scores: Array) -> tuple[Array, Array]:
@@ -148,6 +153,10 @@ class SoftmaxLoss(ClassLoss):
         is_likely = probabilities > 0.6
         rest = np.where(is_likely, (probabilities * ~is_likely).sum(-2, keepdims=True), 1 - probabilities)
         return self._of_outputs(probabilities * rest), self._of_outputs(probabilities)
+
+    @cached_property
+    def _coded_y(self) -> Array:
+        return (self.y == np.arange(self.classes)[:, None]).astype(float)
 
     def _of_outputs(self, by_class: Array) -> Array:
         return by_class if self.reference is None else np.delete(by_class, self.reference, axis=-2)

@@ -20,10 +20,24 @@ class Columns:
         self.rows, self.width = values.shape
 
     def times(self, weights: Array) -> Array:
-        return weights @ self.values.T
+        if self.values.dtype == np.float64:
+            return weights @ self.values.T
+        return (self.values @ weights.T.astype(np.float32)).T.astype(np.float64, order="C")
 
     def transposed_times(self, residuals: Array) -> Array:
-        return residuals @ self.values
+        if self.values.dtype == np.float64:
+            return residuals @ self.values
+        tiny = 1e-30  # keeps the residuals clear of subnormal numbers, which are very slow
+        return (((residuals + tiny).astype(np.float32)) @ self.values).astype(np.float64)
+
+    @property
+    def single(self) -> Columns:
+        """A copy in single precision, or this matrix itself where it is too small to gain."""
+        return self._single if self.values.size > 1_500_000 else self
+
+    @cached_property
+    def _single(self) -> Columns:
+        return Columns(self.values.astype(np.float32))
 
     def block(self, rows: Any = ALL, columns: Any = ALL, dtype: Any = np.float64) -> Array:
         """Part of the matrix, not to be written to."""
@@ -62,13 +76,13 @@ class LazyColumns(Columns):
 
     def times(self, weights: Array) -> Array:
         raw = weights[..., : len(self.unit)] * self.unit
-        scores = raw @ self.values.T
+        scores = super().times(raw)
         scores += ((weights[..., -1] if self.intercept else 0) - raw @ self.shift)[..., None]
         return scores
 
     def transposed_times(self, residuals: Array) -> Array:
         total = residuals.sum(-1, keepdims=True)
-        product = (residuals @ self.values - total * self.shift) * self.unit
+        product = (super().transposed_times(residuals) - total * self.shift) * self.unit
         return np.concatenate([product, total], axis=-1) if self.intercept else product
 
     def block(self, rows: Any = ALL, columns: Any = ALL, dtype: Any = np.float64) -> Array:
@@ -83,9 +97,13 @@ class LazyColumns(Columns):
         order: Any = "F" if source.strides[0] < source.strides[1] else "C"
         block = np.empty((len(source), len(unit) + has_ones), dtype, order)
         block[:, len(unit) :] = 1
-        np.subtract(source, shift, out=block[:, : len(unit)], casting="same_kind")
+        np.subtract(source, shift.astype(source.dtype), out=block[:, : len(unit)], casting="same_kind")
         block *= np.append(unit, np.ones(int(has_ones))).astype(dtype)
         return block
+
+    @cached_property
+    def _single(self) -> Columns:
+        return LazyColumns(self.values.astype(np.float32), self.shift, self.unit, self.intercept)
 
     @cached_property
     def cross_products(self) -> Array:
@@ -108,5 +126,5 @@ def standardised(values: Array, shift: Array, unit: Array, intercept: bool) -> C
     if values.size < 200_000 or not (values.flags.c_contiguous or values.flags.f_contiguous):
         return Columns(lazy.block())
     # Subtracting a large shift after the product would cancel digits, and float32 has a short range.
-    is_safe = np.abs(shift * unit).max() <= 20 and np.all((unit == 0) | ((unit > 1e-30) & (unit < 1e30)))
+    is_safe = np.abs(shift * unit).max() <= 20 and np.all((unit == 0) | ((unit > 1e-10) & (unit < 1e10)))
     return lazy if is_safe else Columns(lazy.block())

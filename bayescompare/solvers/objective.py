@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bayescompare.solvers.losses import Loss
+from bayescompare.solvers.losses import Loss, SquaredLoss
 from bayescompare.solvers.matrix import ALL, Columns
 from bayescompare.support.arrays import Array, row_blocks
 from bayescompare.support.errors import ConvergenceError
@@ -20,6 +20,7 @@ class Point:
     value: float  # the whole objective
     residuals: Array
     gradient: Array  # of all but the L1 penalty
+    drift: float  # the length of the steps taken in single precision since it was last exact
 
 
 @dataclass(slots=True)
@@ -65,17 +66,31 @@ class Objective:
     def penalty(self, weights: Array) -> Any:
         return (np.abs(weights) @ self.l1 + np.square(weights) @ self.l2).sum(-1)
 
-    def at(self, weights: Array) -> Point:
-        scores = self.columns.times(weights) if weights.any() else np.zeros((len(weights), self.columns.rows))
+    def at(self, weights: Array, rough: bool = False) -> Point:
+        """With `rough`, a large table is read in single precision, which is over twice as quick."""
+        columns = self.columns.single if rough else self.columns
+        scores = columns.times(weights) if weights.any() else np.zeros((len(weights), columns.rows))
         loss, residuals = self.loss.total(scores)
-        return self._point(weights, scores, loss + self.penalty(weights), residuals)
+        gradient = self._loss_gradient(columns, residuals) + 2 * self.l2 * weights
+        drift = 0.0 if columns is self.columns else 1.0
+        return Point(weights, scores, loss + self.penalty(weights), residuals, gradient, drift)
 
-    def descend(self, point: Point, step: Array, refine: bool = False) -> Point:
-        """Go along `step` as far as lowers the objective enough; with `refine`, to near its lowest."""
-        change = self.columns.times(step)
+    def descend(self, point: Point, step: Array, rough: bool = False, refine: bool = False) -> Point:
+        """Go along `step` as far as lowers the objective enough; with `refine`, to near its lowest.
+
+        A rough step computes only changes, so that its errors shrink with the steps.
+        """
+        reach = float(np.abs(step).max())
+        columns = self.columns.single if rough and reach > 1e-4 * point.drift else self.columns
+        is_exact = columns is self.columns
+        if is_exact and point.drift:
+            return self.at(point.weights + step)
+        change = columns.times(step)
         slope = np.vdot(point.gradient, step)
         promised = slope + ((np.abs(point.weights + step) - np.abs(point.weights)) @ self.l1).sum()
         rounding = 1e-14 * (abs(point.value) + self.loss.size)
+        if not is_exact:
+            rounding += 1e-6 * reach * np.sqrt(self.loss.size * step.size)
         length = 1.0
         for _ in range(60):
             weights, scores = point.weights + length * step, point.scores + length * change
@@ -88,9 +103,21 @@ class Objective:
                     continue
             value = loss + self.penalty(weights)
             if value <= point.value + 1e-4 * length * promised + rounding:
-                return self._point(weights, scores, value, residuals)
+                if is_exact:
+                    gradient = self._loss_gradient(columns, residuals) + 2 * self.l2 * weights
+                    return Point(weights, scores, value, residuals, gradient, 0.0)
+                gradient = self._loss_gradient(columns, residuals - point.residuals)
+                gradient += point.gradient + 2 * length * self.l2 * step
+                return Point(weights, scores, value, residuals, gradient, point.drift + length * reach)
             length *= 0.4
         raise ConvergenceError("The solver found no step that lowers the objective; use a stronger prior.")
+
+    def _loss_gradient(self, columns: Columns, residuals: Array) -> Array:
+        return self.without_shift(columns.transposed_times(residuals))
+
+    def without_shift(self, weights: Array) -> Array:
+        """A symmetric loss is flat along a shift of all outputs, and rounding must not tilt it."""
+        return weights - weights.sum(0) / len(weights) if self.loss.is_symmetric else weights
 
     def violation(self, point: Point) -> Array:
         """How far each weight is from its optimality condition."""
@@ -120,9 +147,9 @@ class Objective:
             coupling = None if coupling is None else coupling * np.sqrt(self.loss.weights)
         roots = _flushed(np.sqrt(diagonal), dtype)
         size = len(column_of)
-        hessian = np.zeros((size, size))
+        hessian, source = np.zeros((size, size)), self.columns if dtype is np.float64 else self.columns.single
         for rows in row_blocks(self.columns.rows, size, max(2**17, 1000 * size)):
-            block = self.columns.block(rows, needed, dtype)
+            block = source.block(rows, needed, dtype)
             parts = [block[:, pick] for pick in picks]
             if coupling is None:
                 part = block * roots[0, rows, None]
@@ -141,6 +168,14 @@ class Objective:
         on_diagonal += 2 * self.l2[column_of]
         return hessian
 
+    def mean_hessian(self, scores: Array) -> Array:
+        """The mean of the Hessian's diagonal blocks, one an output."""
+        weights = self.loss.curvature(scores)[0].mean(0) * (
+            1 if self.loss.weights is None else self.loss.weights
+        )
+        squared = replace(self, loss=SquaredLoss(weights, weights))
+        return squared.hessian(scores[:1], dtype=np.float32)
+
     def pin_shifts(self, hessian: Array, columns: Array) -> Array:
         """Give a symmetric loss's full Hessian curvature along a common shift of these columns' weights."""
         if self.loss.is_symmetric:
@@ -152,10 +187,6 @@ class Objective:
     def shift_curvature(self) -> float:
         """Any positive number gives the same answers; this one is on the scale of the rest."""
         return 0.05 * self.loss.size / self.loss.outputs**2
-
-    def _point(self, weights: Array, scores: Array, value: float, residuals: Array) -> Point:
-        gradient = self.columns.transposed_times(residuals) + 2 * self.l2 * weights
-        return Point(weights, scores, value, residuals, gradient)
 
 
 def step_size(step: Array, weights: Array) -> float:

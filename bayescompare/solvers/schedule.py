@@ -1,4 +1,4 @@
-"""When a new Hessian is worth its cost, and in what precision. Affects speed only."""
+"""Watching the steps shrink: when to stop, when a new Hessian is worth its cost, and in what precision."""
 
 from math import log
 from typing import Any
@@ -11,31 +11,44 @@ LARGEST_HESSIAN = 6000
 
 
 class HessianSchedule:
-    """Watches the steps shrink, and asks for a Hessian when finishing without one would cost more."""
-
     def __init__(self, objective: Objective, tol: float) -> None:
         outputs, width = objective.shape
         self.rows, self.tol = objective.columns.rows, tol
         # Rough nanoseconds; only their ratio matters.
-        self.iteration_time = 60_000 + self.rows * (0.45 * width * outputs**0.6 + 15 * outputs)
-        self.steps: list[float] = []
+        self.iteration_time = 90_000 + self.rows * (0.4 * width * outputs**0.7 + 20 * outputs)
+        self.steps: list[float] = []  # since the last Hessian
         self.refreshes = 0
+        self.rate = 1.0  # by which the steps shrink, erring on the slow side
+        self.last_step, self.last_ratio = 0.0, 1.0
+
+    def has_arrived(self, step: float) -> bool:
+        """Note the size of the next step. True if what remains after it is within the tolerance."""
+        ratio = min(step / self.last_step, 1.0) if self.last_step else 1.0
+        self.rate = min(2 * max(ratio, self.last_ratio, 0.002), 1.0)
+        self.last_step, self.last_ratio = step, ratio
+        self.steps.append(max(step, 1e-300))
+        return step * self.rate <= self.tol
+
+    def is_rough(self, step: float) -> bool:
+        """Whether single precision will do for this step: it is not the last."""
+        return step * self.rate * self.last_ratio > self.tol
 
     def cost(self, size: int) -> float:
         """The time to build and factor a Hessian of this size, in iterations."""
         if size > LARGEST_HESSIAN:
             return np.inf
-        return (self.rows * size * (0.012 * size + 1.5) + 0.012 * size**3) / self.iteration_time
+        return (self.rows * size * (0.012 * size + 0.8) + 0.012 * size**3) / self.iteration_time
 
     def is_due(self, size: int) -> bool:
+        """Whether finishing without a new Hessian would cost more than one."""
         cost, steps = self.cost(size), self.steps
         if cost < 0.8:
-            return not steps or steps[-1] > 1e-3 or (len(steps) > 1 and steps[-1] > 0.1 * steps[-2])
-        if len(steps) < 2 + cost / 4:
+            return not steps or steps[-1] > 1e-2 or (len(steps) > 1 and steps[-1] > 0.1 * steps[-2])
+        if len(steps) < 2 + cost / 5:
             return False
         recent = steps[len(steps) // 2 - 1 :]
         shrinkage = log(recent[0] / min(recent[-2:])) / (len(recent) - 1)
-        return log(steps[-1] / self.tol) > shrinkage * (1.5 * cost + 4)
+        return log(steps[-1] / self.tol) > shrinkage * (1.2 * cost + 4)
 
     def refresh(self, size: int) -> Any:
         """Start watching anew. Returns the precision to use: single, unless that is tiny or failing."""

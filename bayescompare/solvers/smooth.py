@@ -1,80 +1,68 @@
 """Newton's method without an L1 penalty. Between Hessians, L-BFGS corrects the last one."""
 
-from collections.abc import Callable
+from typing import Any
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas
 
+from bayescompare.solvers.metrics import DiagonalMetric, HessianMetric, SharedMetric
 from bayescompare.solvers.objective import Objective, Solution, not_converged, step_size
 from bayescompare.solvers.schedule import HessianSchedule
 from bayescompare.support.arrays import Array
 
 _MEMORY = 25
 
+type Pairs = list[tuple[Array, Array, float]]
+
 
 def minimise_smooth(objective: Objective, start: Solution, tol: float, max_iter: int) -> Solution:
-    """Stop when the estimated distance to the optimum, the next step, is under `tol`."""
-    point, hessian = objective.at(_without_shift(objective, start.weights)), start.hessian
-    size = point.weights.size
+    """Stop when the next step is estimated to end within `tol` of the optimum."""
     schedule = HessianSchedule(objective, tol)
-    diagonal, flatness = _diagonal_bound(objective), 1.0
-    precondition = (lambda vector: vector / diagonal) if hessian is None else _cholesky_solver(hessian)
-    pairs: list[tuple[Array, Array, float]] = []
+    point = objective.at(objective.without_shift(start.weights), rough=start.hessian is not None)
+    (outputs, width), size = objective.shape, point.weights.size
+    metric: Any = DiagonalMetric(objective) if start.hessian is None else HessianMetric(start.hessian)
+    pairs: Pairs = []
+    flatness = 1.0  # how far the metric has been seen to overstate the curvature
     for iteration in range(1, max_iter + 1):
-        if (hessian is None and schedule.cost(size) < 4) or schedule.is_due(size):
+        is_plain = isinstance(metric, DiagonalMetric)
+        if (is_plain and schedule.cost(size) < 4) or schedule.is_due(size):
             hessian = objective.hessian(point.scores, dtype=schedule.refresh(size))
-            objective.pin_shifts(hessian, np.arange(objective.columns.width))
-            precondition, pairs = _cholesky_solver(hessian), []
+            metric, pairs = HessianMetric(objective.pin_shifts(hessian, np.arange(width))), []
+        elif is_plain and outputs > 1 and schedule.is_due(width):
+            schedule.refresh(width)
+            metric, pairs, flatness = SharedMetric(objective, point.scores), [], 1.0
         gradient = point.gradient.ravel()
-        step = -_corrected(gradient, precondition, pairs, rescale=hessian is None).reshape(objective.shape)
-        step = _without_shift(objective, step)
+        step = objective.without_shift(_corrected(-gradient, metric, pairs).reshape(outputs, width))
         distance = step_size(step, point.weights)
-        if hessian is None:  # the step may then understate the distance along the flattest direction
-            distance = max(distance, np.abs(precondition(gradient)).max() * flatness)
-        if distance <= tol:
-            return Solution(point.weights + step, iteration, hessian=hessian)
-        if distance < 1e-4 and np.abs(gradient).max() <= objective.rounding(point):
-            return Solution(point.weights, iteration, hessian=hessian)
-        schedule.steps.append(distance)
-        previous, point = point, objective.descend(point, step, refine=distance > 0.1 or size > 200)
+        if not metric.is_hessian:  # the step may then understate the distance along the flattest direction
+            distance = max(distance, np.abs(metric.solve(gradient)).max() * flatness)
+        has_arrived = schedule.has_arrived(distance)
+        if not point.drift and (
+            has_arrived or (distance < 1e-4 and np.abs(gradient).max() <= objective.rounding(point))
+        ):
+            weights = point.weights + step * has_arrived
+            return Solution(weights, iteration, hessian=metric.hessian if metric.is_hessian else None)
+
+        refine = distance > 0.1 or (size > 200 and not metric.is_hessian)
+        previous, point = point, objective.descend(point, step, schedule.is_rough(distance), refine)
         moved, change = (point.weights - previous.weights).ravel(), point.gradient.ravel() - gradient
         if (curvature := moved @ change) > 0:
             pairs = [*pairs[1 - _MEMORY :], (moved, change, curvature)]
-            if hessian is None:
-                flatness = max(flatness, moved @ (moved * diagonal) / curvature)
+            if not metric.is_hessian:
+                flatness = max(flatness, metric.norm(moved) / curvature)
     raise not_converged("Newton's method", max_iter)
 
 
-def _corrected(gradient: Array, precondition: Callable[[Array], Array], pairs: list, rescale: bool) -> Array:
-    """The L-BFGS two-loop recursion: the inverse Hessian, updated by `pairs`, times the gradient."""
-    vector, shares = gradient.copy(), []
+def _corrected(vector: Array, metric: Any, pairs: Pairs) -> Array:
+    """The L-BFGS two-loop recursion: the inverse of the metric, updated by `pairs`, times `vector`."""
+    shares = []
     for moved, change, curvature in reversed(pairs):
         shares.append(blas.ddot(moved, vector) / curvature)
         vector = blas.daxpy(change, vector, a=-shares[-1])
-    vector = precondition(vector)
-    if rescale and pairs:
+    vector = metric.solve(vector)
+    if pairs and not metric.is_hessian:
         _, change, curvature = pairs[-1]
-        vector *= curvature / (change @ precondition(change))
+        vector *= curvature / (change @ metric.solve(change))
     for (moved, change, curvature), share in zip(pairs, reversed(shares), strict=True):
         vector = blas.daxpy(moved, vector, a=share - blas.ddot(change, vector) / curvature)
     return vector
-
-
-def _without_shift(objective: Objective, weights: Array) -> Array:
-    """A symmetric loss has its optimum where the outputs' weights sum to zero."""
-    return weights - weights.sum(0) / len(weights) if objective.loss.is_symmetric else weights
-
-
-def _diagonal_bound(objective: Objective) -> Array:
-    loss = objective.loss
-    return np.concatenate([loss.curvature_at_zero * loss.size + 2 * objective.l2] * loss.outputs)
-
-
-def _cholesky_solver(hessian: Array) -> Callable[[Array], Array]:
-    factor, failed = lapack.dpotrf(hessian.T, clean=False)
-    damping = 1e-13
-    while failed:
-        damped = hessian + np.diag(damping * hessian.diagonal() + 1e-3 * damping * hessian.max() + 1e-200)
-        factor, failed = lapack.dpotrf(damped.T, clean=False)
-        damping *= 100
-    return lambda vector: blas.dtrsv(factor, blas.dtrsv(factor, vector, trans=1), overwrite_x=True)

@@ -10,8 +10,8 @@ from bayescompare.support.arrays import Array
 
 
 def minimise_sparse(objective: Objective, start: Solution, tol: float, max_iter: int) -> Solution:
-    """Stop when no zero weight wants to move and the next step is under `tol`."""
-    point, working = objective.at(start.weights), start.working
+    """Stop when no zero weight wants to move and the next step ends within `tol` of the optimum."""
+    point, working = objective.at(start.weights, rough=start.hessian is not None), start.working
     hessian = None if start.hessian is None else start.hessian.copy()
     l1 = np.tile(objective.l1, objective.loss.outputs)
     schedule = HessianSchedule(objective, tol)
@@ -19,6 +19,9 @@ def minimise_sparse(objective: Objective, start: Solution, tol: float, max_iter:
         weights, gradient = point.weights.ravel(), point.gradient.ravel()
         violation, rounding = objective.violation(point).ravel(), objective.rounding(point)
         worst = violation.max()
+        if worst <= rounding and point.drift:
+            point = objective.at(point.weights)
+            continue
         if worst <= rounding:
             return Solution(point.weights, iteration, hessian=hessian, working=working)
         if working is not None:
@@ -38,17 +41,16 @@ def minimise_sparse(objective: Objective, start: Solution, tol: float, max_iter:
         step = np.zeros(objective.shape)
         step.ravel()[working] = target - weights[working]
         distance = step_size(step, point.weights)
-        if distance <= tol and outside <= rounding:
+        if schedule.has_arrived(distance) and outside <= rounding and not point.drift:
             return Solution(point.weights + step, iteration, hessian=hessian, working=working)
-        schedule.steps.append(max(distance, 1e-300))
-        point = objective.descend(point, step)
+        point = objective.descend(point, step, schedule.is_rough(distance))
         if not schedule.is_due(len(working)):
             moved, change = point.weights.ravel() - weights, point.gradient.ravel() - gradient
             _update(hessian, moved[working], change[working])
     raise not_converged("The proximal Newton method", max_iter)
 
 
-def working_set(weights: Array, gradient: Array, l1: Array, everything: bool) -> tuple[Array, float]:
+def working_set(weights: Array, gradient: Array, l1: Array, everything: bool = False) -> tuple[Array, float]:
     """The non-zero weights and the zeros nearest to moving, and the worst violation left outside."""
     if everything:
         return np.arange(len(l1)), 0.0

@@ -1,0 +1,60 @@
+"""Stand-ins for the Hessian, from cheap to exact, that turn a gradient into a step."""
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from bayescompare.solvers.objective import Objective
+from bayescompare.support.arrays import Array
+
+
+class DiagonalMetric:
+    """The curvature at zero of columns taken as uncorrelated."""
+
+    is_hessian = False
+
+    def __init__(self, objective: Objective) -> None:
+        loss = objective.loss
+        self.diagonal = np.concatenate([loss.curvature_at_zero * loss.size + 2 * objective.l2] * loss.outputs)
+
+    def solve(self, vector: Array) -> Array:
+        return vector / self.diagonal
+
+    def norm(self, vector: Array) -> float:
+        return vector @ (vector * self.diagonal)
+
+
+class SharedMetric:
+    """One columns × columns block for every output: it knows the columns' correlations, not the classes'."""
+
+    is_hessian = False
+
+    def __init__(self, objective: Objective, scores: Array) -> None:
+        self.shape, self.block = objective.shape, objective.mean_hessian(scores)
+        self.inverse = lapack.dpotri(_factor(self.block))[0]
+
+    def solve(self, vector: Array) -> Array:
+        return blas.dsymm(1.0, self.inverse, vector.reshape(self.shape).T).T.ravel()
+
+    def norm(self, vector: Array) -> float:
+        return np.vdot(vector, vector.reshape(self.shape) @ self.block)
+
+
+class HessianMetric:
+    is_hessian = True
+
+    def __init__(self, hessian: Array) -> None:
+        self.hessian, self.factor = hessian, _factor(hessian)
+
+    def solve(self, vector: Array) -> Array:
+        return blas.dtrsv(self.factor, blas.dtrsv(self.factor, vector, trans=1), overwrite_x=True)
+
+
+def _factor(matrix: Array) -> Array:
+    """The upper Cholesky factor, damped as far as rounding makes necessary."""
+    factor, failed = lapack.dpotrf(matrix.T, clean=False)
+    damping = 1e-13
+    while failed:
+        damped = matrix + np.diag(damping * matrix.diagonal() + 1e-3 * damping * matrix.max() + 1e-200)
+        factor, failed = lapack.dpotrf(damped.T, clean=False)
+        damping *= 100
+    return factor
