@@ -151,12 +151,16 @@ def _with_answers(evidence: Evidence, logistic: list[Check]) -> Verdict:
             )
         else:
             zeros = ", with the same zeros" * (len(agreement) > 1)
-            verdict = f"Equal: the solver's estimate and PyMC's mode differ by at most {gap}{zeros} (tolerance {TOLERANCE:g})."
+            verdict = (
+                f"Equal: the solver's estimate and PyMC's mode differ by at most {gap}{zeros} "
+                f"(tolerance {TOLERANCE:g})."
+            )
         return Outcome.NOT_UNIQUE if tied else Outcome.EQUAL, checks, [verdict, *_logistic_finding(logistic)]
     if sound and not tied and evidence.solver_excess < 1e-12:
         verdict = (
             f"Not converged: the estimates differ by {gap}, but the objective is too flat between them for "
-            "rounding error to tell which is better. Nearly dependent columns do that; a stronger prior cures it."
+            "rounding error to tell which is better. "
+            "Nearly dependent columns do that; a stronger prior cures it."
         )
         return Outcome.NOT_CONVERGED, checks, [verdict]
     return Outcome.DIFFERENT, checks, _faults(evidence, checks)
@@ -190,5 +194,6 @@ def _logistic_finding(logistic: list[Check]) -> list[str]:
         where = "at the mode" + " and at posterior draws" * (len(logistic) > 1)
         return [f"Bayes' rule on PyMC's joint density gives the logistic form to {gap}, {where}."]
     return [
-        f"Bayes' rule on PyMC's joint density misses the logistic form by {gap}, as it should. {logistic[0].detail}"
+        f"Bayes' rule on PyMC's joint density misses the logistic form by {gap}, as it should. "
+        f"{logistic[0].detail}"
     ]

@@ -34,7 +34,7 @@ class Diagnosis:
     def sentences(self, loss_may_scale: bool) -> Iterator[str]:
         rows = len(self.reading.problem.data)
         if self.flipped:
-            yield "The two sides' scores have opposite signs: one models P(y = 0), or has exp(+score) for exp(−score)."
+            yield "The two sides' scores have opposite signs, as when one of them models P(y = 0)."
         if not loss_may_scale and not np.isclose(self.loss, 1, rtol=1e-6):
             side = {rows: "the solver", 1 / rows: "PyMC"}
             mean = [
@@ -46,8 +46,8 @@ class Diagnosis:
         elif {"other l1", "other l2"} & set(self.terms):
             ours, theirs = ("standardised", "raw")[:: 1 if self.reading.problem.estimator.standardize else -1]
             yield (
-                f"PyMC's prior is on the weights of {theirs} columns, but the solver's penalty is on those of "
-                f"{ours} columns. Give PyMC {ours} columns, or change standardize=."
+                f"PyMC's prior is on the weights of {theirs} columns, but the solver's penalty is on those "
+                f"of {ours} columns. Give PyMC {ours} columns, or change standardize=."
             )
         elif {"unscaled l1", "unscaled l2"} & set(self.terms):
             yield (
@@ -59,7 +59,8 @@ class Diagnosis:
         for name, kind in (("intercept l1", Laplace), ("intercept l2", Gaussian)):
             if (penalty := self.terms.get(name, 0)) > 0:
                 yield (
-                    f"PyMC penalises the intercept: its prior is {kind(penalty).describe().split(', the')[0]}. "
+                    f"PyMC penalises the intercept: its prior is "
+                    f"{kind(penalty).describe().split(', the')[0]}. "
                     "The solver leaves the intercept free, which is pm.Flat."
                 )
             elif penalty < 0:
@@ -68,8 +69,8 @@ class Diagnosis:
             yield "PyMC has an informative prior on σ, where the solver's is flat: that is pm.HalfFlat."
         if power := self.terms.get("log sigma"):
             yield (
-                f"PyMC's density has an extra factor of σ^{-power:.4g}. A Jacobian on either side, a prior on "
-                "log σ, or a prior on the weights that does not scale with σ does that."
+                f"PyMC's density has an extra factor of σ^{-power:.4g}. A Jacobian on either side, a prior "
+                "on log σ, or a prior on the weights that does not scale with σ does that."
             )
 
     def _strength(self) -> Iterator[str]:

@@ -32,7 +32,7 @@ class Evidence:
     ) -> None:
         self.problem, self.solved, self.side, self.seed = problem, solved, side, seed
         self.mle = self._reported(solved) if solved is not None else None
-        # Where only one side estimates σ, each keeps its own. That scales the objective, and moves no optimum.
+        # Where only one side estimates σ, each keeps its own. That only scales the objective.
         self.own_sigma = names is not None and problem.data.classes is None and "sigma" not in names
         self._held = None
         self._readings = [Reading(problem)]

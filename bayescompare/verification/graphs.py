@@ -43,7 +43,7 @@ _ELEMENTWISE: dict[type, Callable[..., Array]] = {
 
 
 def untraced() -> Any:
-    """PyTensor records a stack trace for each variable, which is a sixth of the cost of a gradient's graph."""
+    """Build graphs without a stack trace for each variable, which is a sixth of their cost."""
     return pytensor.config.change_flags(traceback__limit=0)
 
 
@@ -58,7 +58,9 @@ class Program:
         self.largest = 1  # cells in the largest intermediate so far
         nodes = list(toposort(self.outputs, blockers=self.inputs))
         read = [variable for node in nodes for variable in node.inputs] + self.outputs
-        self._fixed = {leaf: _value_of(leaf) for leaf in read if isinstance(leaf, Constant | SharedVariable)}
+        self._fixed: dict[Variable, Any] = {
+            leaf: _value_of(leaf) for leaf in read if isinstance(leaf, Constant | SharedVariable)
+        }
         varying = [node for node in nodes if not self._folded(node)]
 
         last_reader = {variable: node for node in varying for variable in node.inputs}
@@ -95,7 +97,7 @@ def _value_of(leaf: Constant | SharedVariable) -> Any:
     return leaf.data if isinstance(leaf, Constant) else leaf.get_value()
 
 
-def _kernel(node: Apply) -> Kernel:
+def _kernel(node: Any) -> Kernel:
     op = node.op
     if elementwise := _elementwise(node):
         return elementwise
@@ -109,7 +111,7 @@ def _kernel(node: Apply) -> Kernel:
         return _add_rows
     if isinstance(op, HasInnerGraph | Blockwise):
         inputs = [variable.type() for variable in node.inputs]
-        outputs = op.make_node(*inputs).outputs
+        outputs = node.op.make_node(*inputs).outputs
         return pytensor.function(inputs, outputs, mode="FAST_COMPILE", on_unused_input="ignore")
 
     def perform(*values: Any) -> list[Any]:
@@ -120,7 +122,7 @@ def _kernel(node: Apply) -> Kernel:
     return perform
 
 
-def _adds_whole_rows(node: Apply) -> bool:
+def _adds_whole_rows(node: Any) -> bool:
     op, (target, rows, *indices) = node.op, node.inputs
     is_plain = tuple(op.idx_list) == (0,) and not (op.set_instead_of_inc or op.ignore_duplicates)
     return is_plain and indices[0].ndim == 1 and "int" in indices[0].dtype and rows.ndim == target.ndim
@@ -142,7 +144,7 @@ def _elementwise(node: Apply) -> Kernel | None:
     operation, dtype = node.op.scalar_op, node.outputs[0].type.dtype
     function = _ELEMENTWISE.get(type(operation))
     if function is None:
-        name, arity, _ = getattr(operation, "nfunc_spec", None) or (None, None, None)
+        name, arity, _ = getattr(operation, "nfunc_spec", None) or ("", 0, 0)
         if arity != len(node.inputs):
             return None
         function = import_func_from_string(name)
@@ -158,7 +160,7 @@ def _batch_kernel(node: Apply, batched: list[bool]) -> Kernel:
         return elementwise  # inputs have equal rank, so the batch axis broadcasts
     if isinstance(op, DimShuffle):
         order = [0, *(axis + 1 for axis in (*op.shuffle, *op.drop))]
-        added = [axis + 1 for axis in op.augment]
+        added = tuple(axis + 1 for axis in op.augment)
         dropped = tuple(range(len(op.shuffle) + 1, len(order)))
         return lambda value: [np.expand_dims(value.transpose(order).squeeze(dropped), added)]
     if isinstance(op, Sum):

@@ -66,7 +66,7 @@ def newton_step(local: Expansion, x: Array, layout: Layout, hold_scales: bool, p
             if not block.make_convex():
                 descent[group] = block.reflect()
         d[group], step.at_kink[live[rows]], landed[group] = block.solve()
-        step.size = np.hypot(step.size, np.sqrt(abs(d[group] @ block.hessian @ d[group])))
+        step.size = float(np.sqrt(step.size**2 + abs(d[group] @ block.hessian @ d[group])))
     step.move, step.descent = basis @ d, basis @ descent
     for side, bound in ((-1, layout.lower), (1, layout.upper)):
         gap = (bound - x)[kept]

@@ -17,10 +17,12 @@ import pytensor.tensor as pt
 from pymc.logprob.basic import transformed_conditional_logp
 from pymc.logprob.utils import CheckParameterValue, local_remove_check_parameter
 from pymc.pytensorf import rewrite_pregrad
+from pytensor.gradient import NullTypeGradError
 from pytensor.graph import clone_replace, rewrite_graph
 from pytensor.graph.rewriting.basic import in2out
 from pytensor.graph.traversal import ancestors, applys_between, walk
-from pytensor.scalar import Abs
+from pytensor.graph.utils import MethodNotDefined
+from pytensor.scalar import Abs, Sign
 from scipy import sparse
 
 from bayescompare.support.arrays import Array
@@ -29,6 +31,7 @@ from bayescompare.verification.hessian import HessianProbe
 from bayescompare.verification.parameters import Layout
 
 _BATCH_CELLS = 2**20
+_NO_DERIVATIVE = (MethodNotDefined, NotImplementedError, NullTypeGradError)
 
 
 @dataclass(frozen=True)
@@ -52,19 +55,26 @@ class Objective:
         # Checks such as `sigma > 0` are made once for each value, and left out of the derivatives.
         checks = [node for node in applys_between([], [logp]) if isinstance(node.op, CheckParameterValue)]
         conditions = [condition for node in checks for condition in node.inputs[1:]]
-        self._valid = Program(self._inputs, clone_replace(conditions))  # rewriting works in place
-        logp = rewrite_graph(logp, include=(), custom_rewrite=in2out(local_remove_check_parameter))
+        self._valid = Program(self._inputs, conditions)
+        logp = rewrite_graph(
+            clone_replace(logp), include=(), custom_rewrite=in2out(local_remove_check_parameter)
+        )
         # These rewrites turn log(sigmoid(x)) and its like into forms that do not overflow.
         self._graph = -rewrite_pregrad(logp)
         self._value = Program(self._inputs, [self._graph])
         absolutes = _absolute_values(self._graph, self._inputs)
-        derivatives = _grad(self._graph, self._inputs + absolutes)
+        try:
+            derivatives = _grad(self._graph, self._inputs + absolutes)
+        except _NO_DERIVATIVE as error:
+            raise ValueError(
+                f"The mode needs the log density's gradient, and PyTensor has none: {error}"
+            ) from None
         self._gradients, costs = derivatives[: len(self._inputs)], derivatives[len(self._inputs) :]
         self._arguments = [absolute.owner.inputs[0] for absolute in absolutes]
         self._gradient = Program(self._inputs, self._gradients)
         self._kinks = Program(self._inputs, self._arguments)
         self._costs = Program(self._inputs, costs)
-        self._products: dict[int, Program] = {}
+        self._products: dict[int, Program | None] = {}
         self._slopes: sparse.csr_array | None = None
         self._kinks_bend = False  # as abs(w / sigma) does; stale slopes would then misjudge the zeros
 
@@ -92,9 +102,10 @@ class Objective:
             self._slopes = slopes
         else:
             hessian, slopes = like.hessian, like.slopes
-        # A kink that points upwards never holds an optimum, so it counts as smooth.
-        costs = np.maximum(_flat(self._costs(*self.layout.split(x))), 0)
-        return Expansion(gradient - slopes.T @ (costs * np.sign(kinks)), hessian, kinks, costs, slopes)
+        costs = _flat(self._costs(*self.layout.split(x)))
+        # A kink that points upwards never holds an optimum, so it counts as smooth, with one side's slope.
+        included = np.where(costs > 0, costs * np.sign(kinks), -costs * (kinks == 0))
+        return Expansion(gradient - slopes.T @ included, hessian, kinks, np.maximum(costs, 0), slopes)
 
     @cached_property
     def _probe(self) -> HessianProbe:
@@ -104,8 +115,13 @@ class Objective:
     def _product(self, x: Array, variable: int, directions: Array) -> Array:
         """The change in the gradient, then in the kinks, along each direction within one variable."""
         if variable not in self._products:
-            self._products[variable] = self._product_program(variable)
+            try:
+                self._products[variable] = self._product_program(variable)
+            except _NO_DERIVATIVE:
+                self._products[variable] = None
         program, point = self._products[variable], self.layout.split(x)
+        if program is None:
+            return np.array([self._difference(x, variable, direction) for direction in directions])
         size = max(1, _BATCH_CELLS // self._gradient.largest)
         blocks = []
         for start in range(0, len(directions), size):
@@ -117,6 +133,27 @@ class Objective:
             ]
             blocks.append(np.hstack([np.broadcast_to(part, (len(batch), part.shape[1])) for part in parts]))
         return np.vstack(blocks)
+
+    def _difference(self, x: Array, variable: int, direction: Array) -> Array:
+        """A product by finite differences, for an operation that has only a first derivative."""
+        layout, move = self.layout, np.zeros(len(x))
+        move[layout.spans[variable]] = direction
+        length = 1e-7 * np.min((np.abs(x) + 1e-2)[move != 0] / move[move != 0])
+        length *= 1 if np.all(x + length * move < layout.upper) else -1
+        # The signs stay as they are at x, so that no difference spans a kink.
+        signs, program = self._one_sided
+        fixed = signs(*layout.split(x))
+        ends = [_flat(program(*layout.split(point), *fixed)) for point in (x, x + length * move)]
+        return (ends[1] - ends[0]) / length
+
+    @cached_property
+    def _one_sided(self) -> tuple[Program, Program]:
+        signs = [
+            v
+            for v in ancestors(self._gradients)
+            if _applies(v, Sign) and v.owner.inputs[0] in self._arguments
+        ]
+        return Program(self._inputs, signs), Program(self._inputs + signs, self._gradients + self._arguments)
 
     def _product_program(self, variable: int) -> Program:
         source = self._inputs[variable]
@@ -142,8 +179,8 @@ def log_terms(layout: Layout) -> list[Any]:
     return densities + layout.in_values(list(model.potentials))
 
 
-def _grad(cost: Any, variables: list[Any]) -> list[Any]:
-    return list(pt.grad(cost, variables, disconnected_inputs="ignore"))
+def _grad(cost: Any, variables: list[Any]) -> Any:
+    return pt.grad(cost, variables, disconnected_inputs="ignore")
 
 
 def _absolute_values(graph: Any, inputs: list[Any]) -> list[Any]:
@@ -153,13 +190,12 @@ def _absolute_values(graph: Any, inputs: list[Any]) -> list[Any]:
         sources = variable.owner.inputs if variable.owner else []
         return [v for v in sources if getattr(v.type, "dtype", "").startswith("float")]
 
-    return [
-        variable
-        for variable in walk([graph], real_inputs)
-        if variable.owner
-        and isinstance(getattr(variable.owner.op, "scalar_op", None), Abs)
-        and not set(inputs).isdisjoint(ancestors([variable]))
-    ]
+    absolutes = (variable for variable in walk([graph], real_inputs) if _applies(variable, Abs))
+    return [variable for variable in absolutes if not set(inputs).isdisjoint(ancestors([variable]))]
+
+
+def _applies(variable: Any, operation: type) -> bool:
+    return variable.owner is not None and isinstance(getattr(variable.owner.op, "scalar_op", None), operation)
 
 
 def _flat(parts: list[Any]) -> Array:

@@ -1,8 +1,4 @@
-"""A PyMC model's free variables, laid end to end in one vector with its bounds.
-
-Bounded and simplex variables stay in their own units, so a mode on the boundary is an ordinary
-point. Other constraints (ordered, zero-sum, Cholesky) keep PyMC's transform.
-"""
+"""A PyMC model's free variables, laid end to end in one vector with its bounds."""
 
 from __future__ import annotations
 
@@ -12,15 +8,13 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
-from pymc.distributions.transforms import LogExpM1, _default_transform
 from pymc.initial_point import make_initial_point_expression
-from pymc.logprob import transforms
 from pymc.logprob.utils import replace_rvs_by_values
-from pytensor.graph.traversal import ancestors
-from pytensor.tensor import as_tensor
+from pytensor.tensor import TensorType
 
 from bayescompare.support.arrays import Array, Parameters
 from bayescompare.support.errors import listing
+from bayescompare.verification.constraints import constraint_of
 from bayescompare.verification.graphs import Program
 
 # Densities and their derivatives are often undefined on a bound, so the search stops this short of it.
@@ -34,14 +28,8 @@ class Layout:
         _require_continuous(model)
         self.model = model
         self.rvs = list(model.free_RVs)
-        bounds = [_bounds(model, rv) for rv in self.rvs]
-        self.transforms = {
-            rv: None if bound else model.rvs_to_transforms[rv]
-            for rv, bound in zip(self.rvs, bounds, strict=True)
-        }
-        self.inputs = [
-            rv.type(rv.name) if self.transforms[rv] is None else model.rvs_to_values[rv] for rv in self.rvs
-        ]
+        constraints = [constraint_of(model, rv) for rv in self.rvs]
+        self.transforms = {rv: c.transform for rv, c in zip(self.rvs, constraints, strict=True)}
         initial = make_initial_point_expression(
             free_rvs=self.rvs,
             rvs_to_transforms=self.transforms,
@@ -50,17 +38,22 @@ class Layout:
         )
         start = Program([], initial)()
         self.shapes = [np.shape(value) for value in start]
+        self.inputs = [
+            (rv if c.transform is None else start).type(rv.name)
+            for rv, c, start in zip(self.rvs, constraints, initial, strict=True)
+        ]
         ends = np.cumsum([np.size(value) for value in start])
         self.spans = [slice(end - np.size(value), end) for end, value in zip(ends, start, strict=True)]
         self.size = int(ends[-1])
 
-        self.edges = [self.join([(b or (-np.inf, np.inf))[side] for b in bounds]) for side in (0, 1)]
+        lower = [c.lower_for(shape) for c, shape in zip(constraints, self.shapes, strict=True)]
+        self.edges = self.join(lower), self.join([c.upper for c in constraints])
         self.lower, self.upper = _inside(self.edges[0], 1), _inside(self.edges[1], -1)
         self.start = np.clip(self.join(start), self.lower, self.upper)
         self.simplexes = [  # each row holds positions that sum to one
             np.arange(span.start, span.stop).reshape(-1, shape[-1])
-            for rv, span, shape in zip(self.rvs, self.spans, self.shapes, strict=True)
-            if isinstance(_transform(model, rv), transforms.SimplexTransform)
+            for c, span, shape in zip(constraints, self.spans, self.shapes, strict=True)
+            if c.is_simplex
         ]
         self.scales = np.isfinite(self.lower) & np.isinf(self.upper)  # bounded below only, like a σ
         for rows in self.simplexes:
@@ -112,31 +105,13 @@ def variable_names(model: pm.Model) -> list[str]:
 def _require_continuous(model: pm.Model) -> None:
     if not variable_names(model) or not model.free_RVs:
         raise ValueError("The model has no free variable, so it has no mode to find.")
+    if any(not isinstance(rv.type, TensorType) for rv in model.basic_RVs):
+        raise ValueError("Models written with pymc.dims are not supported; use the distributions in pymc.")
     if discrete := [rv.name for rv in model.free_RVs if not rv.dtype.startswith("float")]:
         raise ValueError(
             f"The mode needs continuous parameters, and these are discrete: {listing(discrete)}. "
             "Observe them or marginalise them out."
         )
-
-
-def _transform(model: pm.Model, rv: Any) -> Any:
-    """Turning a transform off does not remove the bounds that it stood for."""
-    return model.rvs_to_transforms[rv] or _default_transform(rv.owner.op, rv)
-
-
-def _bounds(model: pm.Model, rv: Any) -> tuple[Any, Any] | None:
-    """The fixed bounds that the variable's transform stands for, if that is all it does."""
-    transform = _transform(model, rv)
-    if isinstance(transform, transforms.LogTransform | transforms.SimplexTransform | LogExpM1):
-        return 0.0, np.inf
-    if isinstance(transform, transforms.LogOddsTransform):
-        return 0.0, 1.0
-    if isinstance(transform, transforms.IntervalTransform):
-        ends = [as_tensor(end) for end in transform.get_a_and_b(rv.owner.inputs)[:2]]
-        if set(model.basic_RVs).isdisjoint(ancestors(ends)):
-            lower, upper = Program([], ends)()
-            return lower, upper
-    return None
 
 
 def _inside(edge: Array, inwards: int) -> Array:

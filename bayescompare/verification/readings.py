@@ -16,6 +16,7 @@ from bayescompare.estimators.problem import Problem
 from bayescompare.estimators.regression import RegressionProblem
 from bayescompare.support.arrays import Array, Parameters
 from bayescompare.support.errors import listing
+from bayescompare.verification.parameters import variable_names
 
 
 @dataclass(frozen=True)
@@ -65,13 +66,18 @@ class UserReading(Reading):
         if reference is not None and shape and value.shape == (shape[0] - 1, *shape[1:]):
             return np.insert(value, reference, 0, axis=0)
         raise ValueError(
-            f"The PyMC model's {self.names[name]!r} has shape {value.T.shape if self.transposed else value.shape}, "
+            f"The PyMC model's {self.names[name]!r} has shape {value.shape}, "
             f"but this model's {name} has shape {shape}. Build both on the same columns and classes."
         )
 
 
-def matched_names(problem: Problem, available: list[str], names: Mapping[str, str] | None) -> dict[str, str]:
-    """Their variable for each of ours. The noise level may be absent, as may an intercept that is fixed."""
+def matched_names(
+    problem: Problem, available: list[str], names: Mapping[str, str] | None
+) -> dict[str, str] | None:
+    """Their variable for each of ours, or None if their model names its variables as ours does.
+
+    The noise level may be absent, as may an intercept that is fixed.
+    """
     names = dict(names or {})
     if unknown := [name for name in names if name not in problem.dims]:
         raise ValueError(
@@ -80,6 +86,8 @@ def matched_names(problem: Problem, available: list[str], names: Mapping[str, st
         )
     optional = {"sigma"} | (set() if getattr(problem, "has_intercept", True) else {"intercept"})
     wanted = {name: name for name in problem.dims if name in available or name not in optional} | names
+    if not names and not set(wanted) <= set(available) and available == variable_names(problem.to_pymc()):
+        return None
     for ours, theirs in wanted.items():
         if theirs not in available:
             raise ValueError(

@@ -96,7 +96,7 @@ class Foreign:
 
     def _gaussian(self) -> NaiveBayes:
         share, weights = self.final.var_smoothing, read_weights(self.sample_weight, len(self.numbers))
-        # Theirs is a share of the widest scaled column over all rows; ours of the widest raw one, over rows that count.
+        # Theirs is a share of the widest scaled column; ours of the widest raw one, without rows of weight 0.
         widest = (self.numbers if weights is None else self.numbers[weights > 0]).var(0).max()
         if share and widest and (self.is_scaled or weights is not None):
             share = (share * self._scaled().var(0).max() * self.scale**2 / widest).tolist()
@@ -182,8 +182,8 @@ class Foreign:
             return float(gap), f"The fitted {name} is at its own optimum, to {size}."
         advice = "lower its tol and raise its max_iter" if hasattr(final, "max_iter") else "check its rows"
         return float(gap), (
-            f"The fitted {name} stopped short of its own optimum by {size}. The table shows the optimum itself; "
-            f"to reach it, {advice}."
+            f"The fitted {name} stopped short of its own optimum by {size}. "
+            f"The table shows the optimum itself; to reach it, {advice}."
         )
 
 
@@ -202,8 +202,8 @@ def _steps(estimator: Any) -> tuple[Any, Any]:
         )
     if odd := [step for step in before if type(step) is not StandardScaler] or before[1:]:
         raise ValueError(
-            f"The pipeline's {type(odd[0]).__name__} step has no equivalent: only one StandardScaler may come "
-            "before the model. Pass the last step, with X as that step sees it."
+            f"The pipeline's {type(odd[0]).__name__} step has no equivalent: only one StandardScaler may "
+            "come before the model. Pass the last step, with X as that step sees it."
         )
     return next(iter(before), None), final
 

@@ -1,0 +1,150 @@
+"""Newton's method on a PyMC model's objective, stopped by the optimality conditions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from numbers import Integral
+
+import numpy as np
+
+from bayescompare.support.arrays import Array
+from bayescompare.support.errors import ConvergenceError
+from bayescompare.support.words import counted
+from bayescompare.verification.newton_step import Step, newton_step, rounding_error
+from bayescompare.verification.objective import Expansion, Objective
+from bayescompare.verification.runaway import require_bounded, require_no_escape
+from bayescompare.verification.scales import settle_scales
+
+DEFAULT_MAX_ITER = 300
+
+
+@dataclass(frozen=True)
+class Mode:
+    x: Array
+    units: Array  # each parameter's standard deviation, given the others
+    distance: float  # of the last Newton step, in standard deviations: the optimality conditions' residual
+    limit: float  # what rounding error allows that distance to be
+    iterations: int
+
+
+def search(objective: Objective, max_iter: int | None = None) -> Mode:
+    """Raises `NoFiniteOptimumError` or `ConvergenceError` unless it ends at a mode."""
+    max_iter, state = _checked(max_iter), _Search(objective)
+    for iteration in range(max_iter):
+        if state.iterate(iteration):
+            return Mode(state.x, state.units, state.distance, state.limit, iteration + 1)
+    raise ConvergenceError(
+        f"The search for the mode did not converge in {counted(max_iter, 'Newton step')}: the last was "
+        f"{state.distance:.2g} standard deviations long. Raise max_iter, or give tighter priors."
+    )
+
+
+class _Search:
+    units: Array
+    limit: float
+
+    def __init__(self, objective: Objective) -> None:
+        self.objective, self.layout = objective, objective.layout
+        self.x, self.value = self.layout.start, objective.value(self.layout.start)
+        if not np.isfinite(self.value):
+            raise ValueError(
+                "The model's log density is not finite at its initial point. "
+                "Run model.debug() to see why, or give its variables an initval."
+            )
+        self.distance, self.stuck = np.inf, 0
+        self.nearby: Expansion | None = None  # so close that its Hessian still serves
+        self.basin: Expansion | None = None  # the first expansion within a standard deviation of the end
+
+    def iterate(self, iteration: int) -> bool:
+        """Take one step, and say whether it ended at the mode."""
+        objective, scales, previous = self.objective, self.layout.scales, self.distance
+        local = objective.expand(self.x, like=self.nearby)
+        if not (np.isfinite(local.gradient).all() and np.isfinite(local.hessian.sum())):
+            raise ConvergenceError(
+                "The search for the mode reached a point whose derivatives are not finite."
+            )
+        # Until the scales suit the data, their joint step with the rest means nothing.
+        first = iteration == 0 and bool(scales.any())
+        step = newton_step(local, self.x, self.layout, hold_scales=first, patient=iteration % 4 != 3)
+        require_bounded(self.layout, self.x, local, step)
+        settled = self._is_settled(local, step)
+        if not settled and (self.distance > 10 * step.size or step.size > 1e5 or iteration % 20 == 19):
+            require_no_escape(objective, self.x, self.value, local, step, self.basin)
+
+        self.x, self.value, length = _advance(objective, self.x, self.value, local, step)
+        if not self._left_saddle(step) and settled:
+            return True
+        if step.partial or length < 1 or np.any(np.abs(step.move[scales]) > 0.2 * np.abs(self.x[scales])):
+            self.x, self.value = settle_scales(objective, self.x, self.value)
+        self._require_progress(length)
+        # While steps shrink this fast the Hessian hardly changes, and it is the costly part.
+        close = self.distance < previous / 30 < np.inf and length == 1 and not step.partial
+        self.nearby = local if close and self.basin is not None else None
+        return False
+
+    def _is_settled(self, local: Expansion, step: Step) -> bool:
+        """Whether the step is negligible, or as short as rounding error lets it get."""
+        if self.basin is None and step.size < 0.3 and not step.partial:
+            self.basin = local
+        previous, self.units, blur = self.distance, step.units, rounding_error(self.x, step.units)
+        # A runaway also takes ever shorter steps by its own fading curvature, but not by the basin's.
+        self.distance = max(step.size, abs(step.move @ (self.basin or local).hessian @ step.move) ** 0.5)
+        self.limit = min(1e-6 + 1e7 * blur, max(1e-4, 10 * blur))
+        return not step.partial and (self.distance < 1e-9 or previous / 2 < self.distance < self.limit)
+
+    def _left_saddle(self, step: Step) -> bool:
+        """Newton's steps cannot break a symmetry, but one along negative curvature can."""
+        for length in (10, -10, 1, -1, 0.01, -0.01) if step.size < 1 and step.descent.any() else ():
+            trial = self.x + length * step.descent
+            if (value := self.objective.value(trial)) < self.value - 1e-9:
+                self.x, self.value, self.basin, self.distance = trial, value, None, np.inf
+                return True
+        return False
+
+    def _require_progress(self, length: float) -> None:
+        self.stuck = self.stuck + 1 if length < 1e-5 else 0
+        if self.stuck == 8:
+            raise ConvergenceError(
+                "The search for the mode is stuck where the density has a corner or a cliff. Write corners "
+                "with abs(), as in max(0, z) = (z + abs(z)) / 2, and limits as a variable's own bounds."
+            )
+
+
+def _checked(max_iter: int | None) -> int:
+    if max_iter is None:
+        return DEFAULT_MAX_ITER
+    if not isinstance(max_iter, Integral) or max_iter < 1:
+        raise ValueError(f"max_iter={max_iter!r} is not valid; give a whole number of at least 1.")
+    return int(max_iter)
+
+
+def _advance(
+    objective: Objective, x: Array, value: float, local: Expansion, step: Step
+) -> tuple[Array, float, float]:
+    """The longest part of the step that lowers the objective: the point, its value and that part."""
+    layout = objective.layout
+    noise = 1e-13 * (1 + abs(value)) + 10 * rounding_error(x, step.units)
+    for length in np.concatenate([0.5 ** np.arange(4), 0.1 ** np.arange(2, 30)]):
+        trial = np.clip(x + length * step.move, layout.lower, layout.upper)
+        chosen = step.at_kink & ((length == 1) | (local.kinks == 0))
+        trial = _onto_kinks(objective, trial, local, step, chosen)
+        reached = objective.value(trial)
+        if -np.inf < reached <= value - 1e-4 * length * step.size**2 + noise:
+            return trial, reached, length
+    return x, value, 0.0
+
+
+def _onto_kinks(objective: Objective, x: Array, local: Expansion, step: Step, chosen: Array) -> Array:
+    """Move one parameter of each chosen kink by the last few digits that put it exactly there."""
+    if not chosen.any():
+        return x
+    slopes = local.slopes[chosen]
+    # A parameter that many kinks share, such as their common location, is the one to leave alone.
+    shared = np.maximum(np.bincount(slopes.indices, minlength=len(x)), 1)
+    pivots = (abs(slopes) * (step.units / shared**2)).tocsr().argmax(axis=1)
+    alone = np.bincount(pivots)[pivots] == 1
+    x, zeroed = x.copy(), x.copy()
+    x[pivots[alone]] -= (objective.kinks(x)[chosen] / slopes[np.arange(len(pivots)), pivots])[alone]
+    zeroed[pivots] = 0
+    x[pivots[objective.kinks(zeroed)[chosen] == 0]] = 0
+    return np.clip(x, objective.layout.lower, objective.layout.upper)
