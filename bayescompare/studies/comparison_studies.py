@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 
@@ -16,26 +15,38 @@ from bayescompare.support.errors import ConvergenceError
 from bayescompare.support.progress import track
 from bayescompare.support.results import Result
 
+MOST_ROWS = 5000
+
 
 def side_studies(problems: dict[str, Problem], data: Dataset, seed: int) -> dict[str, Result]:
     """`problems` are best first. A study that does not apply to this table is skipped."""
-    done: dict[str, Any] = {}
     plans: dict[str, Callable[[], Result]] = {
-        "learning_curves": lambda: learning_curves(
-            {name: problem.estimator for name, problem in problems.items()},
-            data,
-            sizes=5,
-            rounds=4,
-            max_rows=2000,
-            seed=seed,
-        ),
-        "feature_ranking": lambda: rank_features(data, max_rows=5000, seed=seed),
+        "learning_curves": lambda: _curves(problems, data, seed),
+        "penalty_path": lambda: _path(problems),
+        "feature_ranking": lambda: rank_features(data, max_rows=MOST_ROWS, seed=seed),
         "surfaces": lambda: decision_surfaces(data, resolution=40, draws=400, max_rows=500, seed=seed),
     }
-    if penalised := [p for p in problems.values() if p.prior and np.any(p.prior.l1 + p.prior.l2)]:
-        sparse = [p for p in penalised if p.prior and np.any(p.prior.l1)]
-        plans["penalty_path"] = lambda: path_of((sparse or penalised)[0])
+    done = {}
     for name in track(plans, "Studies"):
         with suppress(ValueError, ConvergenceError):
             done[name] = plans[name]()
     return done
+
+
+def _curves(problems: dict[str, Problem], data: Dataset, seed: int) -> Result:
+    """Cross-validating an L1 strength at every point costs more than all the rest, so only a winner gets it."""
+    models = {name: problem.estimator for name, problem in problems.items()}
+    costly = [name for name, model in models.items() if getattr(model, "prior", None) == "laplace"]
+    kept = {
+        name: model for place, (name, model) in enumerate(models.items()) if not place or name not in costly
+    }
+    rounds = 4 if kept.keys() & costly else 8
+    return learning_curves(kept, data, sizes=5, rounds=rounds, max_rows=MOST_ROWS // 2, seed=seed)
+
+
+def _path(problems: dict[str, Problem]) -> Result:
+    """Of the best model with an L1 penalty, whose terms enter one by one; else of any with a penalty."""
+    penalised = [(p, p.prior) for p in problems.values() if p.prior and np.any(p.prior.l1 + p.prior.l2)]
+    if not penalised:
+        raise ValueError("No model has a penalty.")
+    return path_of(max(penalised, key=lambda pair: np.any(pair[1].l1))[0])
