@@ -2,42 +2,89 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
 import numpy as np
-from scipy.linalg import cholesky, eigh, qr, solve, solve_triangular
+from scipy.linalg import cholesky, eigh, qr, solve_triangular
 
+from bayescompare.posterior.trajectories import Target, advance, new_trace, turns
 from bayescompare.solvers.densities import Density
-from bayescompare.support.arrays import Array
+from bayescompare.support.arrays import Array, row_blocks
 
 
+@dataclass(frozen=True)
+class Stretch:
+    """For each chain: a unit direction, along which z becomes `shift + factor·z`."""
+
+    directions: Array
+    shift: Array
+    factor: Array
+
+    def along(self, z: Array) -> Array:
+        return np.vecdot(z, self.directions)
+
+    def applied(self, z: Array) -> Array:
+        return z + (self.shift + (self.factor - 1) * self.along(z))[:, None] * self.directions
+
+    def take(self, chains: Array | slice) -> Stretch:
+        return Stretch(self.directions[chains], self.shift[chains], self.factor[chains])
+
+
+@dataclass(frozen=True)
 class Frame:
     """A density at `centre + z @ root`, as a function of z, which is chains × dimensions."""
 
-    def __init__(self, density: Density, centre: Array, root: Array, omit: int | None = None) -> None:
-        self.density, self.omit = density, omit
-        self.centre, self.root = centre.astype(density.dtype), np.ascontiguousarray(root, density.dtype)
-        self.l1 = density.l1.astype(density.dtype) if density.l1.any() else None
-        self.sharpness = 1 / np.linalg.norm(self.root, axis=0)
+    density: Density
+    centre: Array
+    root: Array
+    omit: Array = field(default_factory=lambda: np.empty(0, int))  # a row for each chain, or one for all
+    stretch: Stretch | None = None  # likewise
+
+    @classmethod
+    def at_mode(cls, density: Density) -> Frame:
+        return cls(density, density.mode.astype(density.dtype), density.root.astype(density.dtype, order="C"))
+
+    @cached_property
+    def sd(self) -> Array:
+        return np.linalg.norm(self.root, axis=0)
 
     def place(self, z: Array) -> Array:
-        return self.centre + z @ self.root
+        return self.centre + (z if self.stretch is None else self.stretch.applied(z)) @ self.root
 
-    def locate(self, points: Array) -> Array:
-        """The inverse of `place`."""
-        return solve(self.root.T.astype(float), (points - self.centre).T).T.astype(self.density.dtype)
+    def target(self, chains: slice, blur: float) -> Target:
+        """What the compiled sampler takes for these chains. Kinks are rounded over `blur` sds."""
+        dtype, (_, rows, width) = self.density.dtype, self.density.terms.matrix.shape
+        count, size = chains.stop - chains.start, len(self.centre)
+        which = np.arange(chains.start, chains.stop) % len(self.omit) if len(self.omit) else self.omit
+        none = Stretch(np.empty((0, size), dtype), np.empty(0), np.empty(0))
+        stretch = none if self.stretch is None else self.stretch.take(which)
+        return Target(
+            self.density.terms,
+            self.density.omitted(self.omit[which]),
+            self.centre,
+            self.root,
+            1 / (blur * self.sd),
+            stretch.directions,
+            stretch.shift,
+            stretch.factor,
+            np.empty((3, count, size), dtype),
+            np.empty((count * size // width + 2, rows), dtype),
+        )
 
-    def gradient(self, z: Array, blur: float) -> Array:
-        points = self.place(z)
-        return self._pulled(self.density.gradient(points, self._omitted(z)), points, blur)
-
-    def evaluate(self, z: Array, blur: float) -> tuple[Array, Array]:
-        """The exact energy, and `gradient`."""
-        points = self.place(z)
-        energy, gradient = self.density.evaluate(points, self._omitted(z))
-        return energy, self._pulled(gradient, points, blur)
+    def evaluate(self, z: Array, blur: float = 0.3) -> tuple[Array, Array]:
+        """The energy at each z, and its gradient. A trajectory of no length from nowhere finds them."""
+        energy, gradient = np.empty(len(z)), np.empty(z.shape, self.density.dtype)
+        for chains in row_blocks(len(z), 1, 64):
+            trace = new_trace(1, z[chains].astype(gradient.dtype), 0.0, np.inf)
+            still, any_error = np.zeros_like(trace.z), np.zeros_like(trace.error)
+            advance(self.target(chains, blur), trace, still, any_error, turns(np.zeros(1), still.dtype), 1)
+            energy[chains], gradient[chains] = trace.potential[1], trace.gradient[1]
+        return energy, gradient
 
     def improved(self, z: Array, gradients: Array) -> tuple[Frame, Array]:
         """The frame of the Gaussian that best matches these draws and gradients, and the draws in it."""
-        z, gradients = z.astype(float), gradients.astype(float)
+        dtype, z, gradients = self.density.dtype, z.astype(float), gradients.astype(float)
         mean, slope = z.mean(0), gradients.mean(0)
         basis, variances = _principal_variances(z - mean, gradients - slope)
 
@@ -45,39 +92,8 @@ class Frame:
             return rows + (rows @ basis * (variances**power - 1)) @ basis.T
 
         shift = mean - scaled(slope, 1)
-        frame = Frame(self.density, self.place(shift), scaled(self.root.T, 0.5).T, self.omit)
-        return frame, scaled(z - shift, -0.5).astype(self.density.dtype)
-
-    def _omitted(self, z: Array) -> Array | None:
-        return None if self.omit is None else np.full(len(z), self.omit)
-
-    def _pulled(self, gradient: Array, points: Array, blur: float) -> Array:
-        if self.l1 is not None:
-            # Each crossing of a kink would add to a trajectory's error; one rounded over `blur` sds does not.
-            gradient += self.l1 * (points * (self.sharpness / blur)).clip(-1, 1)
-        return gradient @ self.root.T
-
-
-class StretchedFrame(Frame):
-    """Each chain omits a row of its own, and is shifted and stretched along the direction that this frees."""
-
-    def __init__(self, base: Frame, rows: Array, directions: Array) -> None:
-        vars(self).update(vars(base))
-        self.rows, self.directions = rows, directions
-        self.shift, self.stretch = np.zeros_like(directions[:, 0]), np.ones_like(directions[:, 0])
-
-    def along(self, z: Array) -> Array:
-        return np.vecdot(z, self.directions)
-
-    def place(self, z: Array) -> Array:
-        return super().place(z + (self.shift + (self.stretch - 1) * self.along(z))[:, None] * self.directions)
-
-    def _omitted(self, z: Array) -> Array:
-        return np.broadcast_to(self.rows, len(z))
-
-    def _pulled(self, gradient: Array, points: Array, blur: float) -> Array:
-        pulled = super()._pulled(gradient, points, blur)
-        return pulled + ((self.stretch - 1) * self.along(pulled))[:, None] * self.directions
+        centre, root = self.place(shift).astype(dtype), scaled(self.root.T, 0.5).T.astype(dtype, order="C")
+        return replace(self, centre=centre, root=root), scaled(z - shift, -0.5).astype(dtype)
 
 
 def _principal_variances(z: Array, gradients: Array) -> tuple[Array, Array]:

@@ -57,8 +57,8 @@ def optional_group(name: str, problem: Problem, run: Run, seed: int) -> xr.Datas
     data, rows = problem.data, np.arange(len(problem.data))
     if len(rows) * run.count > MAX_POINTWISE:
         raise TooLargeError(
-            f"{name} would hold {run.count:,} draws of {len(rows):,} rows; the limit is {MAX_POINTWISE:,} values. "
-            "Use fewer draws, or loo() and predictive_sample(), which hold no such array."
+            f"{name} would hold {run.count:,} draws of {len(rows):,} rows; the limit is {MAX_POINTWISE:,} "
+            "values. Use fewer draws, or loo() and predictive_sample(), which hold no such array."
         )
     if name == "log_likelihood":
         return _pointwise(lambda part: problem.log_likelihood(draws, part), data, rows, run.chains, run.count)

@@ -1,49 +1,54 @@
-"""Split Hamiltonian Monte Carlo (Shahbaba et al., 2014), with every chain a row of one matrix.
-
-In a good frame the posterior is nearly a standard Gaussian, under which position and momentum just
-rotate. That part is integrated exactly, and kicks supply the rest, so few steps reach a fresh draw.
-"""
+"""HMC's chains: warming up, tuning the step, and running on until there are enough draws."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
 from math import ceil, exp, pi
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
+from bayescompare.estimators.problem import Problem
 from bayescompare.posterior.frames import Frame
+from bayescompare.posterior.runs import Run
+from bayescompare.posterior.trajectories import Trace, advance, new_trace, turns
 from bayescompare.support.arrays import Array
-from bayescompare.support.progress import Task
+from bayescompare.support.progress import progress
 
 _ANGLE = 0.58 * pi  # a quarter turn forgets the start; a little more makes up for rejections
 _ACCEPTANCE = 0.83
-_MOST_STEPS = 200
+_MOST_STEPS = 1000
 _DIVERGENCE = 1000  # the error in energy past which Stan and PyMC call a trajectory divergent
+_ALARMING = 40  # an error that foretells divergences in a longer run
 _WINDOWS = (8, 12, 18, 27, 40, 60, 90, 135)  # iterations between one frame and the next
-
-
-@dataclass
-class Trace:
-    """Iterations × chains × …"""
-
-    z: Array
-    gradient: Array
-    potential: Array  # the negative log density
-    energy: Array  # with the momentum's
-    acceptance: Array
-    diverging: Array
+# Work is counted in multiplications, not timed, so that a seed gives the same draws on a busy machine.
+_WORTH_A_THREAD = 1e7
+_BETWEEN_SIGNALS = 2e9  # compiled code does not hear Ctrl-C
 
 
 class Chains:
     def __init__(self, frame: Frame, z: Array, rng: np.random.Generator, step: float = 0.7) -> None:
-        self.frame, self.z, self.rng, self.step = frame, z, rng, step
+        self.rng, self.step = rng, step
+        self.move(frame, z)
 
     @classmethod
     def scattered(cls, frame: Frame, count: int, rng: np.random.Generator) -> Chains:
-        """Chains that start at draws from the frame's Gaussian, or at its centre where that has no density."""
-        z = rng.standard_normal((count, len(frame.centre))).astype(frame.density.dtype)
-        z[~np.isfinite(frame.evaluate(z, 1.0)[0])] = 0
+        """Start at draws from the frame's Gaussian, pulled in where the posterior falls off much faster."""
+        size = len(frame.centre)
+        z = rng.standard_normal((count, size))
+        highest = frame.evaluate(np.zeros((1, size)))[0] + 2 * size + 10
+        for _ in range(40):
+            if not (is_far := ~(frame.evaluate(z)[0] < highest)).any():
+                break
+            z[is_far] *= 0.6
         return cls(frame, z, rng)
+
+    def move(self, frame: Frame, z: Array) -> None:
+        self.frame, self.z = frame, z.astype(frame.density.dtype)
+        self.potential, self.gradient = frame.evaluate(z, self.blur)
 
     @property
     def steps(self) -> int:
@@ -51,70 +56,139 @@ class Chains:
 
     @property
     def blur(self) -> float:
-        """How many sds to round a kink over: about one step."""
+        """Each crossing of a kink adds to a trajectory's error, unless it is rounded over about a step."""
         return min(_ANGLE / self.steps, 0.7)
+
+    @property
+    def work(self) -> float:
+        """Of one iteration."""
+        (chains, size), (blocks, rows, width) = self.z.shape, self.frame.density.terms.matrix.shape
+        return 2.0 * self.steps * chains * size * (size + blocks * rows * (1 + 20 / width))
 
     def warm_up(self) -> None:
         """Refit the frame to ever longer windows until that stops helping, tuning the step throughout."""
         mismatch = np.inf
         for iterations in _WINDOWS:
-            trace = self.run(iterations, tune=True)
-            if self.steps == 1 and trace.acceptance[iterations // 2 :].mean() > _ACCEPTANCE:
-                return
+            trace = self.tune(iterations)
+            if self.steps == 1 and acceptance(trace)[iterations // 2 :].mean() > _ACCEPTANCE:
+                break
             z, gradients = (a[iterations // 4 :].reshape(-1, a.shape[-1]) for a in (trace.z, trace.gradient))
             previous, mismatch = mismatch, np.square(gradients - z).mean()
-            previous_frame = self.frame
-            self.frame, moved = self.frame.improved(z, gradients)
-            self.z = moved[-len(self.z) :]
-            growth = np.abs(np.log(previous_frame.sharpness / self.frame.sharpness)).max()
-            if mismatch > 0.8 * previous and growth < 0.15 and len(z) > len(z.T):
+            frame, moved = self.frame.improved(z, gradients)
+            change = np.abs(np.log(frame.sd / self.frame.sd)).max()
+            self.move(frame, moved[-len(self.z) :])
+            if mismatch > 0.8 * previous and change < 0.15 and len(z) > len(z.T):
+                self.tune(12)
                 break
-        self.run(12, tune=True)
 
-    @np.errstate(all="ignore")
-    def run(self, iterations: int, tune: bool = False, task: Task | None = None) -> Trace:
-        z, shape = self.z, (iterations, len(self.z))
-        trace = Trace(
-            *np.empty((2, *shape, z.shape[1]), z.dtype), *np.empty((3, *shape)), np.empty(shape, bool)
-        )
-        potential, gradient = self.frame.evaluate(z, self.blur)
-        thresholds = self.rng.standard_exponential(shape)
-        for at in range(iterations):
-            momentum = self.rng.standard_normal(z.shape, z.dtype)
-            before = potential + np.vecdot(momentum, momentum) / 2
-            end, end_potential, end_gradient, momentum = self._trajectory(z, gradient, momentum)
-            after = end_potential + np.vecdot(momentum, momentum) / 2
-            error = after - before
-            accepted = error < thresholds[at]
-            z = trace.z[at] = np.where(accepted[:, None], end, z)
-            gradient = trace.gradient[at] = np.where(accepted[:, None], end_gradient, gradient)
-            potential = trace.potential[at] = np.where(accepted, end_potential, potential)
-            trace.energy[at] = np.where(accepted, after, before)
-            trace.acceptance[at] = np.fmax(np.exp(-np.maximum(error, 0)), 0)
-            # Ending outside the support is an ordinary rejection.
-            trace.diverging[at] = ~(error < _DIVERGENCE) & (end_potential != np.inf)
-            if tune:
-                self._tune(trace.acceptance[at].mean(), 2.0 if at < 4 else 0.7)
-            if task:
-                task.advance(len(z))
-        self.z = z
-        return trace
+    def tune(self, iterations: int) -> Trace:
+        """Run while adapting the step, which ends at its average over the later iterations."""
+        traces, steps = [], []
+        for at in range(0, iterations, 2):
+            traces.append(trace := self.run(2))
+            surplus = acceptance(trace).mean() - _ACCEPTANCE - 0.1 * (trace.error > _ALARMING).any()
+            # Where one step fewer is much worse than this, the average would settle between the two.
+            self._set_step(self.step * exp((3.0 if at < 4 else 1.2) * min(surplus, 0.08)))
+            steps.append(self.step)
+        self.step = exp(np.log(steps[len(steps) // 2 :]).mean())
+        self.move(self.frame, self.z)  # the gradient in hand was blurred for another step
+        return joined(traces)
 
     def shorten_step(self) -> None:
-        self.step = max(_ANGLE / self.steps / 2, _ANGLE / _MOST_STEPS)
+        self._set_step(_ANGLE / self.steps / 1.5)
+        self.move(self.frame, self.z)
 
-    def _tune(self, acceptance: float, rate: float) -> None:
-        self.step = min(max(self.step * exp(rate * (acceptance - _ACCEPTANCE)), _ANGLE / _MOST_STEPS), 2.2)
-
-    def _trajectory(self, z: Array, gradient: Array, momentum: Array) -> tuple[Array, Array, Array, Array]:
-        steps, blur = self.steps, self.blur
+    def run(self, iterations: int) -> Trace:
         # Lengths vary, so that no direction can return to where it began every time.
-        step = self.rng.uniform(0.8, 1.2) * _ANGLE / steps
-        cos, sin = float(np.cos(step)), float(np.sin(step))
-        momentum = momentum - step / 2 * (gradient - z)
-        for remaining in reversed(range(steps)):
-            z, momentum = cos * z + sin * momentum, cos * momentum - sin * z
-            if remaining:
-                momentum -= step * (self.frame.gradient(z, blur) - z)
-        potential, gradient = self.frame.evaluate(z, blur)
-        return z, potential, gradient, momentum - step / 2 * (gradient - z)
+        angles = turns(self.rng.uniform(0.8, 1.2, iterations) * _ANGLE / self.steps, self.z.dtype)
+        count = len(self.z)
+
+        def prepared(chains: slice) -> tuple:
+            trace = new_trace(iterations, self.z[chains], self.gradient[chains], self.potential[chains])
+            momenta = self.rng.standard_normal(trace.z[1:].shape, self.z.dtype)
+            thresholds = self.rng.standard_exponential(momenta.shape[:2])
+            return self.frame.target(chains, self.blur), trace, momenta, thresholds, angles, self.steps
+
+        if iterations * self.work < _WORTH_A_THREAD:
+            advance(*(whole := prepared(slice(0, count))))
+            trace = Trace(*(values[1:] for values in whole[1]))
+        else:
+            first, second = prepared(slice(0, count // 2)), prepared(slice(count // 2, count))
+            with ThreadPoolExecutor(1) as pool:
+                other = pool.submit(advance, *second)
+                advance(*first)
+                other.result()
+            trace = Trace(*(np.concatenate(pair, 1)[1:] for pair in zip(first[1], second[1], strict=True)))
+        self.z, self.gradient, self.potential = trace.z[-1], trace.gradient[-1], trace.potential[-1]
+        return trace
+
+    def run_piece(self, most: int) -> Trace:
+        """Up to `most` iterations: few enough to look up from in time."""
+        return self.run(min(max(1, int(_BETWEEN_SIGNALS / self.work)), 125, most))
+
+    def draw(self, iterations: int) -> Trace:
+        traces = []
+        while iterations:
+            traces.append(self.run_piece(iterations))
+            iterations -= len(traces[-1].z)
+        return joined(traces)
+
+    def _set_step(self, step: float) -> None:
+        self.step = min(max(step, _ANGLE / _MOST_STEPS), 2.2)
+
+
+def acceptance(trace: Trace) -> Array:
+    return np.fmax(np.exp(-np.maximum(trace.error, 0)), 0)
+
+
+def joined(traces: list[Trace]) -> Trace:
+    return Trace(*map(np.concatenate, zip(*traces, strict=True)))
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """The chains have their own threads, and these products are too thin for BLAS to share out."""
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        yield
+
+
+_thread_pools = cache(ThreadpoolController)
+
+
+def hmc_runs(problem: Problem, count: int, rng: np.random.Generator) -> Generator[Run, int]:
+    """Send a larger count to have the same chains run on."""
+    with progress("Warming up"):
+        density = problem.density()
+        with one_blas_thread():
+            chains = Chains.scattered(Frame.at_mode(density), 16, rng)
+            chains.warm_up()
+    # More chains are quicker a draw, but R-hat needs each to be long, the more so far from a Gaussian.
+    shortest = 250 if chains.steps <= 2 else 500
+    number = next(n for n in (16, 8, 4) if n == 4 or (count >= n * shortest and count % n == 0))
+    chains.move(chains.frame, chains.z[:number])
+    traces: list[Trace] = []
+    while True:
+        with one_blas_thread():
+            _fill(chains, traces, ceil(count / number))
+        trace = joined(traces)
+        points = chains.frame.place(trace.z.swapaxes(0, 1).reshape(-1, len(density.mode)))
+        stats = {
+            "lp": -trace.potential.T,
+            "energy": trace.energy.T,
+            "acceptance_rate": acceptance(trace).T,
+            "step_size": np.full(trace.error.T.shape, _ANGLE / chains.steps),
+            "diverging": trace.error.T > _DIVERGENCE,
+        }
+        count = yield Run("hmc", number, len(points), density.states(points), stats)
+
+
+def _fill(chains: Chains, traces: list[Trace], iterations: int) -> None:
+    """Add to `traces` until they are this long. If the step proves too large, start over with less."""
+    with progress("Sampling", total=iterations) as task:
+        while (done := sum(len(trace.z) for trace in traces)) < iterations:
+            task.done = done
+            traces.append(trace := chains.run_piece(iterations - done))
+            is_stuck = done < 50 <= done + len(trace.z) and acceptance(joined(traces)).mean() < 0.72
+            if (is_stuck or (trace.error > _DIVERGENCE).any()) and chains.steps < _MOST_STEPS:
+                chains.shorten_step()
+                traces.clear()

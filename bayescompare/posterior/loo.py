@@ -13,7 +13,6 @@ from bayescompare.data.dataset import Dataset
 from bayescompare.estimators.problem import Problem
 from bayescompare.posterior.groups import row_labels
 from bayescompare.posterior.psis import GOOD_K, Reweighting
-from bayescompare.posterior.refits import refit
 from bayescompare.posterior.runs import Run, evenly, take
 from bayescompare.support.arrays import Array, row_blocks
 from bayescompare.support.errors import listing
@@ -67,6 +66,8 @@ def leave_one_out(problem: Problem, run: Run, rows: Any, rng: np.random.Generato
         held = Reweighting(problem, run, rows, rng)
         first_k, refitted = held.k.copy(), rows[held.unreliable]
         if len(refitted):
+            from bayescompare.posterior.refits import refit  # Numba is slow to import
+
             refit(held, rng)
             notes.append(
                 f"Refitted without each of {counted(len(refitted), 'row')} whose PSIS estimate was unreliable."

@@ -67,7 +67,7 @@ class Posterior(Result):
 
         from bayescompare.posterior.groups import first_groups
 
-        tree = xr.DataTree.from_dict(first_groups(self.problem, self.run, self.reported))
+        tree = xr.DataTree.from_dict(first_groups(self.problem, self.run, self.reported, most))
         tree["posterior"].attrs = {"inference_library": "bayescompare", "sampler": self.sampler}
         return tree
 
@@ -121,16 +121,16 @@ class Posterior(Result):
             self._summaries[prob] = summary(self.problem, self.run, self.reported, prob)
         return self._summaries[prob].copy()
 
-    def prior_sensitivity(self) -> pd.DataFrame:
+    def prior_sensitivity(self, most: int = 200) -> pd.DataFrame:
         """How far each parameter moves as the prior is raised to a power; empty for a flat prior.
 
         `prior` is ArviZ's measure, for which 0.05 is the usual threshold. `shift` is the change in the
-        mean, in posterior sds, for a doubled penalty, to first order. Lists the 200 that move most.
+        mean, in posterior sds, for a doubled penalty, to first order. Lists the `most` that move most.
         """
         from bayescompare.posterior.summaries import prior_sensitivity
 
         with quiet():
-            return prior_sensitivity(self.problem, self.run, self.reported)
+            return prior_sensitivity(self.problem, self.run, self.reported, most)
 
     def loo(self, rows: Any = None) -> Score:
         """Leave-one-out `log p(y | x)`, as ArviZ's result; of the training rows at these positions, or all."""

@@ -12,13 +12,10 @@ import numpy as np
 
 from bayescompare.estimators.problem import Problem
 from bayescompare.posterior.diagnostics import Diagnostics, judge
-from bayescompare.posterior.frames import Frame
-from bayescompare.posterior.hmc import Chains
 from bayescompare.posterior.nuts import nuts_runs
 from bayescompare.posterior.result import Posterior
 from bayescompare.posterior.runs import Run, evenly, flattened, labels_of
 from bayescompare.support.errors import ConvergenceError, DataNote, TooLargeError, require_option
-from bayescompare.support.progress import progress
 from bayescompare.support.quiet import quiet
 
 MAX_VALUES = 100_000_000  # draws × parameters: 0.8 GB, of which a posterior holds a few copies
@@ -119,16 +116,18 @@ def _samplers(
         return [nuts_runs(problem, count, rng)]
     if _is_conjugate(problem):
         return [_exact_runs(problem, count, rng)]
-    return [_hmc_runs(problem, count, rng), nuts_runs(problem, count, rng)]
+    from bayescompare.posterior.hmc import hmc_runs  # Numba is slow to import
+
+    return [hmc_runs(problem, count, rng), nuts_runs(problem, count, rng)]
 
 
 def _best_run(problem: Problem, runs: Generator[Run, int], longest: int) -> tuple[Run, Diagnostics]:
     run = next(runs)
     diagnostics = _judged(problem, run)
     for _ in range(_ATTEMPTS):
-        if diagnostics.passed or run.count >= longest:
+        if diagnostics.passed or run.count >= longest or run.count * diagnostics.shortfall > 5 * longest:
             break
-        growth = 1 if diagnostics.shortfall < 1 else max(1.5, 1.25 * diagnostics.shortfall)
+        growth = 1 if diagnostics.shortfall < 1 else max(1.25, 1.25 * diagnostics.shortfall)
         run = runs.send(ceil(min(longest, run.count * min(growth, 20))))
         diagnostics = _judged(problem, run)
     return run, diagnostics
@@ -147,29 +146,3 @@ def _exact_runs(problem: Problem, count: int, rng: np.random.Generator) -> Gener
     while True:
         count = chains * ceil(count / chains)
         count = yield Run("exact", chains, count, problem.exact_draws(rng, count) or {})
-
-
-def _hmc_runs(problem: Problem, count: int, rng: np.random.Generator) -> Generator[Run, int]:
-    with progress("Warming up"):
-        density = problem.density()
-        chains = Chains.scattered(Frame(density, density.mode, density.root), 16, rng)
-        chains.warm_up()
-    # More chains are quicker a draw, but R-hat needs each to be long, the more so far from a Gaussian.
-    shortest = 250 if chains.steps <= 2 else 500
-    number = next(n for n in (16, 8, 4) if n == 4 or (count >= n * shortest and count % n == 0))
-    chains.z = chains.z[:number]
-    kept: dict[str, Any] = {}
-    while True:
-        iterations = ceil(count / number) - len(kept.get("z", ()))
-        with progress("Sampling", total=iterations * number) as task:
-            trace = chains.run(iterations, task=task)
-        fresh = {"z": trace.z, "lp": -trace.potential, "energy": trace.energy}
-        fresh |= {"acceptance_rate": trace.acceptance, "diverging": trace.diverging}
-        kept = {name: np.concatenate([kept[name], new]) if kept else new for name, new in fresh.items()}
-        points = chains.frame.place(kept["z"].swapaxes(0, 1).reshape(-1, trace.z.shape[-1]))
-        stats = {name: values.T for name, values in kept.items() if name != "z"}
-        run = Run("hmc", number, len(points), density.states(points), stats)
-        count = yield run
-        if run.divergences or trace.acceptance.mean() < 0.6:
-            chains.shorten_step()
-            kept = {}

@@ -60,8 +60,8 @@ def load(path: str | os.PathLike[str]) -> Posterior:
     version = tree.attrs.get("bayescompare_format")
     if isinstance(version, np.integer | int) and version > FORMAT:
         raise ValueError(
-            f"'{path}' is in format {version}, from a newer bayescompare; this one reads up to format {FORMAT}. "
-            "Upgrade bayescompare."
+            f"'{path}' is in format {version}, from a newer bayescompare; this one reads up to "
+            f"format {FORMAT}. Upgrade bayescompare."
         )
     if version is None or tree.attrs.get("bayescompare_checksum") != _checksum(tree):
         raise ValueError(damaged)
@@ -77,7 +77,7 @@ def _checksum(tree: xr.DataTree) -> str:
     digest = hashlib.sha256(str(tree.attrs.get("bayescompare_model")).encode())
     for group in sorted(tree.children):
         for name in sorted(map(str, tree[group].data_vars)):
-            values = tree[group][name].values
+            values = tree[group].dataset[name].values
             if values.dtype.kind in "biuf":
                 digest.update(f"{group}/{name}{values.shape}".encode())
                 digest.update(np.ascontiguousarray(values, "<f8").data)

@@ -9,7 +9,6 @@ from bayescompare.posterior.runs import Run, flattened, labels_of
 from bayescompare.support.arrays import Array, Parameters
 
 _POWER = 0.99  # ArviZ raises the prior to this power, and to its inverse
-_MOST_SENSITIVE = 200
 
 
 def interval(values: Array, prob: float, axis: int) -> Array:
@@ -36,7 +35,7 @@ def summary(problem: Problem, run: Run, reported: Parameters, prob: float) -> pd
     return table.assign(ess_bulk=bulk, ess_tail=tail, r_hat=rhat, map_outside=outside)
 
 
-def prior_sensitivity(problem: Problem, run: Run, reported: Parameters) -> pd.DataFrame:
+def prior_sensitivity(problem: Problem, run: Run, reported: Parameters, most: int) -> pd.DataFrame:
     """Power-scaling (Kallioinen et al., 2024): reweight the draws as if the prior were a little stronger."""
     from arviz_stats.base import array_stats
 
@@ -47,7 +46,7 @@ def prior_sensitivity(problem: Problem, run: Run, reported: Parameters) -> pd.Da
     moved = np.flatnonzero((sd > 0) & (np.ptp(log_prior) > 0))
     # The derivative of a posterior mean in the prior's power is its covariance with the log prior.
     shift = (values[moved] - values[moved].mean(1, keepdims=True)) @ log_prior / (run.count * sd[moved])
-    kept = np.sort(np.argsort(-np.abs(shift))[:_MOST_SENSITIVE])
+    kept = np.sort(np.argsort(-np.abs(shift))[:most])
     weaker, stronger = (np.exp((power - 1) * log_prior)[None] for power in (_POWER, 1 / _POWER))
     distance = [
         float(array_stats.power_scale_sense(draws[None], weaker, stronger, _POWER, 1 / _POWER))

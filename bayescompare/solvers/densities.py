@@ -1,45 +1,60 @@
-"""Posteriors that are not conjugate, as HMC sees them: an energy, its gradient and a Gaussian to start from.
+"""Posteriors that are not conjugate, as HMC sees them: an energy, and a Gaussian to start from.
 
-Points are chains × dimensions. `omit` names one training row a chain to leave out.
+Points are count × dimensions.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from copy import copy
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy.linalg import cholesky, lapack, qr
 
 from bayescompare.solvers.objective import Objective
-from bayescompare.support.arrays import Array, Parameters, row_blocks
+from bayescompare.support.arrays import Array, Parameters
+
+if TYPE_CHECKING:
+    from bayescompare.solvers.energy import Omitted, Terms
 
 type ToStates = Callable[[Array, Array | None], Parameters]
 type FromStates = Callable[[Parameters], tuple[Array, Array | None]]
 
-_ROUNDING = 1e-3  # the error in a log density, in nats, past which single precision is not used
+_ROUNDING = 2e-3  # the error in a log density, in nats, past which single precision is not used
+_BLOCK = 640  # rows, at most
 
 
 class Density(ABC):
     """`to_states` turns the solver's weights (count × outputs × columns) and σ into draws."""
 
     mode: Array
-    root: (
-        Array  # `mode + z @ root` is the Gaussian at the mode, with one of equal variance for a Laplace prior
-    )
-    l1: Array  # the L1 penalty on each dimension
-    dtype: type  # of the arithmetic in a trajectory
+    root: Array  # `mode + z @ root` is the Gaussian at the mode; a Laplace prior lends it its variance
+    dtype: Any  # of the sampler's arithmetic
+    rows: Array  # the training rows, and their `targets`, as `Terms` holds them
+    targets: Array
 
     def __init__(self, objective: Objective, to_states: ToStates, from_states: FromStates) -> None:
         self.objective, self.to_states, self.from_states = objective, to_states, from_states
         loss = objective.loss
         self.row_weights = np.ones(len(loss.y)) if loss.weights is None else loss.weights
 
-    @abstractmethod
-    def evaluate(self, points: Array, omit: Array | None = None) -> tuple[Array, Array]:
-        """The negative log density up to a constant (inf outside the support), and `gradient`."""
+    @cached_property
+    def terms(self) -> "Terms":
+        """The negative log density, up to a constant, for `energy.energies`."""
+        return self._terms()
 
-    @abstractmethod
-    def gradient(self, points: Array, omit: Array | None = None) -> Array:
-        """Of all but the L1 penalty."""
+    def omitted(self, rows: Array) -> "Omitted":
+        from bayescompare.solvers.energy import Omitted
+
+        parts = self.rows[rows], self.targets[rows, None], -self.row_weights[rows, None]
+        return Omitted(*(part.astype(self.dtype, order="C") for part in parts))
+
+    def in_double(self) -> Self:
+        double = copy(self)
+        double.dtype = np.float64
+        vars(double).pop("terms", None)
+        return double
 
     @abstractmethod
     def log_likelihood(self, points: Array, rows: Array) -> Array:
@@ -52,15 +67,28 @@ class Density(ABC):
     def points(self, draws: Parameters, rng: np.random.Generator) -> Array:
         """The inverse of `states`; whatever that drops is drawn afresh."""
 
-    def _approximate(self, mode: Array, hessian: Array, l1: Array) -> None:
-        hessian[np.diag_indices(len(mode))] += l1**2 / 2
-        self.mode, self.l1 = mode, l1
-        # With many rows or collinear columns, rounding could leave the Hessian short of positive definite.
-        hessian[np.diag_indices(len(mode))] *= 1 + 1e-14
+    @abstractmethod
+    def _terms(self) -> "Terms": ...
+
+    def _approximate(self, mode: Array, hessian: Array, l1: Array, least_reach: float = 0) -> None:
+        diagonal = np.diag_indices(len(mode))
+        # With collinear columns, rounding could leave the Hessian short of positive definite.
+        hessian[diagonal] = (hessian[diagonal] + l1**2 / 2) * (1 + 1e-14)
+        self.mode = mode
         self.root = lapack.dtrtri(cholesky(hessian.T, overwrite_a=True), overwrite_c=True)[0].T
-        reach = np.abs(mode) + np.linalg.norm(self.root, axis=0)
-        rounding = np.finfo(np.float32).eps * np.sqrt(self.objective.loss.size) * np.linalg.norm(reach)
-        self.dtype = np.float32 if rounding < _ROUNDING else np.float64
+        # Each row's score is rounded in proportion to the weights, and the rows' errors are independent.
+        reach = np.linalg.norm(np.abs(mode) + np.linalg.norm(self.root, axis=0))
+        error = np.finfo(np.float32).eps * np.linalg.norm(self.row_weights) * max(reach, least_reach)
+        self.dtype = np.float32 if error < _ROUNDING else np.float64
+
+    def _in_blocks(self, *by_row: Array) -> list[Array]:
+        count = len(by_row[0])
+        blocks = -(-count // _BLOCK)
+        length = 8 * -(-count // (8 * blocks))  # whole vector registers
+        padded = [np.zeros((blocks * length, *values.shape[1:]), self.dtype) for values in by_row]
+        for target, values in zip(padded, by_row, strict=True):
+            target[:count] = values
+        return [values.reshape(blocks, length, *values.shape[1:]) for values in padded]
 
 
 class ScoreDensity(Density):
@@ -70,71 +98,41 @@ class ScoreDensity(Density):
         self, objective: Objective, mode: Array, to_states: ToStates, from_states: FromStates
     ) -> None:
         super().__init__(objective, to_states, from_states)
-        self.pinned = np.flatnonzero(objective.is_free & objective.loss.is_symmetric)
-        hessian = objective.pin_shifts(objective.hessian(objective.columns.times(mode)), self.pinned)
+        loss = objective.loss
+        self.pinned = objective.is_free & loss.is_symmetric
+        hessian = objective.hessian(objective.columns.times(mode))
+        hessian = objective.pin_shifts(hessian, np.flatnonzero(self.pinned))
         self._approximate(mode.ravel(), hessian, np.tile(objective.l1, len(mode)))
-        self.matrix = np.ascontiguousarray(objective.columns.block(dtype=self.dtype))
-        self.twice_l2 = np.tile(2 * objective.l2, len(mode)).astype(self.dtype)
-        self.loss = objective.loss.take(slice(None))
-        if self.loss.weights is not None:
-            self.loss.weights = self.loss.weights.astype(self.dtype)
+        self.rows = objective.columns.block(dtype=self.dtype)
+        self.reference = getattr(loss, "reference", None)
+        self.targets = loss.y
+        if self.reference is not None:
+            self.targets = np.where(loss.y == self.reference, -1, loss.y - (loss.y > self.reference))
 
-    def evaluate(self, points: Array, omit: Array | None = None) -> tuple[Array, Array]:
-        weights = self._weights(points).astype(float)
-        shifts = weights[..., self.pinned].sum(1)
-        energy = self.objective.penalty(weights) + self.objective.shift_curvature / 2 * (shifts**2).sum(1)
-        return energy, self._sweep(points, omit, energy)
+    def _terms(self) -> "Terms":
+        from bayescompare.solvers.energy import LOGISTIC, SOFTMAX, Terms
 
-    def gradient(self, points: Array, omit: Array | None = None) -> Array:
-        return self._sweep(points, omit, None)
+        objective, outputs = self.objective, self.objective.loss.outputs
+        matrix, targets, weights = self._in_blocks(self.rows, self.targets, self.row_weights)
+        l1, l2 = (np.tile(strength, outputs).astype(self.dtype) for strength in (objective.l1, objective.l2))
+        kind, pins = LOGISTIC if outputs == 1 else SOFTMAX, self.pinned * objective.shift_curvature
+        return Terms(kind, matrix, targets, weights, self.reference is not None, l1, l2, pins, 0.0, 0.0)
 
     def log_likelihood(self, points: Array, rows: Array) -> Array:
-        return -self.loss.take(rows).evaluate(self._scores(points, rows))[0].T
+        loss = self.objective.loss.take(rows)
+        scores = points.reshape(-1, self.rows.shape[1]) @ self.rows[rows].T
+        return -loss.evaluate(scores.reshape(len(points), loss.outputs, -1))[0].T
 
     def states(self, points: Array) -> Parameters:
-        weights = self._weights(points).astype(float)
+        weights = points.reshape(-1, *self.objective.shape).astype(float)
         weights[..., self.pinned] -= weights[..., self.pinned].mean(1, keepdims=True)
         return self.to_states(weights, None)
 
     def points(self, draws: Parameters, rng: np.random.Generator) -> Array:
         weights = self.from_states(draws)[0]
         sd = self.objective.shift_curvature**-0.5 / weights.shape[1]
-        weights[..., self.pinned] += rng.normal(0, sd, (len(weights), 1, len(self.pinned)))
+        weights[..., self.pinned] += rng.normal(0, sd, (len(weights), 1, self.pinned.sum()))
         return weights.reshape(len(weights), -1).astype(self.dtype)
-
-    def _weights(self, points: Array) -> Array:
-        return points.reshape(-1, *self.objective.shape)
-
-    def _scores(self, points: Array, rows: Array | slice) -> Array:
-        scores = points.reshape(-1, self.matrix.shape[1]) @ self.matrix[rows].T
-        return scores.reshape(len(points), self.loss.outputs, -1)
-
-    def _sweep(self, points: Array, omit: Array | None, energy: Array | None) -> Array:
-        """One pass over the rows, which returns the gradient and adds the loss to any `energy`."""
-        gradient = self.twice_l2 * points
-        if len(self.pinned):
-            shifts = self._weights(points)[..., self.pinned].sum(1, keepdims=True)
-            self._weights(gradient)[..., self.pinned] += self.objective.shift_curvature * shifts
-        for rows in row_blocks(len(self.matrix), len(points) * self.loss.outputs, 2**16):
-            loss, scores = self.loss.take(rows), self._scores(points, rows)
-            if energy is None:
-                residuals = loss.evaluate(scores)[1]
-            else:
-                losses, residuals = loss.evaluate(scores)
-                energy += _counted(losses, loss.weights, rows, omit).sum(1, dtype=float)
-            residuals = _counted(residuals, loss.weights, rows, omit)
-            gradient += (residuals.reshape(-1, scores.shape[-1]) @ self.matrix[rows]).reshape(points.shape)
-        return gradient
-
-
-def _counted(values: Array, weights: Array | None, rows: slice, omit: Array | None) -> Array:
-    """Chains × … × rows, times each row's weight, with zero for the row that a chain omits."""
-    if weights is not None:
-        values *= weights
-    if omit is not None:
-        chains = np.flatnonzero((omit >= rows.start) & (omit < rows.stop))
-        values[chains, ..., omit[chains] - rows.start] = 0
-    return values
 
 
 class LinearDensity(Density):
@@ -151,62 +149,47 @@ class LinearDensity(Density):
     ) -> None:
         super().__init__(objective, to_states, from_states)
         self.sigma, self.is_known = sigma, is_known
-        self.rows = np.column_stack([objective.columns.block(), -objective.loss.y])
+        self.size = size = objective.columns.width + (not is_known)
+        table = np.column_stack([objective.columns.block(), -objective.loss.y])
+        self.rows, self.targets = self._split(table)
         # A tall table's triangular factor has the same sum of squares, at the cost of a square one.
-        factor = self.rows * np.sqrt(self.row_weights)[:, None]
+        factor = table * np.sqrt(self.row_weights)[:, None]
         self.factor = qr(factor, mode="raw", overwrite_a=True)[1] if len(factor) > len(factor.T) else factor
-        self.power = (
-            objective.loss.size - np.count_nonzero(objective.is_free) - 2
-        )  # of 1/σ, with the Jacobian
-        twice_l2, size = np.append(2 * objective.l2, 0), objective.columns.width + (not is_known)
-        hessian = self.factor.T @ self.factor + np.diag(twice_l2)
-        hessian[-1, -1] += max(self.power, 1) * sigma**2
-        point, l1 = np.append(mode.ravel(), 1) / sigma, np.append(objective.l1, 0)
-        self._approximate(point[:size], hessian[:size, :size], l1[:size])
-        self.quick_factor, self.twice_l2 = self.factor.astype(self.dtype), twice_l2.astype(self.dtype)
+        rows = objective.loss.size
+        self.power = rows - np.count_nonzero(objective.is_free) - 2  # of 1/σ, with the Jacobian
+        self.l1, self.l2 = np.append(objective.l1, 0)[:size], np.append(objective.l2, 0)[:size]
+        hessian = (self.factor.T @ self.factor)[:size, :size] + np.diag(2 * self.l2)
+        hessian[-1, -1] += 0 if is_known else max(self.power, 1) * sigma**2
+        # In the factor, one row holds the whole residual.
+        self._approximate(np.append(mode, 1)[:size] / sigma, hessian, self.l1, np.sqrt(rows))
 
-    def evaluate(self, points: Array, omit: Array | None = None) -> tuple[Array, Array]:
-        full = self._with_noise(points).astype(float)
-        energy = np.square(full @ self.factor.T).sum(1) / 2 + self.objective.penalty(full[:, None, :-1])
-        if omit is not None:
-            energy -= self.row_weights[omit] * np.einsum("cj,cj->c", self.rows[omit], full) ** 2 / 2
-        is_inside = full[:, -1] > 0
-        energy -= self._power(omit) * np.log(np.where(is_inside, full[:, -1], 1))
-        return np.where(is_inside, energy, np.inf), self.gradient(points, omit)
+    def _split(self, table: Array) -> tuple[Array, Array]:
+        """Where σ is known, y is a target; otherwise it is one more column, whose weight is `1/σ`."""
+        return table[:, : self.size], -table[:, -1] / self.sigma * self.is_known
 
-    def gradient(self, points: Array, omit: Array | None = None) -> Array:
-        full = self._with_noise(points)
-        gradient = full @ self.quick_factor.T @ self.quick_factor + self.twice_l2 * full
-        if omit is not None:
-            rows = self.rows[omit]
-            gradient -= rows * (self.row_weights[omit] * np.einsum("cj,cj->c", rows, full))[:, None]
-        if self.is_known:
-            return gradient[:, :-1]
+    def _terms(self) -> "Terms":
+        from bayescompare.solvers.energy import SQUARED, Terms
+
+        matrix, targets, weights = self._in_blocks(*self._split(self.factor), np.ones(len(self.factor)))
+        l1, l2 = self.l1.astype(self.dtype), self.l2.astype(self.dtype)
         # The wall at 1/σ = 0 is left to the energy, or with few rows it would throw trajectories far out.
-        gradient[:, -1] -= self._power(omit) / np.maximum(full[:, -1], self.root[-1, -1] / 4)
-        return gradient
+        floor = 0.0 if self.is_known else float(self.root[-1, -1] / 4)
+        return Terms(SQUARED, matrix, targets, weights, False, l1, l2, np.empty(0), float(self.power), floor)
 
     def log_likelihood(self, points: Array, rows: Array) -> Array:
-        full = self._with_noise(points)
-        values = np.square(self.rows[rows] @ full.T)
+        values = self.rows[rows] @ points.T
+        if self.is_known:
+            values -= self.targets[rows, None]
+        np.square(values, out=values)
         values *= -0.5
-        values += np.log(full[:, -1])
-        return values
+        return values if self.is_known else np.add(values, np.log(points[:, -1]), out=values)
 
     def states(self, points: Array) -> Parameters:
-        full = self._with_noise(points).astype(float)
-        return self.to_states((full[:, :-1] / full[:, -1:])[:, None], 1 / full[:, -1])
+        points = points.astype(float)
+        sigma = np.full(len(points), self.sigma) if self.is_known else 1 / points[:, -1]
+        return self.to_states((points[:, : self.objective.columns.width] * sigma[:, None])[:, None], sigma)
 
     def points(self, draws: Parameters, rng: np.random.Generator) -> Array:
         weights, sigma = self.from_states(draws)
         assert sigma is not None
-        full = np.column_stack([weights[:, 0], np.ones(len(weights))]) / sigma[:, None]
-        return full[:, : len(self.mode)]
-
-    def _with_noise(self, points: Array) -> Array:
-        if not self.is_known:
-            return points
-        return np.column_stack([points, np.full(len(points), 1 / self.sigma, points.dtype)])
-
-    def _power(self, omit: Array | None) -> Array | float:
-        return self.power if omit is None else self.power - self.row_weights[omit]
+        return np.column_stack([weights[:, 0], np.ones(len(weights))])[:, : self.size] / sigma[:, None]

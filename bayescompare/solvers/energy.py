@@ -1,0 +1,169 @@
+"""The penalised losses and their gradients at many points at once, compiled for HMC's inner loop.
+
+Scores come from BLAS a block of rows at a time, and become residuals while they are still in cache.
+Plain loops keep the compile time short. Arithmetic is in the arrays' precision, and sums in double.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bayescompare.solvers.kernels import exp, inlined, inner, log1p, multiply, single
+from bayescompare.support.arrays import Array
+
+SQUARED, LOGISTIC, SOFTMAX = range(3)
+
+
+class Terms(NamedTuple):
+    """A negative log density. Rows come in equal blocks, padded with rows of weight 0."""
+
+    kind: int
+    matrix: Array  # blocks × rows × columns
+    targets: Array  # blocks × rows: y, or the output of the row's class (−1 for a class without one)
+    weights: Array  # blocks × rows
+    has_reference: bool  # whether one class's score is fixed at 0
+    l1: Array  # for each dimension
+    l2: Array
+    pins: Array  # for each column, the curvature of a Gaussian on the sum of its weights
+    power: float  # the density has a factor of the last dimension to this power …
+    floor: float  # … unless this is 0. Below it, that factor's gradient stops growing
+
+
+class Omitted(NamedTuple):
+    """One row for each point, to be taken out of the sum again; or no rows at all."""
+
+    matrix: Array  # points × columns
+    targets: Array  # points × 1
+    weights: Array  # points × 1, negative
+
+
+@inlined
+def energies(
+    terms: Terms,
+    omitted: Omitted,
+    points: Array,
+    sharpness: Array,
+    energy: Array,
+    gradient: Array,
+    scores: Array,
+) -> None:
+    """Fill `energy`, unless it is empty, and `gradient`, in which |w| is rounded within 1/sharpness of 0.
+
+    `scores` is room for (points·outputs + 2) × a block's rows.
+    """
+    (count, size), (blocks, rows, width) = points.shape, terms.matrix.shape
+    outputs, kind, has_reference = size // width, terms.kind, terms.has_reference
+    _penalties(terms, omitted.weights, points, sharpness, energy, gradient)
+    for block in range(blocks):
+        matrix, targets, weights = terms.matrix[block], terms.targets[block], terms.weights[block]
+        multiply(points, matrix, scores, count * outputs, width, rows, True, False)
+        for point in range(count):
+            _residuals(kind, has_reference, scores, point, outputs, targets, weights, energy)
+        multiply(scores, matrix, gradient, count * outputs, rows, width, False, True)
+    for point in range(len(omitted.matrix)):
+        for output in range(outputs):
+            score = 0.0
+            for j in range(width):
+                score += points[point, output * width + j] * omitted.matrix[point, j]
+            scores[point * outputs + output, 0] = score
+        _residuals(
+            kind,
+            has_reference,
+            scores,
+            point,
+            outputs,
+            omitted.targets[point],
+            omitted.weights[point],
+            energy,
+        )
+        for output in range(outputs):
+            for j in range(width):
+                gradient[point, output * width + j] += (
+                    scores[point * outputs + output, 0] * omitted.matrix[point, j]
+                )
+
+
+@inner
+def _penalties(
+    terms: Terms, lost: Array, points: Array, sharpness: Array, energy: Array, gradient: Array
+) -> None:
+    (count, size), l1, l2, pins = points.shape, terms.l1, terms.l2, terms.pins
+    for point in range(count):
+        total = 0.0
+        for j in range(size):
+            value = points[point, j]
+            sign = value * sharpness[j]
+            sign = single(1) if sign > single(1) else single(-1) if sign < single(-1) else sign
+            gradient[point, j] = l1[j] * sign + l2[j] * (value + value)
+            total += l1[j] * abs(value) + l2[j] * value * value
+        for column in range(len(pins)):
+            if pins[column]:
+                shift = 0.0
+                for j in range(column, size, len(pins)):
+                    shift += points[point, j]
+                for j in range(column, size, len(pins)):
+                    gradient[point, j] += pins[column] * shift
+                total += pins[column] * shift * shift / 2
+        if terms.floor:
+            last = np.float64(points[point, size - 1])
+            power = terms.power + (lost[point, 0] if len(lost) else single(0))
+            gradient[point, size - 1] -= power / (last if last > terms.floor else terms.floor)
+            total = total - power * math.log(last) if last > 0 else np.inf
+        if len(energy):
+            energy[point] = total
+
+
+@inner
+def _residuals(
+    kind: int,
+    has_reference: bool,
+    scores: Array,
+    point: int,
+    outputs: int,
+    targets: Array,
+    counts: Array,
+    energy: Array,
+) -> None:
+    """Turn one point's scores into weighted residuals, and add its loss to any `energy`."""
+    rows, first, total = len(targets), point * outputs, 0.0
+    zero, one, wants_loss = single(0), single(1), len(energy) > 0
+    top, whole = scores[-2], scores[-1]
+    if kind == SQUARED:
+        for i in range(rows):
+            error = scores[point, i] - targets[i]
+            scores[point, i] = counts[i] * error
+            total += counts[i] * error * error * single(0.5)
+    elif kind == LOGISTIC:
+        for i in range(rows):
+            away = one - targets[i] - targets[i]
+            against = top[i] = scores[point, i] * away
+            odds = whole[i] = exp(-abs(against))
+            scores[point, i] = counts[i] * away * (one if against > zero else odds) / (one + odds)
+        for i in range(rows * wants_loss):
+            total += counts[i] * ((top[i] if top[i] > zero else zero) + log1p(whole[i]))
+    else:
+        for i in range(rows):
+            top[i] = zero if has_reference else scores[first, i]
+        for at in range(first, first + outputs):
+            for i in range(rows):
+                top[i] = scores[at, i] if scores[at, i] > top[i] else top[i]
+        for i in range(rows * wants_loss):
+            own = scores[first + int(targets[i]), i] if targets[i] >= 0 else zero
+            total += counts[i] * (top[i] - own)
+        for i in range(rows):
+            whole[i] = exp(-top[i]) if has_reference else zero
+        for at in range(first, first + outputs):
+            for i in range(rows):
+                scores[at, i] = exp(scores[at, i] - top[i])
+                whole[i] += scores[at, i]
+        for i in range(rows * wants_loss):
+            total += counts[i] * math.log(whole[i])
+        for at in range(first, first + outputs):
+            output = single(at - first)
+            for i in range(rows):
+                scores[at, i] = counts[i] * (
+                    scores[at, i] / whole[i] - (one if targets[i] == output else zero)
+                )
+    if wants_loss:
+        energy[point] += total
