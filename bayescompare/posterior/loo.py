@@ -69,9 +69,7 @@ def leave_one_out(problem: Problem, run: Run, rows: Any, rng: np.random.Generato
             from bayescompare.posterior.refits import refit  # Numba is slow to import
 
             refit(held, rng)
-            notes.append(
-                f"Refitted without each of {counted(len(refitted), 'row')} whose PSIS estimate was unreliable."
-            )
+            notes.append(f"{counted(len(refitted), 'row')} with an unreliable PSIS estimate got a refit.")
         if held.unreliable.any():
             notes.append(f"The score of row {listing(coords['row'][held.unreliable])} is rough even so.")
         sensitivity = np.zeros(len(data))

@@ -4,6 +4,7 @@ import numpy as np
 from arviz_stats.base import array_stats
 
 from bayescompare.estimators.problem import Problem
+from bayescompare.posterior.pareto import smoothed
 from bayescompare.posterior.runs import Run, evenly, take
 from bayescompare.support.arrays import Array, Parameters, row_blocks
 from bayescompare.support.progress import progress
@@ -37,7 +38,7 @@ class Reweighting:
         self.influence = np.zeros(run.count)  # of each draw on the total: rows' errors are not independent
         self.refit_variance = 0.0
         with progress("Leaving each row out", total=len(rows)) as task:
-            for block in row_blocks(len(rows), run.count, 2**19):
+            for block in row_blocks(len(rows), run.count, 2**18):
                 self._reweight(np.arange(block.start, block.stop))
                 task.done = block.stop
 
@@ -52,30 +53,29 @@ class Reweighting:
         return np.einsum("rd,rd...->r...", weights, expected)
 
     def _reweight(self, at: Array) -> None:
-        values = self.density.log_likelihood(self.points, self.rows[at])
+        # Along a contiguous axis NumPy sums pairwise, which is accurate enough in single precision.
+        values = np.ascontiguousarray(self.density.log_likelihood(self.points, self.rows[at]))
         row_weights = self.density.row_weights[self.rows[at], None].astype(values.dtype)
         lowest, highest = values.min(1, keepdims=True), values.max(1, keepdims=True)
         is_calm = (row_weights * (values.mean(1, keepdims=True) - lowest))[:, 0] < _CALM
         weights = np.exp(row_weights * (lowest - values))
         if not is_calm.all():
-            weights[~is_calm] = self._smoothed((row_weights * values)[~is_calm], at[~is_calm])
-        weights /= weights.sum(1, dtype=float, keepdims=True).astype(weights.dtype)
+            weights[~is_calm] = self._smoothed(weights[~is_calm], at[~is_calm])
+        weights /= weights.sum(1, keepdims=True)
         likelihood = np.exp(values - highest)
         joint = weights * likelihood
-        held_out = np.maximum(joint.sum(1, dtype=float), 1e-30)
+        held_out = np.maximum(joint.sum(1).astype(float), 1e-30)
         self.score[at] = self.constant + highest[:, 0] + np.log(held_out)
-        self.fitted[at] = self.constant + highest[:, 0] + np.log(likelihood.mean(1, dtype=float))
+        self.fitted[at] = self.constant + highest[:, 0] + np.log(likelihood.mean(1))
         self.sensitivity[at] = weights @ (self.log_prior.mean() - self.log_prior).astype(weights.dtype)
         kept = ~self.unreliable[at]
         self.influence += (kept / held_out).astype(joint.dtype) @ joint - kept.astype(joint.dtype) @ weights
         self._predict(weights[:, evenly(self.run.count, _CALM_DRAWS)][is_calm], at[is_calm], _CALM_DRAWS)
         self._predict(weights[~is_calm & kept], at[~is_calm & kept], self.run.count)
 
-    def _smoothed(self, values: Array, at: Array) -> Array:
-        log_weights, k = array_stats.psislw(values.astype(float))
-        weights = np.exp(log_weights)
-        self.k[at] = np.nan_to_num(k, nan=np.inf, posinf=np.inf)  # no Pareto tail fits a few lone spikes
-        effective = 1 / np.square(weights).sum(1) / self.run.count
+    def _smoothed(self, weights: Array, at: Array) -> Array:
+        weights, self.k[at] = smoothed(weights)
+        effective = weights.mean(1) ** 2 / np.square(weights).mean(1)
         self.unreliable[at] = (self.k[at] > GOOD_K) | (effective < _FEWEST_EFFECTIVE)
         return weights
 

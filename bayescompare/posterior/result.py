@@ -67,7 +67,7 @@ class Posterior(Result):
 
         from bayescompare.posterior.groups import first_groups
 
-        tree = xr.DataTree.from_dict(first_groups(self.problem, self.run, self.reported, most))
+        tree = xr.DataTree.from_dict(first_groups(self.problem, self.run, self.reported))
         tree["posterior"].attrs = {"inference_library": "bayescompare", "sampler": self.sampler}
         return tree
 
@@ -114,7 +114,7 @@ class Posterior(Result):
     # Tables
 
     def summary(self, prob: float = 0.95) -> pd.DataFrame:
-        """Each parameter's MAP beside its mean, sd and equal-tailed interval; odds ratios where they apply."""
+        """Each parameter's MAP beside its mean, sd and equal-tailed interval, with any odds ratios."""
         from bayescompare.posterior.summaries import summary
 
         if prob not in self._summaries:
@@ -133,7 +133,7 @@ class Posterior(Result):
             return prior_sensitivity(self.problem, self.run, self.reported, most)
 
     def loo(self, rows: Any = None) -> Score:
-        """Leave-one-out `log p(y | x)`, as ArviZ's result; of the training rows at these positions, or all."""
+        """Leave-one-out `log p(y | x)`, as ArviZ's result: of all training rows, or these positions."""
         key = None if rows is None else repr(np.asarray(rows).tolist()).encode()
         if key not in self._scores:
             with quiet():
