@@ -26,6 +26,7 @@ class Picture:
 
     figure: Figure
     caption: str = ""
+    title: str = ""
 
 
 @dataclass

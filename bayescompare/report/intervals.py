@@ -33,6 +33,7 @@ class Intervals:
     rows: list[Interval] = field(default_factory=list)
     caption: str = ""
     mark: str = ""  # what the diamond is
+    minor: tuple[str, ...] = ()  # the columns that a phone leaves out
     template: ClassVar[str] = "intervals.html"
 
     @cached_property

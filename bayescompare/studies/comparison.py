@@ -20,6 +20,7 @@ from bayescompare.support.arrays import Array
 from bayescompare.support.errors import ConvergenceError, TooLargeError, listing
 from bayescompare.support.progress import progress, track
 from bayescompare.support.quiet import collected_notes
+from bayescompare.support.words import in_words
 from bayescompare.verification.checks import verify_problem
 
 
@@ -82,7 +83,7 @@ def compare(
             left_out={name: str(why) for name, why in refusals.items()},
             baseline=baseline,
             studies=side_studies(rivals, data, seed) if studies and rivals else {},
-            notes=_unscored(data, scored),
+            notes=[*_changes(prepared), *_unscored(data, scored)],
             arguments=arguments,
             command=command,
         )
@@ -121,7 +122,7 @@ def _problem(model: Any, prepared: Table, data: Dataset, positive: Any) -> Probl
 def _enter_all(
     problems: dict[str, Problem], scored: Array, draws: int, seed: int
 ) -> tuple[dict[str, Entry], dict[str, Exception]]:
-    """The entries, best first, and why each other model has none. The baseline comes first, and must apply."""
+    """The entries, best first, and why the others have none. The first, the baseline, must apply."""
     entries: dict[str, Entry] = {}
     refusals: dict[str, Exception] = {}
     with progress("Drawing posteriors", len(problems)) as step:
@@ -137,6 +138,14 @@ def _enter_all(
     if len(entries) == 1 and all(isinstance(error, TooLargeError) for error in refusals.values()):
         raise next(iter(refusals.values()))
     return dict(sorted(entries.items(), key=lambda item: -item[1].score.elpd)), refusals
+
+
+def _changes(prepared: Table) -> list[str]:
+    """What was done to a table in memory. `read_table` has already said what it did to a file."""
+    if prepared.source:
+        return []
+    aside = [f"{column.name} ({column.note})" for column in prepared.columns if column.role == "ignored"]
+    return [*([f"Set aside: {in_words(aside)}."] if aside else []), *prepared.notes]
 
 
 def _unscored(data: Dataset, scored: Array) -> list[str]:

@@ -75,7 +75,7 @@ class Comparison(Result):
     def brief(self) -> pd.DataFrame:
         """The table as text, rounded for reading."""
         formats: dict[str, Callable[[float], str]]
-        formats = dict.fromkeys(["elpd", "se", "elpd_diff", "dse"], "{:.1f}".format)
+        formats = dict.fromkeys(["elpd", "se", "elpd_diff", "dse"], "{:z.1f}".format)
         if self.data.classes is None:
             formats |= dict.fromkeys(["rmse", "map_rmse"], partial(number, digits=4)) | {
                 "r2": "{:z.3f}".format

@@ -34,7 +34,7 @@ def side_studies(problems: dict[str, Problem], data: Dataset, seed: int) -> dict
 
 
 def _curves(problems: dict[str, Problem], data: Dataset, seed: int) -> Result:
-    """Cross-validating an L1 strength at every point costs more than all the rest, so only a winner gets it."""
+    """Choosing an L1 strength at every point costs more than all the rest, so only a winner gets it."""
     models = {name: problem.estimator for name, problem in problems.items()}
     costly = [name for name, model in models.items() if getattr(model, "prior", None) == "laplace"]
     kept = {

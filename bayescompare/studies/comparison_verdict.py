@@ -3,7 +3,7 @@
 import math
 
 from bayescompare.studies.candidates import Entry
-from bayescompare.studies.comparison_scores import SMALL_DIFFERENCE, Gap, Measures, lead
+from bayescompare.studies.comparison_scores import Gap, Measures, lead
 from bayescompare.support.words import in_words, number
 
 WORTH_MENTION = 0.95  # the MAP's loss as a share of the posterior's; on a tall table a trifle can be clear
@@ -18,10 +18,14 @@ def verdict(entries: dict[str, Entry], measures: dict[str, Measures], baseline: 
     winners = [name for name, entry in entries.items() if lead(entry, entries[baseline]).clear]
     if winners:
         gain = lead(entries[winners[0]], entries[baseline])
-        sentences = [*_leader(best, leads), _gain(winners[0], gain, measures, baseline)]
-        sentences += _overconfident([name for name in entries if name not in winners], measures, baseline)
+        sentences = [
+            *_leader(best, leads),
+            f"{'It' if winners[0] == best else winners[0]} beats the baseline, which uses no columns, by "
+            f"{_amount(gain)}{_in_familiar_terms(measures[winners[0]].values, measures[baseline].values)}.",
+            *_overconfident([name for name in entries if name not in winners], measures, baseline),
+        ]
     else:
-        sentences = _no_winner(best, leads, baseline)
+        sentences = _no_winner(best, leads)
     return sentences + [text for name in entries if (text := _map_ahead(name, measures[name]))]
 
 
@@ -29,42 +33,31 @@ def _leader(best: str, leads: dict[str, Gap]) -> list[str]:
     tied = [name for name, gap in leads.items() if not gap.clear]
     if not tied:
         second, gap = next(iter(leads.items()))
-        return [f"{best} predicts best.", f"It is clearly ahead of the next, {second}: {_amount(gap)}."]
+        return [f"{best} predicts best.", f"It is clearly ahead of the next, {second}, by {_amount(gap)}."]
     return [
-        f"{best} ranks first, but it and {in_words(tied)} cannot be told apart.",
-        _tie(best, tied[0], leads),
+        f"{best} ranks first, but cannot be told apart from {in_words(tied)}.",
+        _tie(tied[0], leads[tied[0]]),
     ]
 
 
-def _tie(best: str, other: str, leads: dict[str, Gap]) -> str:
-    gap = leads[other]
-    why = (
-        "within two standard errors"
-        if gap.size <= 2 * gap.se
-        else f"under {SMALL_DIFFERENCE:g}, too small to matter"
-    )
-    return f"The lead of {best} over {other}, {_amount(gap)}, is {why}."
+def _tie(other: str, gap: Gap) -> str:
+    why = "within two standard errors" if gap.size <= 2 * gap.se else "too small to rely on"
+    return f"Its lead over {other}, {_amount(gap)}, is {why}."
 
 
-def _no_winner(best: str, leads: dict[str, Gap], baseline: str) -> list[str]:
+def _no_winner(best: str, leads: dict[str, Gap]) -> list[str]:
     headline = "No model clearly beats the baseline, which uses no columns."
-    tied = [name for name, gap in leads.items() if not gap.clear]
-    if not tied:
+    if all(gap.clear for gap in leads.values()):
         return [headline, "Every model that uses the columns predicts clearly worse."]
-    detail = _tie(best, tied[0] if best == baseline else baseline, leads)
-    return [headline, f"{in_words([best, *tied])} cannot be told apart. {detail}"]
+    return [headline, *_leader(best, leads)]
 
 
-def _gain(name: str, gap: Gap, measures: dict[str, Measures], baseline: str) -> str:
-    ours, plain = measures[name].values, measures[baseline].values
-    sentence = f"{name} beats the baseline, which uses no columns, by {_amount(gap)}"
+def _in_familiar_terms(ours: dict[str, float], plain: dict[str, float]) -> str:
     if "rmse" in ours:
-        return f"{sentence}: its held-out RMSE is {number(ours['rmse'])} against {number(plain['rmse'])}."
+        return f": its held-out RMSE is {number(ours['rmse'])} against {number(plain['rmse'])}"
     if math.isnan(ours["accuracy"]):
-        return f"{sentence}."
-    return (
-        f"{sentence}: it gets {ours['accuracy']:.1%} of held-out rows right against {plain['accuracy']:.1%}."
-    )
+        return ""
+    return f": it gets {ours['accuracy']:.1%} of held-out rows right against {plain['accuracy']:.1%}"
 
 
 def _overconfident(losers: list[str], measures: dict[str, Measures], baseline: str) -> list[str]:
@@ -73,9 +66,9 @@ def _overconfident(losers: list[str], measures: dict[str, Measures], baseline: s
     names = [name for name in losers if mistakes[name] < mistakes[baseline] / 2]
     if not names:
         return []
-    verbs = ("classifies", "does") if len(names) == 1 else ("classify", "do")
+    sorts, does = ("classifies", "does") if len(names) == 1 else ("classify", "do")
     return [
-        f"{in_words(names)} {verbs[0]} well but {verbs[1]} not clearly beat the baseline, being too sure when wrong."
+        f"{in_words(names)} {sorts} well but {does} not clearly beat the baseline, being too sure when wrong."
     ]
 
 

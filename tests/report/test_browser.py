@@ -35,7 +35,8 @@ onload = () => {
   const facts = [...document.querySelectorAll("iframe")].map(({contentDocument: page}) => {
     const all = selector => [...page.querySelectorAll(selector)];
     all("details").forEach(fold => fold.open = true);
-    const size = text => parseFloat(text.style.fontSize) * Math.hypot(text.getScreenCTM().a, text.getScreenCTM().b);
+    const zoom = ({a, b}) => Math.hypot(a, b);
+    const size = text => parseFloat(text.style.fontSize) * zoom(text.getScreenCTM());
     return {
       overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
       ranking_ends: page.querySelector(".intervals").getBoundingClientRect().bottom,

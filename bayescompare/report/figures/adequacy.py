@@ -10,7 +10,7 @@ from bayescompare.report.intervals import Interval, Intervals
 from bayescompare.report.style import new_figure, shorten
 from bayescompare.studies import adequacy
 from bayescompare.studies.candidates import Entry
-from bayescompare.support.words import counted, in_words, number
+from bayescompare.support.words import counted, in_words
 
 MOST_POINTS = 700
 
@@ -55,8 +55,8 @@ def _calibration(entries: dict[str, Entry], colour: dict[str, str]) -> Picture:
     axes.set(title="Calibration", xlabel=f"held-out probability of {event}", ylabel="share that came true")
     axes.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
     sentence = (
-        f"The probabilities of {name} are on average {100 * best.error:.1f} points from what happened, and "
-        f"{len(best.counts) - best.misses} of its {len(best.counts)} bins have a 95% interval that meets the diagonal."
+        f"The probabilities of {name} are on average {100 * best.error:.1f} points from what happened. The "
+        f"95% interval meets the diagonal in {len(best.counts) - best.misses} of its {len(best.counts)} bins."
     )
     worst = max(curves, key=lambda other: curves[other].error)
     if worst != name:
@@ -106,7 +106,8 @@ def _residuals(name: str, entry: Entry, colour: str) -> Picture:
     )
     spread = "about the same for low and high predictions"
     if found.uneven:
-        spread = f"{found.spread_ratio:.1f} times as wide for high predictions as for low ones, where the model assumes one spread"
+        spread = f"{found.spread_ratio:.1f} times as wide for high predictions as for low ones"
+        spread += ", though the model assumes one spread"
     return Picture(figure, f"The mean residual (dark line) {shape}. The spread is {spread}.")
 
 
@@ -120,10 +121,11 @@ def replication_picture(name: str, posterior: Any, colour: str) -> Picture:
     axes.legend([real, band], ["the data", "drawn from the model (95%)"], loc="upper right", ncols=2)
     axes.set(title=f"Predictive check of {shorten(name)}", xlabel=shorten(target), ylabel="rows")
     axes.set_ylim(0, 1.2 * max(found.upper.max(), found.observed.max()))
-    sentence = f"The data's histogram leaves the range of the model's own draws in {found.misses} of {counted(len(found.observed), 'bin')}"
+    bins = counted(len(found.observed), "bin")
+    sentence = f"The data's histogram leaves the range of the model's own draws in {found.misses} of {bins}"
     sentence += ", more than chance explains." if found.misses > 2 else ", which chance can explain."
     if found.below > 0.02:
         sentence += (
-            f" {found.below:.0%} of the drawn values are below {number(found.least)}, the least in the data."
+            f" {found.below:.0%} of the drawn values are below {found.least:,.6g}, the least in the data."
         )
     return Picture(figure, sentence)

@@ -4,7 +4,6 @@ import platform
 from importlib.metadata import version
 from typing import Any
 
-import numpy as np
 from matplotlib.figure import Figure
 
 from bayescompare.report import hooks, recipes
@@ -14,7 +13,7 @@ from bayescompare.report.figures.adequacy import adequacy_blocks
 from bayescompare.report.figures.diagnostics import diagnostics_table, khat_picture, trace_picture
 from bayescompare.report.figures.posterior import (
     effect_intervals,
-    leading_sentence,
+    leaders,
     model_blocks,
     sensitivity_blocks,
 )
@@ -51,8 +50,9 @@ def _(result: Comparison) -> list[Any]:
         "The data": [Points([result.prepared.task_reason, *result.prepared.notes]), _columns(result)],
         "Repeat this": _repeat(result),
     }
+    statuses = [_verified(result), _converged(result), _scored(result)]
     return [
-        Opening(_facts(result), result.verdict, result.cautions, _statuses(result)),
+        Opening(_facts(result), result.verdict, result.cautions, statuses),
         _ranking(result),
         *([Points(result.remarks)] if result.remarks else []),
         Contents(),
@@ -73,26 +73,31 @@ def _facts(result: Comparison) -> str:
     return " · ".join([*source, prepared.title, task])
 
 
-def _statuses(result: Comparison) -> list[Status]:
-    checks, entries = result.verifications.values(), result.entries.values()
-    gaps = [check.max_abs_diff for check in checks if check.outcome == "equal"]
-    agreement = f"{sum(check.passed for check in checks)} of {len(checks)} solvers match their PyMC model"
-    agreement += f", to {number(max(gaps), 1)}." if len(gaps) == len(checks) and max(gaps) else "."
-    found = [entry.posterior.diagnostics for entry in entries]
-    sampled = all(d.passed for d in found)
-    mixing = f"R-hat at most {np.nanmax([d.rhat for d in found]):.3f}, ESS at least {np.nanmin([[d.ess_bulk, d.ess_tail] for d in found]):,.0f}, "
-    mixing += f"{sum(d.divergences for d in found) or 'no'} divergences."
-    exact = sum(entry.score.method == "exact" for entry in entries)
-    scoring = "Leave-one-out is exact for every model."
-    if exact < len(entries):
-        refits = sum(len(entry.score.refitted) for entry in entries)
-        scoring = f"Exact for {counted(exact, 'model')}; PSIS for {len(entries) - exact}, with {counted(refits, 'row')} refitted."
-    reliable = not any(entry.score.warning for entry in entries)
-    return [
-        Status(f"Verification {'passed' if result.passed else 'failed'}", result.passed, agreement),
-        Status(f"Diagnostics {'passed' if sampled else 'failed'}", sampled, mixing),
-        Status(f"Scores {'reliable' if reliable else 'in doubt'}", reliable, scoring),
-    ]
+def _verified(result: Comparison) -> Status:
+    checks = result.verifications.values()
+    detail = f"{sum(check.passed for check in checks)} of {len(checks)} solvers match their PyMC model"
+    if all(check.outcome == "equal" for check in checks):
+        detail += f" (largest difference {number(max(check.max_abs_diff for check in checks), 1)})"
+    return Status(f"Verification {'passed' if result.passed else 'failed'}", result.passed, f"{detail}.")
+
+
+def _converged(result: Comparison) -> Status:
+    found = [posterior.diagnostics for posterior in result.posteriors.values()]
+    passed, divergences = all(d.passed for d in found), sum(d.divergences for d in found)
+    rhat, ess = max(d.rhat for d in found), min(min(d.ess_bulk, d.ess_tail) for d in found)
+    detail = f"R-hat at most {rhat:.3f}, ESS at least {ess:,.0f}, {divergences or 'no'} divergences."
+    return Status(f"Diagnostics {'passed' if passed else 'failed'}", passed, detail)
+
+
+def _scored(result: Comparison) -> Status:
+    scores = [entry.score for entry in result.entries.values()]
+    exact, refits = sum(s.method == "exact" for s in scores), sum(len(s.refitted) for s in scores)
+    detail = "Leave-one-out is exact for every model."
+    if exact < len(scores):
+        detail = f"Leave-one-out is exact for {counted(exact, 'model')}; PSIS for {len(scores) - exact}"
+        detail += f", with {counted(refits, 'row')} refitted." if refits else "."
+    reliable = not any(score.warning for score in scores)
+    return Status(f"Scores {'reliable' if reliable else 'in doubt'}", reliable, detail)
 
 
 def _ranking(result: Comparison) -> Intervals:
@@ -106,11 +111,18 @@ def _ranking(result: Comparison) -> Intervals:
         note = "" if name not in tied else "tied" if len(tied) > 1 else "best"
         rows.append(Interval(name, colour[name], gap - reach, gap, gap + reach, cells, note=note))
     caption = (
-        "elpd adds up the log probability that a model gives each row when fitted without it; higher is better. "
-        "± is one standard error and a bar spans two each way, so a bar that reaches zero is a tie. "
+        "elpd adds up the log probability that a model gives each row when fitted without it; higher is "
+        "better. ± is one standard error. A bar spans two each way, so one that reaches zero is a tie. "
         "The other measures are held out too; MAP is the penalised fit, without the posterior."
     )
-    return Intervals("model", "elpd against the best", ["difference", "elpd", *measures], rows, caption)
+    return Intervals(
+        "model",
+        "elpd against the best",
+        ["difference", "elpd", *measures],
+        rows,
+        caption,
+        minor=("elpd", "log loss", "MAP loss", "Brier", "MAP RMSE"),
+    )
 
 
 def _drivers(rivals: dict[str, Entry], colour: dict[str, str]) -> list[Any]:
@@ -119,26 +131,22 @@ def _drivers(rivals: dict[str, Entry], colour: dict[str, str]) -> list[Any]:
     shown = {name: effect_intervals(entry.posterior, colour[name], 12) for name, entry in rivals.items()}
     which = first if first == next(iter(rivals)) else f"{first}, the best model that has weights"
     return [
-        f"According to {which}: {_lower_first(leading_sentence(rivals[first].posterior))} These are associations, not causes.",
+        f"According to {which}, {leaders(rivals[first].posterior)}. These are associations, not causes.",
         shown.pop(first),
         *(Section(f"The same for {name}", [block], folded=True) for name, block in shown.items()),
     ]
 
 
-def _lower_first(sentence: str) -> str:
-    return sentence[0].lower() + sentence[1:]
-
-
 def _studies(result: Comparison) -> list[Any]:
-    drawn = [(hooks.figure(study), " ".join(study.findings)) for study in result.studies.values()]
-    pictures = [Picture(figure, caption) for figure, caption in drawn if figure]
+    drawn = [(hooks.figure(study), study) for study in result.studies.values()]
+    pictures = [Picture(figure, " ".join(study.findings), study.title) for figure, study in drawn if figure]
     return [Row(pictures)] if pictures else []
 
 
 def _verification(result: Comparison) -> list[Any]:
     return [
-        "Each model exists twice: as a hand-written penalised-likelihood solver and as a PyMC model. The two share "
-        "no mathematics, so it is evidence for both when the PyMC model's mode is the solver's answer.",
+        "Each model exists twice: as a hand-written penalised-likelihood solver and as a PyMC model. "
+        "The two share no mathematics, so their agreement is evidence for both.",
         *(certificate(name, check) for name, check in result.verifications.items()),
     ]
 
@@ -148,8 +156,7 @@ def _diagnostics(result: Comparison, colour: dict[str, str]) -> list[Any]:
     chained = [name for name, entry in result.entries.items() if entry.posterior.sampler != "exact"]
     for name in chained[:MOST_PLOTTED]:
         pictures.append(trace_picture(name, result.entries[name].posterior, colour[name]))
-        if result.entries[name].score.pareto_k is not None:
-            pictures.append(khat_picture(name, result.entries[name].score, colour[name]))
+        pictures.append(khat_picture(name, result.entries[name].score, colour[name]))
     exact = [name for name in result.entries if name not in chained]
     return [
         f"Draws for {in_words(exact)} are exact and independent, so there is no chain to plot.",
@@ -165,7 +172,7 @@ def _models(result: Comparison) -> list[Any]:
         for name, entry in result.entries.items()
     ]
     return [
-        "Each model in equations, and as the PyMC code that was verified. Paste it to start a model of your own.",
+        "Each model in equations, and as the PyMC code that was verified, ready to paste.",
         *folds,
     ]
 

@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
 
+from bayescompare.posterior.diagnostics import MAX_RHAT, MIN_ESS
 from bayescompare.posterior.result import Posterior
 from bayescompare.posterior.runs import flattened, labels_of
 from bayescompare.report.blocks import Picture, Table
@@ -15,7 +16,7 @@ from bayescompare.report.colours import GREY
 from bayescompare.report.style import new_figure, shorten
 from bayescompare.support.words import counted, number
 
-SAMPLERS = {"exact": "exact draws", "hmc": "HMC", "nuts": "NUTS"}
+SAMPLERS = {"exact": "exact", "hmc": "HMC", "nuts": "NUTS"}
 CHAINS_SHOWN = 4
 MOST_DRAWS = 300
 MOST_ROWS = 1000
@@ -39,7 +40,10 @@ def diagnostics_table(posteriors: dict[str, Posterior], scores: dict[str, Any]) 
                 "leave-one-out": "exact" if exact else f"PSIS, {len(score.refitted):,} refitted",
                 "Monte Carlo error": number(score.mcse, 2),
             }
-    caption = "The worst value over all parameters. A run passes with R-hat under 1.01, both effective sample sizes (ESS) at least 400, and no divergence."
+    caption = (
+        f"The worst value over all parameters. A run passes with R-hat under {MAX_RHAT}, both effective "
+        f"sample sizes (ESS) at least {MIN_ESS}, and no divergence."
+    )
     return Table(pd.DataFrame.from_dict(rows, orient="index").rename_axis("model"), caption)
 
 
@@ -62,38 +66,45 @@ def trace_picture(name: str, posterior: Posterior, colour: str) -> Picture:
     found = posterior.diagnostics
     return Picture(
         figure,
-        f"{chains.sizes['chain']} of {posterior.chains} chains, for the parameter that mixed worst. Chains that agree "
-        f"cover one level band; here R-hat is at most {found.rhat:.3f}, and the bulk ESS at least {found.ess_bulk:,.0f}.",
+        f"{chains.sizes['chain']} of {posterior.chains} chains, for the parameter that mixed worst. Chains "
+        f"that agree cover one level band; here R-hat is at most {found.rhat:.3f}, and the bulk ESS at "
+        f"least {found.ess_bulk:,.0f}.",
     )
 
 
-def khat_picture(name: str, score: Any, colour: str) -> Picture:
-    """`az.plot_khat`; of a tall table, for the rows with the highest k."""
+def khat_picture(name: str, score: Any, colour: str) -> Picture | str:
+    """`az.plot_khat` for the rows that have a k; of very many, for the highest."""
     import arviz as az
 
-    k = np.asarray(score.pareto_k)
+    k = np.zeros(0) if score.pareto_k is None else np.asarray(score.pareto_k)
+    k, high = k[k != 0], int(np.sum(k > score.good_k))
+    refits = (
+        f"{counted(len(score.refitted), 'row')} needed a refit"
+        if len(score.refitted)
+        else "No row needed a refit"
+    )
+    if not len(k):
+        return f"The score of {name} needed no Pareto smoothing. {refits}."
     shown = xr.DataArray(k[np.sort(np.argsort(-k)[:MOST_ROWS])], dims="row", name="pareto_k")
     figure, axes = new_figure(size=(4.8, 2.5))
     az.plot_khat(
         SimpleNamespace(pareto_k=shown, good_k=score.good_k),
         plot_collection=_collection(axes, shown.to_dataset()),
         visuals={
-            "khat": {"color": colour, "size": 7, "alpha": 0.6, "width": 0},
+            "khat": {"color": colour, "size": 12, "alpha": 0.7, "width": 0},
             "xlabel": False,
             "ylabel": False,
         },
     )
     axes.axhline(score.good_k, color=GREY, linestyle="--", linewidth=1)
-    rows = "rows" if len(k) <= MOST_ROWS else f"the {MOST_ROWS:,} rows with the highest k"
+    rows = "rows that sway the fit" if len(k) <= MOST_ROWS else f"the {MOST_ROWS:,} rows with the highest k"
     axes.set(title=f"{shorten(name)}: Pareto k", xlabel=rows, ylabel="k")
-    high = int(np.sum(k > score.good_k))
-    sentence = f"{counted(high, 'row')} over" if high else "No row is over"
-    sentence += f" the limit of {score.good_k:.2g}, past which importance sampling is unreliable."
-    if len(score.refitted):
-        sentence += (
-            f" The model was refitted without each of {counted(len(score.refitted), 'row')}, drawn at 0."
-        )
-    return Picture(figure, sentence)
+    axes.locator_params(axis="x", integer=True)
+    return Picture(
+        figure,
+        f"Importance sampling is unreliable past the dashed line. {refits}; of the {len(k):,} that were "
+        f"smoothed instead, {high or 'none'} {'lie' if high > 1 else 'lies'} above it.",
+    )
 
 
 def _collection(axes: Axes, data: xr.Dataset, **options: Any) -> Any:

@@ -16,6 +16,7 @@ from bayescompare.report.intervals import Interval, Intervals
 from bayescompare.studies.effects import Effects, largest_effects
 from bayescompare.support.words import counted, in_words, number
 
+ODDS = "odds ratio per sd"
 SENSITIVE = 0.05  # ArviZ's threshold for its power-scaling measure
 
 
@@ -35,7 +36,7 @@ def _(result: Posterior) -> list[Any]:
         pictures.append(replication_picture(name, result, BLUE))
     code = recipes.pymc_code(problem, ["# X and y are what was given to bc.sample."])
     return [
-        Opening(facts, [leading_sentence(result), *result.findings], [], [status]),
+        Opening(facts, [f"In this model, {leaders(result)}.", *result.findings], [], [status]),
         effect_intervals(result, BLUE, 20),
         Contents(),
         Section("Every parameter", [Table(result.table, most=200)]),
@@ -60,20 +61,22 @@ def effect_intervals(posterior: Posterior, colour: str, most: int) -> Intervals:
         with np.errstate(over="ignore"):
             cells += [number(np.exp(centre))] * odds
         rows.append(Interval(str(label), colour, lower, centre, upper, cells, mode))
-    columns = ["MAP", "mean", "95% interval", *["odds ratio per sd"] * odds]
+    columns = ["MAP", "mean", "95% interval", *[ODDS] * odds]
     axis = "distance from the classes' average"
     if effects.variable == "coef":
-        axis = f"effect of one sd, in {'sds of the target' if posterior.problem.data.classes is None else 'log-odds'}"
+        unit = "sds of the target" if posterior.problem.data.classes is None else "log-odds"
+        axis = f"effect of one sd, in {unit}"
     heading = "term" if effects.variable == "coef" else effects.variable.replace("_", " ")
-    return Intervals(heading, axis, columns, rows, _caption(posterior, effects), mark="MAP")
+    return Intervals(heading, axis, columns, rows, _caption(posterior, effects), mark="MAP", minor=(ODDS,))
 
 
-def leading_sentence(posterior: Posterior) -> str:
-    effects = largest_effects(posterior, 3)
-    lead = "The largest effects are those of" if effects.variable == "coef" else "The classes differ most in"
+def leaders(posterior: Posterior) -> str:
+    """A clause that names the three largest effects."""
     if not posterior.problem.data.schema.names:
-        return "The model uses no columns."
-    return f"{lead} {in_words(effects.largest.index)}."
+        return "no column is used"
+    effects = largest_effects(posterior, 3)
+    lead = "the largest effects are those of" if effects.variable == "coef" else "the classes differ most in"
+    return f"{lead} {in_words(effects.largest.index)}"
 
 
 def _is_binary(posterior: Posterior) -> bool:
@@ -90,7 +93,7 @@ def _caption(posterior: Posterior, effects: Effects) -> str:
         else f"All {effects.count}"
     )
     sentence = f"{which}: posterior mean (dot), 95% interval (bar) and MAP (diamond). "
-    sentence += f"{sure or 'None'} of these intervals {'exclude' if sure > 1 else 'excludes'} zero. "
+    sentence += f"The interval excludes zero for {sure or 'none'} of these. "
     if effects.variable != "coef":
         return sentence + "The numbers are in each column's own units."
     if effects.zeros:
@@ -107,7 +110,7 @@ def _caption(posterior: Posterior, effects: Effects) -> str:
 
 
 def sensitivity_blocks(posteriors: dict[str, Posterior]) -> list[Any]:
-    found = {name: posterior.prior_sensitivity() for name, posterior in posteriors.items()}
+    found = {name: posterior.prior_sensitivity(most=8) for name, posterior in posteriors.items()}
     found = {name: frame for name, frame in found.items() if not frame.empty}
     if not found:
         return ["Every prior here is flat, so there is no strength to vary."]
@@ -115,7 +118,7 @@ def sensitivity_blocks(posteriors: dict[str, Posterior]) -> list[Any]:
         name: {
             "prior": posteriors[name].problem.describe_prior(),
             "moves most": frame["shift"].abs().idxmax(),
-            "by (sd)": f"{frame['shift'].abs().max():.2f}",
+            "by (sds)": f"{frame['shift'].abs().max():.2f}",
             "power-scaling": f"{frame['prior'].max():.3f}",
         }
         for name, frame in found.items()
@@ -123,9 +126,9 @@ def sensitivity_blocks(posteriors: dict[str, Posterior]) -> list[Any]:
     swayed = [name for name, frame in found.items() if frame["prior"].max() > SENSITIVE]
     sentence = "No estimate depends much on the strength of its prior: the data decide."
     if swayed:
-        sentence = f"Some estimates of {in_words(swayed)} depend on the strength of the prior as well as on the data."
+        sentence = f"Some estimates of {in_words(swayed)} depend on the prior's strength, not just the data."
     caption = (
-        "How many posterior standard deviations a mean moves when the prior's log density is doubled, and the "
-        f"largest of ArviZ's power-scaling measures, which counts as sensitive above {SENSITIVE}."
+        "How many posterior standard deviations a mean moves when the prior's log density is doubled (to "
+        f"first order), and ArviZ's power-scaling measure, which counts as sensitive above {SENSITIVE}."
     )
     return [sentence, Table(pd.DataFrame.from_dict(rows, orient="index").rename_axis("model"), caption)]

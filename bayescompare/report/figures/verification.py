@@ -38,7 +38,7 @@ def _(result: Verification) -> list[Any]:
     drawn = hooks.figure(result)
     estimates: list[Any] = [_estimates(result, 200)]
     if drawn:
-        caption = f"The largest difference is {number(result.max_abs_diff, 2)}; the tolerance is {result.tolerance:g}."
+        caption = f"The largest is {number(result.max_abs_diff, 2)}; the tolerance is {result.tolerance:g}."
         estimates.insert(0, Picture(drawn, caption))
     return [
         Opening(f"{counted(result.rows, 'row')} · outcome: {result.outcome}", result.findings, [], []),

@@ -23,8 +23,8 @@ def weights_blocks(posteriors: dict[str, Posterior], colour: dict[str, str]) -> 
         for direct in weighted:
             if pairs := weight_pairs(posteriors[generative], posteriors[direct]):
                 return [
-                    f"{generative} is a logistic model too, but its weights come from each column on its own, "
-                    f"while {direct} fits them together. They differ where columns carry the same information.",
+                    f"{generative} is a logistic model too, but its weights come from each column on its "
+                    f"own, while {direct} fits them together. They differ where columns are correlated.",
                     Row(
                         [
                             _scatter(pairs, generative, direct, colour),
@@ -42,29 +42,26 @@ def _scatter(pairs: WeightPairs, generative: str, direct: str, colour: dict[str,
     axes.axhline(0, color=GREY, linewidth=0.6)
     axes.axvline(0, color=GREY, linewidth=0.6)
     axes.plot(fitted[shown], implied[shown], "o", color=colour[generative], markersize=5, alpha=0.8, mew=0)
-    axes.axline((0, 0), slope=1, color=GREY, linestyle="--", linewidth=1, label="equal weights")
-    axes.legend(loc="lower right")
+    axes.axline((0, 0), slope=1, color=GREY, linestyle="--", linewidth=1)
     axes.set(
         title="Posterior mean weights, per sd",
         xlabel=f"fitted by {shorten(direct)}",
         ylabel=f"implied by {shorten(generative)}",
     )
     ratio, same = np.linalg.norm(implied) / np.linalg.norm(fitted), int(np.sum(fitted * implied > 0))
-    sentence = f"The weights of {generative} are {number(ratio, 2)} times the size of those of {direct}, and {same:,} of {len(fitted):,} have the same sign."
-    return Picture(
-        figure, sentence + (f" The {MOST_POINTS} largest are drawn." if len(shown) < len(fitted) else "")
+    caption = (
+        f"The weights of {generative} are {number(ratio, 2)} times the size of those of {direct}, and "
+        f"{same:,} of {len(fitted):,} have the same sign. On the dashed line they would be equal."
     )
+    return Picture(figure, caption + f" The {MOST_POINTS} largest are drawn." * (len(shown) < len(fitted)))
 
 
 def _listed(pairs: WeightPairs, generative: str, direct: str, colour: dict[str, str]) -> Intervals:
     rows = []
     for at in np.argsort(-np.abs(pairs.fitted[1] - pairs.implied[1]))[:MOST_LISTED]:
-        for name, values, label in [
-            (generative, pairs.implied, pairs.labels[at]),
-            (direct, pairs.fitted, ""),
-        ]:
+        for name, values in [(generative, pairs.implied), (direct, pairs.fitted)]:
             lower, mean, upper = values[:, at]
-            rows.append(Interval(label, colour[name], lower, mean, upper, [name]))
+            rows.append(Interval(pairs.labels[at], colour[name], lower, mean, upper, [], note=name))
     apart = int(np.sum((pairs.fitted[0] > pairs.implied[2]) | (pairs.implied[0] > pairs.fitted[2])))
-    caption = f"Where the two differ most. Their 95% intervals do not overlap for {apart:,} of the {len(pairs.labels):,} weights."
-    return Intervals("term", "weight per sd", ["model"], rows, caption)
+    caption = f"Where they differ most. The 95% intervals are apart for {apart:,} of {len(pairs.labels):,}."
+    return Intervals("term", "weight per sd", [], rows, caption)
