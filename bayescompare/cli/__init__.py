@@ -13,7 +13,7 @@ from bayescompare.cli.translate import translate
 from bayescompare.cli.verify import verify
 from bayescompare.support.errors import ConvergenceError
 
-FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+FAILED, BAD_INPUT, FAULT, INTERRUPTED = 1, 2, 70, 130
 
 
 class _Commands(click.Group):
@@ -36,6 +36,9 @@ class _Commands(click.Group):
             _stop("Error: out of memory. Use a sample of the rows, or fewer --features.", BAD_INPUT)
         except (ValueError, OSError) as error:
             _stop(f"Error: {error}", BAD_INPUT)
+        except Exception:  # Python's own status, 1, would read as a failed verification
+            sys.excepthook(*sys.exc_info())
+            _stop("This is a fault in bayescompare, not in your input.", FAULT)
         sys.exit(status or 0)
 
 

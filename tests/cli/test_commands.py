@@ -107,7 +107,7 @@ def test_verify_at_a_given_penalty_shows_the_ridge_solution():
     x = table["size"] - table["size"].mean()
     slope = x @ table.mass / (x @ x + 2 * 20)
     assert (
-        f"{slope:.2f}"
+        f"{slope:.3f}"
         in run("verify mass.csv -t mass --features size --model ridge --penalty 20 --raw").stdout
     )
 
