@@ -10,6 +10,8 @@ from bayescompare.support.arrays import Array, Parameters, row_blocks
 from bayescompare.support.progress import progress
 
 GOOD_K = 0.7
+_FINITE_VARIANCE_K = 0.5
+_WIDE_SPREAD = 0.35  # as of a row that settles half of its own fitted value
 _CALM = np.log(2)  # where no draw has twice the typical weight, there is no tail to smooth or to fear
 _FEWEST_EFFECTIVE = 0.1  # the share of draws below which weights are distrusted, whatever their k
 _CALM_DRAWS = 250  # enough for the prediction of a row whose weights are calm
@@ -60,7 +62,8 @@ class Reweighting:
         is_calm = (row_weights * (values.mean(1, keepdims=True) - lowest))[:, 0] < _CALM
         weights = np.exp(row_weights * (lowest - values))
         if not is_calm.all():
-            weights[~is_calm] = self._smoothed(weights[~is_calm], at[~is_calm])
+            spread = row_weights[~is_calm, 0] * values[~is_calm].std(1)
+            weights[~is_calm] = self._smoothed(weights[~is_calm], spread, at[~is_calm])
         weights /= weights.sum(1, keepdims=True)
         likelihood = np.exp(values - highest)
         joint = weights * likelihood
@@ -73,10 +76,16 @@ class Reweighting:
         self._predict(weights[:, evenly(self.run.count, _CALM_DRAWS)][is_calm], at[is_calm], _CALM_DRAWS)
         self._predict(weights[~is_calm & kept], at[~is_calm & kept], self.run.count)
 
-    def _smoothed(self, weights: Array, at: Array) -> Array:
+    def _smoothed(self, weights: Array, spread: Array, at: Array) -> Array:
+        """`spread` is the sd of the log weights.
+
+        An estimate of k is noisy, and a row that passes by luck is scored too well. On a wide table
+        that adds up, so the more a row's weights vary, the lower the k that it is allowed.
+        """
         weights, self.k[at] = smoothed(weights)
         effective = weights.mean(1) ** 2 / np.square(weights).mean(1)
-        self.unreliable[at] = (self.k[at] > GOOD_K) | (effective < _FEWEST_EFFECTIVE)
+        allowed = np.where(spread > _WIDE_SPREAD, _FINITE_VARIANCE_K, GOOD_K)
+        self.unreliable[at] = (self.k[at] > allowed) | (effective < _FEWEST_EFFECTIVE)
         return weights
 
     def _predict(self, weights: Array, at: Array, most: int) -> None:
