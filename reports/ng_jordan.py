@@ -21,7 +21,7 @@ MODELS = {
 
 parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
 parser.add_argument("folder", type=Path)
-parser.add_argument("--rounds", type=int, default=200)
+parser.add_argument("--rounds", type=int, default=100)
 arguments = parser.parse_args()
 if not (paths := sorted(arguments.folder.glob("*.csv"))):
     parser.error(f"there is no CSV file in {arguments.folder}")

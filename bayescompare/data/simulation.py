@@ -38,7 +38,8 @@ class Simulation:
         centres = np.asarray(means, dtype=float)
         count, width = centres.shape
         roots = np.linalg.cholesky(np.broadcast_to(np.asarray(covariances, float), (count, width, width)))
-        prior = np.full(count, 1 / count) if shares is None else np.divide(shares, np.sum(shares))
+        prior = np.ones(count) if shares is None else np.array(shares, dtype=float)
+        prior /= prior.sum()
         whiten = np.linalg.inv(roots).mT
         offsets = np.log(prior) - np.linalg.slogdet(roots).logabsdet
 

@@ -116,7 +116,7 @@ class Overfitting(Result):
 
     @property
     def table(self) -> pd.DataFrame:
-        columns = {}
+        columns: dict[str, Array] = {}
         for name, errors in self.errors.items():
             columns |= {name: errors.mean(axis=0), f"{name} se": standard_error(errors)}
         return pd.DataFrame(columns | {"overfits": self.overfits}, index=self.axis)

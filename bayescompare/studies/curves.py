@@ -30,6 +30,7 @@ class LearningCurves(Result):
     errors: dict[str, Array]  # rounds × sizes; NaN where the model had no fit
     loss: Loss
     failures: dict[str, str]  # why, for each such model
+    cut_from: int | None = None  # the table's rows, where the curves stop well short of them
 
     @property
     def title(self) -> str:
@@ -37,7 +38,7 @@ class LearningCurves(Result):
 
     @property
     def table(self) -> pd.DataFrame:
-        columns = {}
+        columns: dict[str, Array] = {}
         for name, errors in self.errors.items():
             columns |= {name: errors.mean(axis=0), f"{name} se": standard_error(errors)}
         return pd.DataFrame(columns, index=pd.Index(self.sizes, name="rows"))
@@ -68,10 +69,12 @@ class LearningCurves(Result):
             f"With {self.sizes[-1]:,} rows, {best} has the lowest {self.loss.label}, {final[best]:.3g}"
         ]
         gain = self.errors[best][:, -2] - self.errors[best][:, -1]
-        if gain.mean() > 0 and _is_clear(gain):
-            sentences[0] += ", and it is still falling: more rows would help."
+        if not (gain.mean() > 0 and _is_clear(gain)):
+            sentences[0] += f", with no clear gain since {self.sizes[-2]:,} rows."
         else:
-            sentences[0] += f"; its change from {self.sizes[-2]:,} rows shows no clear gain."
+            sentences[0] += ", and it is still falling" + ("." if self.cut_from else ": more rows may help.")
+        if self.cut_from:
+            sentences[0] += f" The curves stop there; the table has {self.cut_from:,} rows."
         crossings = self.crossings.query("clear").sort_values(
             "after", key=lambda names: names.map(ranked.index)
         )
@@ -134,7 +137,8 @@ def learning_curves(
     failures = {name: reason for _, reasons in done for name, reason in reasons.items()}
     if np.isnan(errors[:, :, -1]).any(axis=1).all():
         raise ValueError(next(iter(failures.values()), "No model gave a finite prediction."))
-    return LearningCurves(steps, dict(zip(named, errors, strict=True)), cost, failures)
+    cut_from = len(data) if isinstance(data, Rows) and len(data) > 1.5 * steps[-1] + 2 else None
+    return LearningCurves(steps, dict(zip(named, errors, strict=True)), cost, failures, cut_from)
 
 
 def _by_type(models: Any) -> dict[str, Any]:
@@ -152,8 +156,8 @@ def _sizes(sizes: int | Sequence[int], data: Rows | Simulation, max_rows: int | 
             rows = min(len(data), max_rows or len(data))
             classes = 0 if data.classes is None else len(data.classes)
         largest = int(TRAINING_SHARE * rows)
-        smallest = min(max(10, 3 * classes, largest // 200), largest // 2)
-        if smallest < 2:
+        smallest = min(max(10, 3 * classes, largest // 200), max(largest // 3, classes, 2), largest - 1)
+        if largest < 4:
             raise ValueError(f"Learning curves need at least 5 rows, and there are {rows}.")
         return np.unique(
             np.geomspace(smallest, largest, require_count("sizes", sizes, 2)).round().astype(int)

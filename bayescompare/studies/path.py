@@ -11,11 +11,14 @@ from sklearn.base import clone
 
 from bayescompare.data.dataset import Dataset
 from bayescompare.priors import Elastic
+from bayescompare.solvers.path import largest_strength
 from bayescompare.studies.refitting import is_ours
 from bayescompare.support.arrays import Array
 from bayescompare.support.progress import progress
 from bayescompare.support.results import Result
 from bayescompare.support.words import counted, in_words, number
+
+_SMALL_TABLE = 500_000  # rows × weights
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -72,24 +75,31 @@ class PenaltyPath(Result):
         return sentences + [f"First to enter as the penalty weakens: {in_words(first)}."] * (len(first) > 0)
 
 
-def penalty_path(model: Any, X: Any, y: Any = None) -> PenaltyPath:
-    """The path of a penalised regression: ours, or any that `from_sklearn` takes."""
+def penalty_path(model: Any, X: Any, y: Any = None, *, full: bool | None = None) -> PenaltyPath:
+    """The path of a penalised regression: ours, or any that `from_sklearn` takes.
+
+    A `full` path has 50 strengths, down to almost none. Otherwise, as by default on a large table,
+    it has 15, solved to about four digits, and ends a little below the model's own strength.
+    """
     if not is_ours(model):
         from bayescompare import from_sklearn
 
         model = from_sklearn(model, X, y)
-    return path_of(model.problem_on(X) if isinstance(X, Dataset) else model.problem(X, y))
+    return path_of(model.problem_on(X) if isinstance(X, Dataset) else model.problem(X, y), full)
 
 
-def path_of(problem: Any) -> PenaltyPath:
+def path_of(problem: Any, full: bool | None = None) -> PenaltyPath:
     """The path through a problem's own mode."""
     if not hasattr(problem, "path") or not np.any(problem.prior.l1 + problem.prior.l2):
         raise ValueError("A penalty path needs a penalised regression; use prior='laplace' or 'gaussian'.")
     # A prior on w/σ acts, at the mode, as an L1 penalty on w that is σ times as large.
     l1, l2 = problem.prior.l1 * problem.mode.get("sigma", 1.0), problem.prior.l2
     settled = clone(problem.estimator).set_params(prior=Elastic(l1, l2))
+    if full is None:
+        full = len(problem.data) * np.prod(problem.penalised.shape) <= _SMALL_TABLE
     with progress("Penalty path"):
-        multiples, coef = settled.problem_on(problem.data).path()
+        along = settled.set_params(tol=settled.tol if full else 1e-4).problem_on(problem.data)
+        multiples, coef = along.path(None if full else _short_path(along))
     others = multiples != 1
     place = np.count_nonzero(multiples > 1)
     coef = np.insert(coef[others], place, problem.report(problem.mode)["coef"], axis=0)
@@ -99,6 +109,16 @@ def path_of(problem: Any) -> PenaltyPath:
     return PenaltyPath(
         strengths, coef, effects, list(problem.design.terms), chosen, penalty, bool(np.any(l1))
     )
+
+
+def _short_path(problem: Any) -> Array:
+    """Multiples of the problem's penalty. Weak penalties are by far the slowest to solve."""
+    objective, variance = problem.penalised, (getattr(problem.estimator, "sigma", None) or 1.0) ** 2
+    if objective.l1.any():
+        top = largest_strength(objective) * problem.y_scale / variance or 1.0
+    else:
+        top = 10 * len(problem.data) / (objective.l2[objective.l2 > 0].min() * variance)
+    return np.geomspace(top, min(0.5, top / 4), 15)
 
 
 def _strength(l1: Any, l2: Any) -> tuple[float, str]:

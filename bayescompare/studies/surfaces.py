@@ -191,7 +191,8 @@ def _position(column: str | int, names: list[str]) -> int:
 
 def _plane(data: Dataset, resolution: int) -> tuple[list[Array], Rows]:
     """The values along each axis, and a row for each pair of them."""
-    schema, grid = data.schema, []
+    schema = data.schema
+    grid: list[Array] = []
     for name, column in zip(schema.names, columns_of(schema, data.cells), strict=True):
         if name in schema.levels:
             grid.append(np.arange(len(schema.levels[name])))

@@ -21,6 +21,13 @@ def test_the_lasso_path_is_scikit_learns_and_passes_through_the_fit():
     assert list(path.table.index[:4]) == list(X.columns[lars_path(scale(X), Y.to_numpy() - Y.mean())[1][:4]])
 
 
+@pytest.mark.parametrize("sigma", [None, 50.0])
+def test_a_short_path_starts_where_the_first_term_enters(sigma):
+    path = bc.penalty_path(bc.LinearRegression("laplace", sigma=sigma), X, Y, full=False)
+    assert path.strengths[0] * (sigma or 1) ** 2 == pytest.approx(np.abs(scale(X).T @ Y).max())
+    assert path.active[1].any() and path.strengths[-1] < path.chosen
+
+
 def test_the_path_of_a_scikit_learn_model():
     path = bc.penalty_path(Ridge(alpha=0.4), X, Y)
     assert path.chosen == pytest.approx(0.2) and (np.diff(path.strengths) < 0).all()

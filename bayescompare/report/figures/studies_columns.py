@@ -98,13 +98,13 @@ def draw_surface(axes: Axes, result: Surfaces, name: str) -> Any:
     if data.classes is None:
         scale: dict[str, Any] = dict(zip(("vmin", "vmax"), np.quantile(data.y, [0.01, 0.99]), strict=True))
         image = axes.imshow(surface.prediction, cmap="viridis", **scale, **place)
-        axes.scatter(*points.T, c=data.y[shown], cmap="viridis", **scale, **dots)
+        axes.scatter(points[:, 0], points[:, 1], c=data.y[shown], cmap="viridis", **scale, **dots)
         if surface.sd is not None:
             _draw_sd(axes, result, surface.sd)
     else:
         palette = _class_colours(len(data.classes))
         image = axes.imshow(_tinted(surface, palette), **place)
-        axes.scatter(*points.T, c=palette[data.y[shown]], **dots)
+        axes.scatter(points[:, 0], points[:, 1], c=palette[data.y[shown]], **dots)
     axes.set(xlim=place["extent"][:2], ylim=place["extent"][2:], title=shorten(name, 22))
     for axis, column in zip((axes.xaxis, axes.yaxis), result.columns, strict=True):
         _label_ticks(axis, data.schema.levels.get(column), column in data.schema.dates)

@@ -45,7 +45,8 @@ def _draw(axes: Axes, panel: Panel | tuple[str, Result]) -> None:
             axes.contour(series.x, series.y, series.z, [0], colors=own, linewidths=2, zorder=3)
             lines = axes.plot([], [], color=own)
         else:
-            lines = axes.plot(series.x, series.y, **({"color": own} | _STYLES[series.kind]))
+            style: dict[str, Any] = {"color": own}
+            lines = axes.plot(series.x, series.y, **style | _STYLES[series.kind])
         lines[0].set_label(series.label)
     axes.set(title=panel.title, xlabel=panel.x_label, ylabel=panel.y_label)
     axes.legend(frameon=True, edgecolor="none")

@@ -22,7 +22,7 @@ GNB1, GNB2 = NaiveBayes("per_class"), NaiveBayes("shared")
 
 INDEPENDENT = Simulation.gaussian_classes([[0, 0], [2, 1]], np.diag([1, 2]))
 CORRELATED = Simulation.gaussian_classes([[0, 0], [1.2, 0]], [[1, 0.9], [0.9, 1]])
-UNEQUAL = Simulation.gaussian_classes([[0, 0], [1, 0]], [0.25 * np.eye(2), 3 * np.eye(2)])
+UNEQUAL = Simulation.gaussian_classes([[0, 0], [1, 0]], np.multiply.outer([0.25, 3], np.eye(2)))
 
 
 def _limits(models: list[Any], world: Simulation, loss: str, rng: np.random.Generator) -> list[float]:
@@ -81,9 +81,9 @@ def gnb2_is_logistic(rng: np.random.Generator) -> Claim:
 
 def _boundaries(title: str, world: Simulation, rng: np.random.Generator) -> Panel:
     X, y = world.sample(3000, rng)
-    grid = [np.linspace(column.min(), column.max(), 80) for column in X[:300].T]
+    grid = [np.linspace(column.min(), column.max(), 80) for column in X.T]
     plane = np.column_stack([axis.ravel() for axis in np.meshgrid(*grid)])
-    series = [Series(f"class {k}", *X[:300][y[:300] == k].T, kind="cloud") for k in (0, 1)]
+    series = [Series(f"class {k}", X[y == k, 0][:150], X[y == k, 1][:150], "cloud") for k in (0, 1)]
     for name, model in {"logistic": LOGISTIC, "gnb1": GNB1}.items():
         probability = model.problem(X, y).fitted().predict_proba(plane)[:, 1]
         series.append(Series(name, grid[0], grid[1], "boundary", probability.reshape(80, 80) - 0.5))

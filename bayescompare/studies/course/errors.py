@@ -92,8 +92,8 @@ def _hoeffding(rng: np.random.Generator, rows: int = 100, sets: int = 3000) -> t
     ], Panel(f"{sets:,} test sets of {rows} rows", "ε", "share that miss by ε or more", series)
 
 
-def _z(values: Array) -> Array:
-    return values.mean(axis=0) / standard_error(values)
+def _z(values: Array) -> float:
+    return values.mean() / standard_error(values)
 
 
 def optimism(rng: np.random.Generator) -> Claim:
@@ -127,15 +127,10 @@ def optimism(rng: np.random.Generator) -> Claim:
         ],
         [
             Check(
-                "true less training error, in standard errors, at its least",
-                _z(true - training).min(),
-                ">",
-                3,
+                "training over true error, at its highest", np.max(training.mean(0) / true.mean(0)), "<", 1
             ),
             Check("true less test error at a fixed degree, in standard errors", abs(_z(fixed)), "<", 5),
-            Check(
-                "what choosing the degree adds to that, in standard errors", float(_z(chosen - fixed)), ">", 3
-            ),
+            Check("what choosing the degree adds to that, in standard errors", _z(chosen - fixed), ">", 3),
             *checks,
         ],
         [

@@ -91,7 +91,7 @@ def optimisation(rng: np.random.Generator) -> Claim:
         ],
         [
             Panel("Slices through the optimum", "step along one weight", "log-likelihood", slices),
-            Panel("Following the gradient", "iteration", "objective's distance from its optimum", paths, "y"),
+            Panel("Following the gradient", "iteration", "objective, less its optimum", paths, "y"),
         ],
     )
 
@@ -129,7 +129,10 @@ def counting(rng: np.random.Generator) -> Claim:
     here, there = (_logistic_rows(rng, 50_000, [1.0, -1.0], centre) for centre in (0.0, 1.0))
     fits = [_weights(LogisticRegression(Flat()).fit(*rows)) for rows in (here, there)]
     means = [NaiveBayes().fit(*rows).theta_ for rows in (here, there)]
-    clouds = [Series("real", *X[:200].T, "points"), Series("drawn by naive Bayes", *drawn[:200].T, "points")]
+    clouds = [
+        Series("real", X[:200, 0], X[:200, 1], "points"),
+        Series("drawn by naive Bayes", drawn[:200, 0], drawn[:200, 1], "points"),
+    ]
     return Claim(
         2,
         "Naive Bayes is counting, and only a generative model can draw data",
