@@ -41,6 +41,7 @@ def newton_step(local: Expansion, x: Array, layout: Layout, hold_scales: bool, p
     across = basis.T.tocsr()
     hessian, gradient, slopes = across @ local.hessian @ basis, across @ local.gradient, local.slopes @ basis
     unit = natural_units(Expansion(gradient, hessian, local.kinks, local.costs, slopes))
+    unit = np.minimum(unit, layout.widths[kept])
     basis, slopes = basis * unit, (slopes * unit).tocsr()
     hessian, gradient = hessian * unit * unit[:, None], gradient * unit
     hessian = hessian.tocsr() if sparse.issparse(hessian) else hessian

@@ -56,8 +56,9 @@ class Layout:
             if c.is_simplex
         ]
         self.scales = np.isfinite(self.lower) & np.isinf(self.upper)  # bounded below only, like a σ
+        self.widths = self.upper - self.lower
         for rows in self.simplexes:
-            self.scales[rows] = False
+            self.scales[rows], self.widths[rows] = False, 1
 
     def join(self, values: list[Any]) -> Array:
         parts = [np.broadcast_to(v, shape).ravel() for v, shape in zip(values, self.shapes, strict=True)]

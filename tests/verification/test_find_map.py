@@ -195,6 +195,44 @@ def test_other_transforms_data_containers_and_scan():
     assert_allclose(mode["centre"], [1, 3])
 
 
+def test_modes_on_ordered_and_moving_bounds():
+    with pm.Model() as model:
+        ordered = pm.Flat(
+            "ordered", shape=3, transform=pm.distributions.transforms.ordered, initval=[0, 1, 2]
+        )
+        pm.Normal("a", ordered, 1, observed=[3, 1, 5])
+        floor = pm.Normal("floor")
+        pm.Normal("b", pm.Uniform("above", floor, floor + 1), 1, observed=5)
+    mode = bc.find_map(model)
+    assert_allclose(mode["ordered"], [2, 2, 5], rtol=1e-12)
+    assert_allclose([mode["floor"], mode["above"]], [2, 3], rtol=1e-12)
+
+
+def test_an_operation_with_no_second_derivative():
+    y = np.random.default_rng(0).vonmises(0, 3, 50)
+    with pm.Model() as model:
+        pm.VonMises("y", pm.Laplace("centre", 0, 0.01), pm.HalfFlat("kappa"), observed=y)
+    mode = bc.find_map(model)
+    assert mode["centre"] == 0
+    assert_allclose(special.i1(mode["kappa"]) / special.i0(mode["kappa"]), np.cos(y).mean(), rtol=1e-10)
+
+
+def test_a_mixture_leaves_its_symmetric_start():
+    y = np.random.default_rng(0).normal(size=60) + 20 * (np.arange(60) < 20)
+    with pm.Model() as model:
+        means, sd = pm.Flat("means", shape=2), pm.HalfFlat("sd")
+        pm.NormalMixture("y", w=pm.Dirichlet("shares", np.ones(2)), mu=means, sigma=sd, observed=y)
+    assert_allclose(np.sort(bc.find_map(model)["means"]), [y[20:].mean(), y[:20].mean()], atol=1e-10)
+
+
+def test_a_corner_that_is_not_an_abs_raises():
+    with pm.Model() as model:
+        w = pm.Normal("w", 1, 1)
+        pm.Potential("hinge", -5 * pt.maximum(w - 0.3, 0))
+    with pytest.raises(bc.ConvergenceError, match="corner"):
+        bc.find_map(model)
+
+
 def test_gamma_parameters_solve_their_likelihood_equations():
     y = np.random.default_rng(0).gamma(30, 1e-4, 200)
     with pm.Model() as model:

@@ -68,7 +68,7 @@ def test_same_predictions_fitted_or_not(final, y, scaler, weights):
     [{}, {"alpha": 0.3, "min_categories": 7}, {"fit_prior": False}, {"class_prior": [0.1, 0.1, 0.8]}],
 )
 def test_categorical_naive_bayes(settings):
-    codes = (X > np.median(X, axis=0)) * np.array([1, 2, 1, 3, 1])  # with levels that never occur
+    codes = (np.median(X, axis=0) < X) * np.array([1, 2, 1, 3, 1])  # with levels that never occur
     fitted = CategoricalNB(**settings).fit(codes, CULTIVAR)
     new = np.vstack([codes, np.ones((1, 5), int)])
     ours = bc.from_sklearn(fitted, codes, CULTIVAR)
@@ -117,7 +117,7 @@ def test_verify_says_how_far_a_fit_stopped_short():
         (make_pipeline(StandardScaler(), lm.LogisticRegression(**NEWTON)), X, CULTIVAR),
         (make_pipeline(StandardScaler(), lm.Lasso(0.1, **TIGHT)), np.column_stack([X, X]), ALCOHOL),
         (make_pipeline(StandardScaler(), GaussianNB()), X, CULTIVAR),
-        (CategoricalNB(), (X > np.median(X, axis=0)).astype(int), CULTIVAR),
+        (CategoricalNB(), (np.median(X, axis=0) < X).astype(int), CULTIVAR),
     ],
 )
 def test_tight_fits_verify(estimator, rows, y):
