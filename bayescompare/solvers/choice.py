@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,14 @@ from bayescompare.support.arrays import Array
 
 # The strongest Gaussian prior on offer leaves the weights this many degrees of freedom in all.
 LEAST_FREEDOM = 0.1
+
+
+def implausibility(variance: Any) -> Any:
+    """Minus the log of a half-Normal(2.5) prior on the sd of a classifier's standardised weights.
+
+    Where classes separate, the data alone would choose ever weaker priors. Elsewhere this is slight.
+    """
+    return variance / (2 * 2.5**2)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from bayescompare.solvers.choice import Choice
+from bayescompare.solvers.choice import Choice, implausibility
 from bayescompare.solvers.losses import ClassLoss
 from bayescompare.solvers.objective import Objective
 from bayescompare.solvers.path import follow_path, largest_strength
@@ -54,12 +54,17 @@ def choose_by_cross_validation(unit: Objective) -> Choice:
     folds = [_Fold(unit, assigned == fold, strengths) for fold in range(assigned.max() + 1)]
     if not folds:
         return Choice(largest / 2)
+    is_class = isinstance(unit.loss, ClassLoss)
+    typical = np.exp(np.log(unit.l1[unit.l1 > 0]).mean())
+    handicap = is_class * implausibility(2 / (typical * strengths) ** 2)
     totals, best = np.empty(0), 0
     while (count := min(best + 1 + _PATIENCE, _STRENGTHS) - len(totals)) > 0:
-        totals = np.append(totals, sum(fold.advance(count) for fold in folds))
+        totals = np.append(
+            totals, sum(fold.advance(count) for fold in folds) + handicap[len(totals) :][:count]
+        )
         best = int(np.argmax(totals <= totals.min() * (1 + 1e-9)))
     held_out = [(fold.rows, fold.losses) for fold in folds]
-    noise = 1.0 if isinstance(unit.loss, ClassLoss) else max(2 * totals.min() / unit.loss.size, 1e-300)
+    noise = 1.0 if is_class else max(2 * totals.min() / unit.loss.size, 1e-300)
     centre = _centre_of_valley(totals / noise)
 
     def correction(sensitivity: Array) -> Array:

@@ -5,7 +5,7 @@ from math import ceil, log
 import numpy as np
 from scipy.linalg import cho_solve, cholesky
 
-from bayescompare.solvers.choice import LEAST_FREEDOM, Choice, peak
+from bayescompare.solvers.choice import LEAST_FREEDOM, Choice, implausibility, peak
 from bayescompare.solvers.newton import minimise
 from bayescompare.solvers.objective import Objective, Solution
 from bayescompare.solvers.row_space import in_row_space, is_wide
@@ -81,7 +81,8 @@ def choose_by_evidence(unit: Objective) -> Choice:
     reach = 1 / unit.l2[unit.l2 > 0]
     curvature = unit.loss.curvature_at_zero * unit.loss.outputs
     top = log(curvature * unit.loss.size * reach.sum() / (2 * LEAST_FREEDOM))
-    guess = np.log(reach).mean() + log(max(1, len(reach) / 20))
+    typical = np.log(reach).mean()  # the log strength at which a standardised weight has variance 1/2
+    guess = typical + log(max(1, len(reach) / 20))
     last_rung = ceil(top - np.log(reach).min()) + 10
     if is_wide(unit):
         unit = in_row_space(unit)[0]
@@ -91,15 +92,16 @@ def choose_by_evidence(unit: Objective) -> Choice:
     best = max(0, round(top - guess))
     while untried := [r for r in (best, best - 1, best + 1) if 0 <= r <= last_rung and r not in evidence]:
         fit = _Approximation(unit, top - untried[0], solutions.get(best))
-        evidence[untried[0]], solutions[untried[0]] = fit.evidence, fit.solution
+        evidence[untried[0]] = fit.evidence - implausibility(np.exp(typical - top + untried[0]) / 2)
+        solutions[untried[0]] = fit.solution
         best = max(evidence, key=evidence.__getitem__)
         solutions = {best: solutions[best]}
     rungs = sorted(evidence)
     chosen = peak(top - np.array(rungs), np.array([evidence[rung] for rung in rungs]))
-    return Choice(float(np.exp(chosen)), lambda _: _correction(unit, chosen, top, solutions[best]))
+    return Choice(float(np.exp(chosen)), lambda _: _correction(unit, chosen, top, typical, solutions[best]))
 
 
-def _correction(unit: Objective, chosen: float, top: float, start: Solution) -> Array:
+def _correction(unit: Objective, chosen: float, top: float, typical: float, start: Solution) -> Array:
     """The change in each row's score when it is taken at the best strength for the other rows."""
     from scipy.interpolate import CubicSpline
 
@@ -111,7 +113,7 @@ def _correction(unit: Objective, chosen: float, top: float, start: Solution) -> 
     offsets = np.arange(-70, 91) * 0.05
     offsets = offsets[offsets <= max(top - chosen, 0)]
     spline = CubicSpline(knots - chosen, np.eye(len(knots)))(offsets).T
-    evidence = evidence @ spline
+    evidence = evidence @ spline - implausibility(np.exp(typical - chosen - offsets) / 2)
     anchor = np.searchsorted(offsets, 0) - evidence.argmax()  # both peaks are the chosen strength
     correction = np.empty(len(scores))
     for rows in row_blocks(len(scores), len(offsets)):

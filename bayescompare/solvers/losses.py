@@ -144,7 +144,8 @@ class SoftmaxLoss(ClassLoss):
         whole = odds.sum(-2)
         losses += np.log(whole)
         odds *= np.reciprocal(whole, out=whole)[..., None, :]
-        odds -= is_own
+        odds -= is_own * odds
+        odds -= is_own * odds.sum(-2, keepdims=True)  # p − 1 would leave a near-certain row no digits
         return losses, self._of_outputs(odds)
 
     def curvature(self, scores: Array) -> tuple[Array, Array]:

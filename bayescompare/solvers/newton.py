@@ -39,7 +39,7 @@ def _subsample_start(objective: Objective) -> Solution | None:
         return None
     hessian = part.hessian(part.columns.times(rough.weights), rough.working, np.float32) * stride
     if rough.working is None:
-        part.pin_shifts(hessian, np.arange(width))
+        part.pin_shifts(hessian)
     return Solution(rough.weights, 0, hessian=hessian, working=rough.working)
 
 

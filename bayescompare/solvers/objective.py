@@ -176,11 +176,18 @@ class Objective:
         squared = replace(self, loss=SquaredLoss(weights, weights))
         return squared.hessian(scores[:1], dtype=np.float32)
 
-    def pin_shifts(self, hessian: Array, columns: Array) -> Array:
-        """Give a symmetric loss's full Hessian curvature along a common shift of these columns' weights."""
+    def pin_shifts(self, hessian: Array, columns: Array | None = None) -> Array:
+        """Give a symmetric loss's full Hessian curvature along a common shift of a column's weights.
+
+        The named `columns` get `shift_curvature`. Without any, every column gets as much as it has.
+        """
         if self.loss.is_symmetric:
             outputs, width = self.shape
-            hessian.reshape(outputs, width, outputs, width)[:, columns, :, columns] += self.shift_curvature
+            level: Any = self.shift_curvature
+            if columns is None:
+                columns = np.arange(width)
+                level = hessian.diagonal().reshape(outputs, width).mean(0)[:, None, None] / outputs
+            hessian.reshape(outputs, width, outputs, width)[:, columns, :, columns] += level
         return hessian
 
     @property

@@ -27,7 +27,7 @@ def minimise_smooth(objective: Objective, start: Solution, tol: float, max_iter:
         is_plain = isinstance(metric, DiagonalMetric)
         if (is_plain and schedule.cost(size) < 4) or schedule.is_due(size):
             hessian = objective.hessian(point.scores, dtype=schedule.refresh(size))
-            metric, pairs = HessianMetric(objective.pin_shifts(hessian, np.arange(width))), []
+            metric, pairs = HessianMetric(objective.pin_shifts(hessian)), []
         elif is_plain and outputs > 1 and schedule.is_due(width):
             schedule.refresh(width)
             metric, pairs, flatness = SharedMetric(objective, point.scores), [], 1.0

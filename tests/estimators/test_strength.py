@@ -100,3 +100,12 @@ def test_the_correction_for_choosing_is_near_that_of_choosing_again(classes):
             )
     correction = problem.choice_correction(np.zeros(len(y))).sum()
     assert change < correction < change / 3 < 0  # a posterior is less swayed by the strength than its mode
+
+
+@pytest.mark.parametrize("prior", ["gaussian", "laplace"])
+@pytest.mark.parametrize("classes", [2, 5])
+def test_separable_classes_keep_a_real_prior(prior, classes):
+    y = np.arange(100) % classes
+    X = np.random.default_rng(0).normal(size=(100, 3)) + 20 * y[:, None]
+    chosen = bc.LogisticRegression(prior).fit(X, y).prior_
+    assert 1 < min(chosen.sd, chosen.scale) < 20

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from problems import numeric_table
 from sklearn import linear_model as peer
+from sklearn.datasets import load_wine
 
 import bayescompare as bc
 
@@ -115,3 +116,19 @@ def test_path_equals_separate_fits(prior, classes):
     for strength, coef in list(zip(strengths, coefs, strict=True))[::7]:
         fit = family((bc.Laplace if prior == "laplace" else bc.Gaussian)(strength), **known).fit(X, y)
         np.testing.assert_allclose(np.squeeze(fit.coef_) * X.std(0), coef * X.std(0), atol=1e-7)
+
+
+@pytest.mark.parametrize("prior", [bc.Gaussian(0.5), bc.Laplace(1)], ids=repr)
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_vanishing_penalty_on_separable_classes_still_converges(prior, classes):
+    X, y = load_wine(return_X_y=True)
+    X, y = X * 1e4, np.minimum(y, classes - 1)
+    model = bc.LogisticRegression(prior, standardize=False).fit(X, y)
+    others = model.predict_proba(X) * (y[:, None] != model.classes_)
+    pull = (np.eye(classes)[y] * others.sum(1, keepdims=True) - others).T[-len(model.coef_) :] @ (
+        X - X.mean(0)
+    )
+    active = model.coef_ != 0
+    np.testing.assert_allclose(
+        pull[active], (2 * prior.l2 * model.coef_ + prior.l1 * np.sign(model.coef_))[active], rtol=1e-4
+    )
