@@ -48,10 +48,17 @@ def untraced() -> Any:
 
 
 class Program:
-    """`outputs` as a function of `inputs`. Those in `batched` take one more, leading, axis."""
+    """`outputs` as a function of `inputs`. Those in `batched` take one more, leading, axis.
+
+    `real` is the type in which doubles are worked on; `np.longdouble` gives a few more digits.
+    """
 
     def __init__(
-        self, inputs: Sequence[Variable], outputs: Sequence[Variable], batched: Sequence[Variable] = ()
+        self,
+        inputs: Sequence[Variable],
+        outputs: Sequence[Variable],
+        batched: Sequence[Variable] = (),
+        real: type = np.float64,
     ) -> None:
         self.inputs, self.outputs = list(inputs), list(outputs)
         self.batched = set(batched)
@@ -70,7 +77,9 @@ class Program:
             if any(flags):
                 self.batched.update(node.outputs)
             spent = {v for v in node.inputs if last_reader[v] is node and v not in self.outputs}
-            self._steps.append((_batch_kernel(node, flags) if any(flags) else _kernel(node), node, spent))
+            self._steps.append(
+                (_batch_kernel(node, flags) if any(flags) else _kernel(node, real), node, spent)
+            )
 
     def __call__(self, *arguments: Any) -> list[Any]:
         values = self._fixed | dict(zip(self.inputs, arguments, strict=True))
@@ -97,14 +106,16 @@ def _value_of(leaf: Constant | SharedVariable) -> Any:
     return leaf.data if isinstance(leaf, Constant) else leaf.get_value()
 
 
-def _kernel(node: Any) -> Kernel:
+def _kernel(node: Any, real: type = np.float64) -> Kernel:
     op = node.op
-    if elementwise := _elementwise(node):
+    if elementwise := _elementwise(node, real):
         return elementwise
+    if isinstance(op, Sum) and node.inputs[0].dtype == "float64":
+        return lambda value: [np.asarray(np.sum(value, op.axis))]
     if isinstance(op, CheckParameterValue):
         return lambda value, *conditions: [value]  # callers test the conditions themselves
     if isinstance(op, OpFromGraph):
-        return Program(op.inner_inputs, op.inner_outputs)
+        return Program(op.inner_inputs, op.inner_outputs, real=real)
     if isinstance(op, Blockwise) and isinstance(op.core_op, Dot):
         return lambda left, right: [left @ right]
     if isinstance(op, AdvancedIncSubtensor) and _adds_whole_rows(node):
@@ -138,7 +149,7 @@ def _add_rows(target: Array, rows: Array, index: Array) -> list[Array]:
     return [target + (gather @ rows).reshape(target.shape)]
 
 
-def _elementwise(node: Apply) -> Kernel | None:
+def _elementwise(node: Apply, real: type = np.float64) -> Kernel | None:
     if not isinstance(node.op, Elemwise) or len(node.outputs) > 1:
         return None
     operation, dtype = node.op.scalar_op, node.outputs[0].type.dtype
@@ -148,10 +159,10 @@ def _elementwise(node: Apply) -> Kernel | None:
         if arity != len(node.inputs):
             return None
         function = import_func_from_string(name)
-    if dtype == "float64" and any(variable.type.dtype != dtype for variable in node.inputs):
-        # NumPy would work on small integers in half precision.
-        return lambda *values: [np.asarray(function(*(np.asarray(v, dtype) for v in values)), dtype)]
-    return lambda *values: [np.asarray(function(*values), dtype)]
+    if dtype != "float64":
+        return lambda *values: [np.asarray(function(*values), dtype)]
+    # Inputs are cast first, as NumPy would work on small integers in half precision.
+    return lambda *values: [np.asarray(function(*[np.asarray(value, real) for value in values]))]
 
 
 def _batch_kernel(node: Apply, batched: list[bool]) -> Kernel:

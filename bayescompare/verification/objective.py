@@ -90,12 +90,23 @@ class Objective:
         """A kink at zero contributes nothing."""
         return self.layout.join(self._gradient(*self.layout.split(x)))
 
+    def precise_gradient(self, x: Array) -> Array:
+        """In extended precision, where the platform and the model's functions have it."""
+        try:
+            return self.layout.join(self._precise_gradient(*self.layout.split(x.astype(np.longdouble))))
+        except TypeError:
+            return self.gradient(x)
+
+    @cached_property
+    def _precise_gradient(self) -> Program:
+        return Program(self._inputs, self._gradients, real=np.longdouble)
+
     def kinks(self, x: Array) -> Array:
         return _flat(self._kinks(*self.layout.split(x)))
 
-    def expand(self, x: Array, like: Expansion | None = None) -> Expansion:
+    def expand(self, x: Array, like: Expansion | None = None, precise: bool = False) -> Expansion:
         """With `like`, an expansion very close by, its second derivatives are used again."""
-        gradient, kinks = self.gradient(x), self.kinks(x)
+        gradient, kinks = self.precise_gradient(x) if precise else self.gradient(x), self.kinks(x)
         if like is None or self._kinks_bend:
             hessian, slopes = self._probe.run(lambda i, rows: self._product(x, i, rows), len(kinks))
             self._kinks_bend |= self._slopes is not None and (slopes != self._slopes).nnz > 0

@@ -73,6 +73,7 @@ class _Search:
 
         self.x, self.value, length = _advance(objective, self.x, self.value, local, step)
         if not self._left_saddle(step) and settled:
+            self._polish(local, step)
             return True
         if step.partial or length < 1 or np.any(np.abs(step.move[scales]) > 0.2 * np.abs(self.x[scales])):
             self.x, self.value = settle_scales(objective, self.x, self.value)
@@ -91,6 +92,21 @@ class _Search:
         self.distance = max(step.size, abs(step.move @ (self.basin or local).hessian @ step.move) ** 0.5)
         self.limit = min(1e-6 + 1e7 * blur, max(1e-4, 10 * blur))
         return not step.partial and (self.distance < 1e-9 or previous / 2 < self.distance < self.limit)
+
+    def _polish(self, local: Expansion, step: Step) -> None:
+        """Along a nearly flat direction the gradient's last digits decide the mode, so get more of them."""
+        reach = np.abs(step.move / step.units).max(initial=0)
+        if reach < max(10 * step.size, 1e-12):
+            return
+        previous = np.inf
+        for _ in range(10):
+            local = self.objective.expand(self.x, like=local, precise=True)
+            step = newton_step(local, self.x, self.layout, hold_scales=False, patient=False)
+            reach = np.abs(step.move / step.units).max(initial=0)
+            if not 1e-13 < reach < previous / 2:
+                return
+            self.x, self.value, _ = _advance(self.objective, self.x, self.value, local, step)
+            previous = reach
 
     def _left_saddle(self, step: Step) -> bool:
         """Newton's steps cannot break a symmetry, but one along negative curvature can."""

@@ -73,6 +73,12 @@ def test_wide_data(prior, classes):
     assert_equal(bc.verify(family(prior), *table(40, 200, classes)))
 
 
+@pytest.mark.skipif(np.finfo(np.longdouble).eps > 1e-18, reason="this platform has no extended precision")
+def test_a_direction_that_only_a_weak_prior_holds():
+    X, y = datasets.load_wine(return_X_y=True)
+    assert_equal(bc.verify(bc.LogisticRegression(bc.Gaussian(1e-3), standardize=False), 100 * X, y))
+
+
 def test_polynomial_and_no_columns():
     X, y = table(classes=None)
     assert_equal(bc.verify(bc.LinearRegression(bc.Flat(), degree=4), X[:, :1], y))
