@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import io
 import shutil
+import textwrap
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import pandas as pd
 from rich import box
-from rich.console import Console, Group
+from rich.cells import cell_len
+from rich.console import Console, ConsoleOptions, Group, RenderResult
 from rich.table import Table
 from rich.text import Text
 
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_ROWS = 40
+TEXT_WIDTH = 24  # a column of words may fold down to this
 
 
 def shown_table(result: Result) -> pd.DataFrame:
@@ -31,19 +35,53 @@ def terminal(result: Result) -> Group:
     findings = Table.grid(padding=(0, 1))
     for finding in result.findings:
         findings.add_row("-", Text(finding))
-    return Group(Text(result.title, style="bold"), terminal_table(shown_table(result)), findings)
+    table = shown_table(result)
+    middle = [] if table.empty else [Text(), terminal_table(table)]
+    return Group(Text(result.title, style="bold"), *middle, Text(), findings)
 
 
-def terminal_table(frame: pd.DataFrame, most: int = MOST_ROWS) -> Table:
+def terminal_table(frame: pd.DataFrame, most: int = MOST_ROWS) -> TerminalTable:
     """Any data frame, for rich."""
-    grid = formats.grid(frame, most)
-    more = f"and {grid.omitted:,} more rows, in .table" if grid.omitted else None
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 0, 0, 1), caption=more)
-    for heading, numeric in zip(grid.header, grid.numeric, strict=True):
-        table.add_column(Text(heading), justify="right" if numeric else "left", overflow="fold")
-    for row in grid.rows:
-        table.add_row(*map(Text, row))
-    return table
+    return TerminalTable(formats.grid(frame, most))
+
+
+@dataclass
+class TerminalTable:
+    """A number is never cut or folded: columns that do not fit go into a further table below."""
+
+    grid: formats.Grid
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        labels = list(range(self.grid.labels))
+        room = options.max_width - sum(map(self._least_width, labels))
+        groups: list[list[int]] = [[]]
+        for column in range(self.grid.labels, len(self.grid.header)):
+            if groups[-1] and sum(map(self._least_width, [*groups[-1], column])) > room:
+                groups.append([])
+            groups[-1].append(column)
+        for place, group in enumerate(groups):
+            yield from [Text()] * bool(place)
+            yield self._table(labels + group)
+        if self.grid.omitted:
+            yield Text(f"and {self.grid.omitted:,} more rows, in .table")
+
+    def _least_width(self, column: int) -> int:
+        texts = [*self.grid.header[column].split(), *(row[column] for row in self.grid.rows)]
+        widest = max(map(cell_len, texts), default=0)
+        return 2 + (widest if self.grid.numeric[column] else min(widest, TEXT_WIDTH))
+
+    def _table(self, columns: list[int]) -> Table:
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+        for column in columns:
+            heading = self.grid.header[column]
+            if self.grid.numeric[column]:
+                lines = textwrap.fill(heading, max(1, self._least_width(column) - 2))
+                table.add_column(Text(lines), justify="right", no_wrap=True)
+            else:
+                table.add_column(Text(heading), overflow="fold")
+        for row in self.grid.rows:
+            table.add_row(*(Text(row[column]) for column in columns))
+        return table
 
 
 def text(result: Result) -> str:

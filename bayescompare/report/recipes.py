@@ -24,7 +24,7 @@ def pymc_code(problem: Problem, data_lines: list[str]) -> str:
     """A script that builds the problem's PyMC model as `model`, after `data_lines` have made X and y."""
     imports, definitions = _builder_source(problem.pymc_builder)
     data, settled = problem.data, {} if problem.prior is None else {"prior": problem.prior}
-    features = "X" if data.schema.names else "np.empty((len(y), 0))"
+    features = "X" if data.schema.names else "pd.DataFrame(index=range(len(y)))"
     binary = data.classes is not None and len(data.classes) == 2
     positive = f", positive={expression(data.classes[1])}" if binary and data.classes is not None else ""
     if data.weights is not None and getattr(problem.estimator, "class_weight", None) is None:
@@ -37,7 +37,8 @@ def pymc_code(problem: Problem, data_lines: list[str]) -> str:
         "# idata = pm.sample(model=model)",
     ]
     header = sorted(
-        {*imports, "import bayescompare as bc", "import numpy as np"}, key=lambda line: (line[0] == "f", line)
+        {*imports, "import bayescompare as bc", *["import pandas as pd"] * (features != "X")},
+        key=lambda line: (line[0] == "f", line),
     )
     return "\n\n\n".join(["\n".join(header), *definitions, "\n".join(steps)])
 

@@ -25,7 +25,7 @@ _SETTINGS: dict[Any, Any] = {
     "figure.constrained_layout.use": False,
     "font.size": 9.5,
     "text.color": INK,
-    "axes.prop_cycle": mpl.cycler(color=PALETTE),
+    "axes.prop_cycle": f"cycler(color={PALETTE})",
     "axes.titlesize": 10,
     "axes.titlelocation": "left",
     "axes.titley": 1.0,  # a fixed place spares measuring every tick label

@@ -125,7 +125,7 @@ class Replication:
 
 def replication(posterior: Posterior) -> Replication:
     sample = posterior.predictive_sample(rows=1000, draws=200)
-    y, drawn = sample["observed_data"]["y"].values, sample["posterior_predictive"]["y"].values[0]
+    y, drawn = np.asarray(sample["observed_data/y"]), np.asarray(sample["posterior_predictive/y"])[0]
     low, high = np.quantile(drawn, [0.001, 0.999])
     low, high = min(low, y.min()), max(high, y.max())
     edges = np.linspace(low, high, int(np.clip(np.sqrt(len(y)), 6, 20)) + 1)

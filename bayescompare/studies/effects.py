@@ -72,7 +72,7 @@ class WeightPairs:
 def weight_pairs(generative: Posterior, direct: Posterior) -> WeightPairs | None:
     """None unless `generative` has a logistic form, on the same terms as `direct`."""
     try:
-        implied = generative.as_logistic()["posterior"]["coef"]
+        implied = generative.as_logistic()["posterior"].dataset["coef"]
     except ValueError:
         return None
     problem, fitted = direct.problem, direct.reported["coef"]

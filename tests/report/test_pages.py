@@ -7,6 +7,7 @@ import matplotlib as mpl
 import numpy as np
 import pandas as pd
 import pytest
+from pytensor.compile.mode import Mode
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -25,6 +26,12 @@ class Plain(Result):
 
 def code_blocks(text):
     return [html.unescape(code) for code in re.findall(r"<pre><code>(.*?)</code></pre>", text, re.DOTALL)]
+
+
+def log_density(model):
+    rng = np.random.default_rng(0)
+    point = {value: rng.normal(size=value.type.shape) for value in model.value_vars}
+    return model.logp().eval(point, mode=Mode("py", None))
 
 
 @pytest.fixture(scope="module")
@@ -62,13 +69,7 @@ def test_the_pymc_code_runs_when_pasted_and_is_the_verified_model(task, binary, 
         assert "bayescompare.models" not in script
         names = {} if X is None else {"X": X, "y": y}
         exec(script, names)
-        verified = entry.problem.to_pymc()
-        rng = np.random.default_rng(0)
-        shapes = verified.eval_rv_shapes()
-        point = {value.name: rng.normal(size=shapes[value.name]) for value in verified.value_vars}
-        pasted, ours = (
-            model.compile_logp(mode="FAST_COMPILE")(point) for model in (names["model"], verified)
-        )
+        pasted, ours = log_density(names["model"]), log_density(entry.problem.to_pymc())
         assert np.isfinite(ours) and pasted == pytest.approx(ours, rel=1e-12)
 
 
@@ -113,6 +114,15 @@ def test_the_ranking_fits_a_narrow_terminal(binary, monkeypatch):
     assert max(map(len, lines)) <= 80
     for name, row in binary.brief.iterrows():
         assert [name, *row] in [line.split() for line in lines]
+
+
+def test_a_wide_table_keeps_every_number_whole(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    wide = Plain()
+    wide.table = pd.DataFrame([np.arange(100_000, 100_030)], index=["a long label " * 5]).add_prefix(
+        "column "
+    )
+    assert re.findall(r"100,\d+", repr(wide)) == [f"100,{last:03}" for last in range(30)]
 
 
 def test_drawing_leaves_no_trace(binary, tmp_path, capfd, caplog):

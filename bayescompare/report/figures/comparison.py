@@ -152,7 +152,7 @@ def _verification(result: Comparison) -> list[Any]:
 
 
 def _diagnostics(result: Comparison, colour: dict[str, str]) -> list[Any]:
-    pictures = []
+    pictures: list[Any] = []
     chained = [name for name, entry in result.entries.items() if entry.posterior.sampler != "exact"]
     for name in chained[:MOST_PLOTTED]:
         pictures.append(trace_picture(name, result.entries[name].posterior, colour[name]))

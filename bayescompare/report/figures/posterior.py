@@ -8,10 +8,10 @@ from matplotlib.figure import Figure
 
 from bayescompare.posterior.result import Posterior
 from bayescompare.report import hooks, recipes
-from bayescompare.report.blocks import Code, Contents, Equations, Opening, Row, Section, Status, Table
+from bayescompare.report.blocks import Code, Contents, Equations, Opening, Row, Section, Table
 from bayescompare.report.colours import BLUE
 from bayescompare.report.figures.adequacy import replication_picture
-from bayescompare.report.figures.diagnostics import SAMPLERS, diagnostics_table, trace_picture
+from bayescompare.report.figures.diagnostics import diagnostics_table, trace_picture
 from bayescompare.report.intervals import Interval, Intervals
 from bayescompare.studies.effects import Effects, largest_effects
 from bayescompare.support.words import counted, in_words, number
@@ -27,19 +27,19 @@ def _(result: Posterior) -> Figure:
 
 @hooks.sections.register
 def _(result: Posterior) -> list[Any]:
-    problem, data, found = result.problem, result.problem.data, result.diagnostics
+    problem, data = result.problem, result.problem.data
     name = type(problem.estimator).__name__
     facts = f"{counted(len(data), 'row')} · {counted(result.count, 'draw')} · seed {result.seed}"
-    status = Status(f"Sampling: {SAMPLERS[result.sampler]}", found.passed, found.describe())
     pictures = [] if result.sampler == "exact" else [trace_picture(name, result, BLUE)]
     if data.classes is None:
         pictures.append(replication_picture(name, result, BLUE))
+    summary = result.table.drop(columns=["odds_lower", "odds_upper", "map_outside"], errors="ignore")
     code = recipes.pymc_code(problem, ["# X and y are what was given to bc.sample."])
     return [
-        Opening(facts, [f"In this model, {leaders(result)}.", *result.findings], [], [status]),
+        Opening(facts, [f"In this model, {leaders(result)}.", *result.findings], [], []),
         effect_intervals(result, BLUE, 20),
         Contents(),
-        Section("Every parameter", [Table(result.table, most=200)]),
+        Section("Every parameter", [Table(summary, most=200)]),
         Section("Diagnostics", [diagnostics_table({name: result}, {}), Row(pictures)]),
         Section("Sensitivity to the prior", sensitivity_blocks({name: result})),
         Section("The model", model_blocks(result, code)),
@@ -102,7 +102,7 @@ def _caption(posterior: Posterior, effects: Effects) -> str:
         )
     outcome = data.target if data.classes is None else "that class's score, on the log-odds scale,"
     if data.classes is not None and _is_binary(posterior):
-        outcome = f"the log-odds of “{data.classes[1]}”"
+        outcome = f"the log-odds of {data.target} = {data.classes[1]}"
     return (
         sentence
         + f"The numbers are the change in {outcome} for one unit of a term, with the others held fixed."

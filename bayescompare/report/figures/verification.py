@@ -59,7 +59,7 @@ def certificate(name: str, result: Verification) -> Section:
 
 def _checks(result: Verification) -> Table:
     rows = [
-        (check.name, number(check.value, 2), f"{check.limit:g}", check.result, check.detail)
+        (check.name, number(check.value, 2), f"{check.limit:.2g}", check.result, check.detail)
         for check in result.checks
     ]
     frame = pd.DataFrame(rows, columns=["check", "value", "limit", "result", "detail"]).set_index("check")
