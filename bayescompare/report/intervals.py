@@ -45,7 +45,7 @@ class Intervals:
     @cached_property
     def ticks(self) -> list[tuple[float, str]]:
         low, high = self.limits
-        values = MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(low, high)
+        values = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high)
         return [(v, f"{v + 0:,.6g}".replace("-", "−")) for v in values if low <= v <= high]
 
     def place(self, value: float) -> str:

@@ -16,6 +16,7 @@ from bayescompare.support.progress import track
 from bayescompare.support.results import Result
 
 MOST_ROWS = 5000
+MANY_WEIGHTS = 1000
 
 
 def side_studies(problems: dict[str, Problem], data: Dataset, seed: int) -> dict[str, Result]:
@@ -40,6 +41,9 @@ def _curves(problems: dict[str, Problem], data: Dataset, seed: int) -> Result:
     kept = {
         name: model for place, (name, model) in enumerate(models.items()) if not place or name not in costly
     }
+    terms = len(data.schema.numeric) + sum(map(len, data.schema.levels.values()))
+    if terms * (1 if data.classes is None else len(data.classes) - 1) > MANY_WEIGHTS:
+        return learning_curves(kept, data, sizes=4, rounds=3, max_rows=400, seed=seed)
     rounds = 4 if kept.keys() & costly else 8
     return learning_curves(kept, data, sizes=5, rounds=rounds, max_rows=MOST_ROWS // 2, seed=seed)
 

@@ -33,7 +33,8 @@ def _leader(best: str, leads: dict[str, Gap]) -> list[str]:
     tied = [name for name, gap in leads.items() if not gap.clear]
     if not tied:
         second, gap = next(iter(leads.items()))
-        return [f"{best} predicts best.", f"It is clearly ahead of the next, {second}, by {_amount(gap)}."]
+        ahead = [f"It is clearly ahead of the next, {second}, by {_amount(gap)}."] if len(leads) > 1 else []
+        return [f"{best} predicts best.", *ahead]
     return [
         f"{best} ranks first, but cannot be told apart from {in_words(tied)}.",
         _tie(tied[0], leads[tied[0]]),

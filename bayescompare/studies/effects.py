@@ -18,6 +18,7 @@ class Effects:
 
     variable: str
     largest: pd.DataFrame  # indexed by labels; map, mean, lower, upper, and what turns them into effects
+    leaders: list[str]  # the terms among them, each once
     count: int
     zeros: int  # entries whose MAP is exactly 0
 
@@ -41,7 +42,9 @@ def largest_effects(posterior: Posterior, most: int) -> Effects:
         {key: np.ravel(values)[order] for key, values in columns.items()} | {"lower": lower, "upper": upper},
         index=_labels(problem, name, order),
     )
-    return Effects(name, largest, count, int(np.sum(mode == 0)))
+    terms = problem.coords[problem.dims[name][-1]] if mean.ndim else [name]
+    leaders = list(dict.fromkeys(str(terms[at % len(terms)]) for at in order))
+    return Effects(name, largest, leaders, count, int(np.sum(mode == 0)))
 
 
 def _origin(name: str, mean: Array) -> Array | float:

@@ -113,8 +113,8 @@ def _ranking(result: Comparison) -> Intervals:
     caption = (
         "elpd adds up the log probability that a model gives each row when fitted without it; higher is "
         "better. ± is one standard error. A bar spans two each way, so one that reaches zero is a tie. "
-        "The other measures are held out too; MAP is the penalised fit, without the posterior."
-    )
+        "The other measures are held out too. MAP is the penalised fit alone, refitted on folds"
+    ) + (", which also give accuracy and AUC." if "AUC" in measures else ".")
     return Intervals(
         "model",
         "elpd against the best",

@@ -67,6 +67,7 @@ def effect_intervals(posterior: Posterior, colour: str, most: int) -> Intervals:
         unit = "sds of the target" if posterior.problem.data.classes is None else "log-odds"
         axis = f"effect of one sd, in {unit}"
     heading = "term" if effects.variable == "coef" else effects.variable.replace("_", " ")
+    heading += " → class" * (posterior.reported[effects.variable].ndim > 2)
     return Intervals(heading, axis, columns, rows, _caption(posterior, effects), mark="MAP", minor=(ODDS,))
 
 
@@ -74,9 +75,9 @@ def leaders(posterior: Posterior) -> str:
     """A clause that names the three largest effects."""
     if not posterior.problem.data.schema.names:
         return "no column is used"
-    effects = largest_effects(posterior, 3)
+    effects = largest_effects(posterior, 12)
     lead = "the largest effects are those of" if effects.variable == "coef" else "the classes differ most in"
-    return f"{lead} {in_words(effects.largest.index)}"
+    return f"{lead} {in_words(effects.leaders[:3])}"
 
 
 def _is_binary(posterior: Posterior) -> bool:
