@@ -55,7 +55,7 @@ def assign_role(name: str, typed: Typed, *, wanted: bool, first: bool, only: boo
     if _is_constant(values):
         # A mark in some rows and nothing in the others is a yes-or-no column.
         if min(gaps, len(values) - gaps) >= max(3, 0.05 * len(values)):
-            notes.append("one value, so only its presence counts")
+            notes.append("the regressions use whether it is filled in")
         elif not wanted:
             return Column(name, "ignored", "constant"), None
     elif not wanted:

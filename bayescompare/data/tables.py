@@ -14,13 +14,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from bayescompare.data.design import MAX_TERMS
 from bayescompare.data.giveaways import find_giveaways
 from bayescompare.data.parsing.options import FileOptions, UnclearCellError
 from bayescompare.data.parsing.spelling import distinct_names, find_names, split_names
 from bayescompare.data.parsing.values import ColumnReader
 from bayescompare.data.roles import Column, assign_role, named_as_identifier
 from bayescompare.data.tasks import decide_task
-from bayescompare.support.errors import listing
+from bayescompare.support.errors import TooLargeError, listing
 from bayescompare.support.results import Result
 from bayescompare.support.words import counted
 
@@ -118,7 +119,8 @@ class Choices:
     @classmethod
     def among(cls, names: list[str], features: Names, drop: Names, categorical: Names) -> Choices:
         def find(chosen: Names, option: str) -> list[str]:
-            given = as_list(chosen)
+            if not (given := as_list(chosen)):
+                return []
             by_position = [names[n] if _is_position(n, names) else n for n in given]
             return find_names(split_names(by_position, names), names, f"for --{option}")
 
@@ -178,6 +180,10 @@ def build_table(
     frame = reader.frame
     dropped, labelled, wanted = set(choices.drop), set(choices.categorical), set(choices.wanted)
     used = set(frame.columns if choices.features is None else choices.features) - dropped
+    if len(used) > MAX_TERMS:
+        raise TooLargeError(
+            f"The table has {len(used):,} columns, and the limit is {MAX_TERMS:,}. Use --features."
+        )
 
     def screen(item: tuple[str, pd.Series]) -> tuple[Column, Any]:
         name, cells = item

@@ -106,6 +106,13 @@ def test_every_kind_of_input():
         bc.prepare_table(numbers, Y[1:])
 
 
+def test_too_many_columns_are_refused_unless_few_are_chosen():
+    X = pd.DataFrame(rng.normal(size=(4, 20_001)))
+    with pytest.raises(bc.TooLargeError, match="20,001 columns"):
+        bc.prepare_table(X, Y[:4] + COUNT[:4] * 2)
+    assert bc.prepare_table(X, COUNT[:4], features=[3, 5]).X.shape == (4, 2)
+
+
 def test_the_example_gives_the_code_that_makes_it():
     X, y = bc.example_table(drop="mean area")
     assert (X.shape, y.value_counts().to_dict()) == ((569, 29), {"benign": 357, "malignant": 212})
