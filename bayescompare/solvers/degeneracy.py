@@ -1,10 +1,14 @@
 """Optima that are not finite, or not unique."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import qr, solve_triangular
+from scipy.linalg import eigh, qr, solve_triangular
 
+from bayescompare.solvers.losses import ClassLoss
+from bayescompare.solvers.newton import minimise
 from bayescompare.solvers.objective import Objective, Solution
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import ConvergenceError
@@ -35,25 +39,48 @@ def dependent_columns(objective: Objective) -> tuple[Array, Array]:
 
 def solve_unless_separable(objective: Objective, solve: Callable[[int], Solution], max_iter: int) -> Solution:
     """Run `solve(max_iter)` on a classifier with unpenalised columns, or raise `SeparationError`."""
-    free = np.flatnonzero(objective.is_free)
     try:
-        solution = solve(min(max_iter, 40))
+        solution = solve(min(max_iter, 30))
     except ConvergenceError:
         solution = None
-    if solution is None or not _is_clearly_finite(objective, solution.weights):
-        matrix = objective.columns.block(columns=free)
-        direction = _separating_direction(matrix, objective.loss.y, objective.loss.y.max() + 1)
-        if direction is not None:
-            raise SeparationError(free[np.abs(direction).max(0) > 1e-9 * np.abs(direction).max()])
-    return solution or solve(max_iter)
+    if solution is None:
+        # Under a vanishing ridge there is always an optimum, far out along any separating direction.
+        held = replace(objective, l2=objective.l2 + 1e-15 * objective.loss.size * objective.is_free)
+        with suppress(ConvergenceError):
+            _refuse_separation(objective, minimise(held, 1e-3, 200).weights)
+        solution = solve(max_iter)
+    _refuse_separation(objective, solution.weights)
+    return solution
 
 
-def _is_clearly_finite(objective: Objective, weights: Array) -> bool:
-    """Along a separating direction the scores are huge and the curvature has vanished."""
+def _refuse_separation(objective: Objective, weights: Array) -> None:
+    """Raise if the part of `weights` along which the loss has gone flat misclassifies no row."""
+    free, loss = np.flatnonzero(objective.is_free), objective.loss
+    assert isinstance(loss, ClassLoss)
     scores = objective.columns.times(weights)
     if np.abs(scores).max() < 7:
-        return True
-    return bool(np.linalg.eigvalsh(_free_hessian(objective, scores))[0] > 1e-8 * objective.loss.size)
+        return
+    at_zero = _free_hessian(objective, 0 * scores) + 1e-13 * loss.size * np.eye(len(free) * len(weights))
+    curvature, vectors = eigh(_free_hessian(objective, scores), at_zero)
+    along = vectors.T @ at_zero @ weights[:, free].ravel()
+    matrix = objective.columns.block(columns=free)
+    for count in np.unique(np.searchsorted(curvature, 10.0 ** np.arange(-13, 0))):
+        direction = (vectors[:, :count] @ along[:count]).reshape(len(weights), -1)
+        logits = loss.logits(direction @ matrix.T)
+        margins = logits[loss.y, np.arange(len(loss.y))] - logits
+        if margins.min() > -1e-3 and margins.max() > 3:
+            size = np.abs(direction).max(0)
+            involved = np.argsort(-size)[: np.count_nonzero(size > 1e-4 * size.max())]
+            alone = [column for column in involved if _separates_alone(matrix[:, column], loss.y)]
+            raise SeparationError(free[alone or involved])
+
+
+def _separates_alone(column: Array, y: Array) -> bool:
+    """Whether one class lies wholly on one side of a value, and all the others on the other."""
+    sides = ((column[y == label], column[y != label]) for label in range(y.max() + 1))
+    return bool(np.ptp(column)) and any(
+        own.min() >= rest.max() or own.max() <= rest.min() for own, rest in sides
+    )
 
 
 def _free_hessian(objective: Objective, scores: Array) -> Array:
@@ -72,37 +99,6 @@ def influential_rows(objective: Objective, weights: Array, rows: Array) -> Array
     reach = sum(((matrix @ inverse[output, :, output]) * matrix).sum(1) for output in range(outputs))
     influence = reach * np.abs(objective.loss.total(scores)[1][:, rows]).max(0)
     return rows[np.argsort(-influence)[: np.count_nonzero(influence > 0.3)]]
-
-
-def _separating_direction(matrix: Array, y: Array, classes: int) -> Array | None:
-    """The smallest weights under which no class ever outscores a row's own, and some score lower.
-
-    A linear programme, whose constraints are added as they are found to be broken.
-    """
-    from scipy.optimize import linprog
-    from scipy.sparse import csr_array, hstack, vstack
-
-    rows, width = matrix.shape
-    total = ((classes * (y == np.arange(classes)[:, None]) - 1) @ matrix).ravel() / rows
-    constraints = csr_array(total[None])
-    cost = np.tile(
-        np.where(np.ptp(matrix, axis=0) > 0, 1.0, 1e-6), 2 * classes
-    )  # the intercept is nearly free
-    while True:
-        bounds = np.append(-1.0, np.zeros(constraints.shape[0] - 1))
-        result = linprog(cost, A_ub=hstack([-constraints, constraints]), b_ub=bounds)
-        if not result.success:
-            return None
-        direction = np.subtract(*result.x.reshape(2, classes, width))
-        scores = matrix @ direction.T
-        margins = scores[np.arange(rows), y] - scores.max(1)
-        worst = np.argsort(margins)[: max(200, 2 * width * classes)]
-        worst = worst[margins[worst] < -1e-6]
-        if len(worst) == 0:
-            return direction
-        sides = np.eye(classes)[y[worst]] - np.eye(classes)[scores[worst].argmax(1)]
-        broken = (sides[:, :, None] * matrix[worst, None, :]).reshape(len(worst), -1)
-        constraints = vstack([constraints, csr_array(broken)])
 
 
 def tied_columns(objective: Objective, weights: Array, level_groups: list[slice]) -> Array:

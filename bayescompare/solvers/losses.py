@@ -59,7 +59,8 @@ class Loss(ABC):
         if self.weights is None:
             return losses.sum(-1), residuals
         residuals *= self.weights
-        return losses @ self.weights, residuals
+        losses *= self.weights
+        return losses.sum(-1), residuals  # a pairwise sum, unlike a dot product
 
     @property
     def size(self) -> float:

@@ -88,7 +88,7 @@ class Objective:
         change = columns.times(step)
         slope = np.vdot(point.gradient, step)
         promised = slope + ((np.abs(point.weights + step) - np.abs(point.weights)) @ self.l1).sum()
-        rounding = 1e-14 * (abs(point.value) + self.loss.size)
+        rounding = 1e-14 * (abs(point.value) + self.loss.size * (1 + np.abs(point.weights).max()))
         if not is_exact:
             rounding += 1e-6 * reach * np.sqrt(self.loss.size * step.size)
         length = 1.0
@@ -99,7 +99,7 @@ class Objective:
                 refine = False
                 end_slope = np.vdot(residuals, change) + 2 * np.vdot(self.l2 * weights, step)
                 if end_slope > slope and abs(end_slope) > -0.05 * slope:
-                    length = min(slope / (slope - end_slope), 5.0)
+                    length = min(max(slope / (slope - end_slope), 0.1), 5.0)
                     continue
             value = loss + self.penalty(weights)
             if value <= point.value + 1e-4 * length * promised + rounding:
@@ -164,7 +164,7 @@ class Objective:
             hessian += product
         on_diagonal = hessian.reshape(-1)[:: size + 1]
         if dtype is np.float32:
-            on_diagonal *= 1 + 2e-6  # keeps it positive definite through the rounding
+            on_diagonal *= 1 + 3e-7 * np.sqrt(size)  # keeps it positive definite through the rounding
         on_diagonal += 2 * self.l2[column_of]
         return hessian
 

@@ -17,7 +17,7 @@ class HessianSchedule:
         # Rough nanoseconds; only their ratio matters.
         self.iteration_time = 90_000 + self.rows * (0.4 * width * outputs**0.7 + 20 * outputs)
         self.steps: list[float] = []  # since the last Hessian
-        self.refreshes = 0
+        self.rough_hessians = 12  # how many more may be in single precision
         self.rate = 1.0  # by which the steps shrink, erring on the slow side
         self.last_step, self.last_ratio = 0.0, 1.0
 
@@ -53,5 +53,11 @@ class HessianSchedule:
     def refresh(self, size: int) -> Any:
         """Start watching anew. Returns the precision to use: single, unless that is tiny or failing."""
         self.steps = []
-        self.refreshes += 1
-        return np.float32 if self.rows * size * size > 3e6 and self.refreshes <= 12 else np.float64
+        self.rough_hessians -= 1
+        return np.float32 if self.rows * size * size > 3e6 and self.rough_hessians >= 0 else np.float64
+
+    def distrust(self) -> bool:
+        """Use double precision from now on. False if the Hessian is already fresh and in that."""
+        can_improve = self.rough_hessians >= 0 or bool(self.steps)
+        self.rough_hessians = -1
+        return can_improve

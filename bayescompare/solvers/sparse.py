@@ -35,9 +35,14 @@ def minimise_sparse(objective: Objective, start: Solution, tol: float, max_iter:
             hessian = objective.hessian(point.scores, covered, schedule.refresh(len(working)))
 
         target = weights[working]
-        damping = np.full(len(working), 1e-6 * worst)  # bounds the step where the loss has gone flat
+        damping = np.full(len(working), 1e-4 * worst)  # bounds the step where the loss has gone flat
         tolerance = np.full(len(working), max(1e-4 * worst, rounding / 2))
-        minimise_quadratic(hessian, damping, l1[working], -gradient[working], target, tolerance, 20)
+        is_solved = minimise_quadratic(
+            hessian, damping, l1[working], -gradient[working], target, tolerance, 20
+        )
+        if not is_solved and not np.abs(target - weights[working]).max() < 1e5 and schedule.distrust():
+            hessian = None  # rounding has left it indefinite
+            continue
         step = np.zeros(objective.shape)
         step.ravel()[working] = target - weights[working]
         distance = step_size(step, point.weights)

@@ -1,11 +1,13 @@
 """Known answers for logistic and linear regression, and fits that must be refused."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
 from problems import R, S, mixed_table, numeric_table
-from scipy import stats
+from scipy import optimize, stats
 from sklearn.datasets import load_breast_cancer, load_iris
 
 import bayescompare as bc
@@ -142,6 +144,21 @@ def flagged_table():
 def test_separation_is_refused_by_name(table, named, solver):
     with pytest.raises(bc.NoFiniteOptimumError, match=f"{named}.*prior"):
         bc.LogisticRegression(bc.Flat(), solver=solver).fit(*table)
+
+
+@pytest.mark.parametrize("seed", range(45))
+def test_separation_is_found_exactly_where_a_linear_programme_finds_it(seed):
+    X, y = numeric_table(20 + seed, 2 + seed % 4, 2 + seed % 3, seed, correlation=0)
+    X = np.exp(X) if seed % 2 else np.column_stack([X[:, 0] > np.sort(X[:, 0])[-6], X[:, 1:]])
+    own, terms = pd.get_dummies(y).to_numpy(float), sm.add_constant(X)
+    margins = np.vstack(
+        [((own - other)[:, :, None] * terms[:, None]).reshape(len(y), -1) for other in np.eye(own.shape[1])]
+    )
+    is_separable = (
+        optimize.linprog(-margins.sum(0), -margins, np.zeros(len(margins)), bounds=(-1, 1)).fun < -1e-6
+    )
+    with pytest.raises(bc.NoFiniteOptimumError) if is_separable else nullcontext():
+        assert np.abs(bc.LogisticRegression(bc.Flat()).fit(X, y).coef_).max() < 100
 
 
 def test_separation_by_an_unpenalised_column_is_refused():
