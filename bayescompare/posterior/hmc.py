@@ -18,7 +18,8 @@ from bayescompare.posterior.trajectories import Trace, advance, new_trace, turns
 from bayescompare.support.arrays import Array
 from bayescompare.support.progress import progress
 
-_ANGLE = 0.58 * pi  # a quarter turn forgets the start; a little more makes up for rejections
+# A quarter turn forgets the start. A little more makes up for rejections, and more again for a poor frame.
+_ANGLE, _LONG_ANGLE = 0.58 * pi, 0.65 * pi
 _ACCEPTANCE = 0.83
 _MOST_STEPS = 1000
 _DIVERGENCE = 1000  # the error in energy past which Stan and PyMC call a trajectory divergent
@@ -51,13 +52,17 @@ class Chains:
         self.potential, self.gradient = frame.evaluate(z, self.blur)
 
     @property
+    def angle(self) -> float:
+        return _ANGLE if 2 * self.step >= _ANGLE else _LONG_ANGLE
+
+    @property
     def steps(self) -> int:
-        return ceil(_ANGLE / self.step)
+        return ceil(self.angle / self.step)
 
     @property
     def blur(self) -> float:
         """Each crossing of a kink adds to a trajectory's error, unless it is rounded over about a step."""
-        return min(_ANGLE / self.steps, 0.7)
+        return min(self.angle / self.steps, 0.7)
 
     @property
     def work(self) -> float:
@@ -95,12 +100,12 @@ class Chains:
         return joined(traces)
 
     def shorten_step(self) -> None:
-        self._set_step(_ANGLE / self.steps / 1.5)
+        self._set_step(self.angle / self.steps / 1.5)
         self.move(self.frame, self.z)
 
     def run(self, iterations: int) -> Trace:
         # Lengths vary, so that no direction can return to where it began every time.
-        angles = turns(self.rng.uniform(0.8, 1.2, iterations) * _ANGLE / self.steps, self.z.dtype)
+        angles = turns(self.rng.uniform(0.8, 1.2, iterations) * self.angle / self.steps, self.z.dtype)
         count = len(self.z)
 
         def prepared(chains: slice) -> tuple:
@@ -134,7 +139,7 @@ class Chains:
         return joined(traces)
 
     def _set_step(self, step: float) -> None:
-        self.step = min(max(step, _ANGLE / _MOST_STEPS), 2.2)
+        self.step = min(max(step, _LONG_ANGLE / _MOST_STEPS), 2.2)
 
 
 def acceptance(trace: Trace) -> Array:
@@ -176,7 +181,7 @@ def hmc_runs(problem: Problem, count: int, rng: np.random.Generator) -> Generato
             "lp": -trace.potential.T,
             "energy": trace.energy.T,
             "acceptance_rate": acceptance(trace).T,
-            "step_size": np.full(trace.error.T.shape, _ANGLE / chains.steps),
+            "step_size": np.full(trace.error.T.shape, chains.angle / chains.steps),
             "diverging": trace.error.T > _DIVERGENCE,
         }
         count = yield Run("hmc", number, len(points), density.states(points), stats)

@@ -31,13 +31,16 @@ class Density(ABC):
     mode: Array
     root: Array  # `mode + z @ root` is the Gaussian at the mode; a Laplace prior lends it its variance
     dtype: Any  # of the sampler's arithmetic
-    rows: Array  # the training rows, and their `targets`, as `Terms` holds them
-    targets: Array
+    targets: Array  # of the training rows, as `Terms` holds them
 
     def __init__(self, objective: Objective, to_states: ToStates, from_states: FromStates) -> None:
         self.objective, self.to_states, self.from_states = objective, to_states, from_states
         loss = objective.loss
         self.row_weights = np.ones(len(loss.y)) if loss.weights is None else loss.weights
+
+    @cached_property
+    def rows(self) -> Array:
+        return self._rows()
 
     @cached_property
     def terms(self) -> "Terms":
@@ -53,7 +56,8 @@ class Density(ABC):
     def in_double(self) -> Self:
         double = copy(self)
         double.dtype = np.float64
-        vars(double).pop("terms", None)
+        for cached in "rows", "terms":
+            vars(double).pop(cached, None)
         return double
 
     @abstractmethod
@@ -66,6 +70,9 @@ class Density(ABC):
     @abstractmethod
     def points(self, draws: Parameters, rng: np.random.Generator) -> Array:
         """The inverse of `states`; whatever that drops is drawn afresh."""
+
+    @abstractmethod
+    def _rows(self) -> Array: ...
 
     @abstractmethod
     def _terms(self) -> "Terms": ...
@@ -103,11 +110,13 @@ class ScoreDensity(Density):
         hessian = objective.hessian(objective.columns.times(mode))
         hessian = objective.pin_shifts(hessian, np.flatnonzero(self.pinned))
         self._approximate(mode.ravel(), hessian, np.tile(objective.l1, len(mode)))
-        self.rows = objective.columns.block(dtype=self.dtype)
         self.reference = getattr(loss, "reference", None)
         self.targets = loss.y
         if self.reference is not None:
             self.targets = np.where(loss.y == self.reference, -1, loss.y - (loss.y > self.reference))
+
+    def _rows(self) -> Array:
+        return self.objective.columns.block(dtype=self.dtype)
 
     def _terms(self) -> "Terms":
         from bayescompare.solvers.energy import LOGISTIC, SOFTMAX, Terms
@@ -150,8 +159,8 @@ class LinearDensity(Density):
         super().__init__(objective, to_states, from_states)
         self.sigma, self.is_known = sigma, is_known
         self.size = size = objective.columns.width + (not is_known)
-        table = np.column_stack([objective.columns.block(), -objective.loss.y])
-        self.rows, self.targets = self._split(table)
+        table = self._table()
+        self.targets = self._split(table)[1]
         # A tall table's triangular factor has the same sum of squares, at the cost of a square one.
         factor = table * np.sqrt(self.row_weights)[:, None]
         self.factor = qr(factor, mode="raw", overwrite_a=True)[1] if len(factor) > len(factor.T) else factor
@@ -163,9 +172,15 @@ class LinearDensity(Density):
         # In the factor, one row holds the whole residual.
         self._approximate(np.append(mode, 1)[:size] / sigma, hessian, self.l1, np.sqrt(rows))
 
+    def _table(self) -> Array:
+        return np.column_stack([self.objective.columns.block(), -self.objective.loss.y])
+
     def _split(self, table: Array) -> tuple[Array, Array]:
         """Where σ is known, y is a target; otherwise it is one more column, whose weight is `1/σ`."""
         return table[:, : self.size], -table[:, -1] / self.sigma * self.is_known
+
+    def _rows(self) -> Array:
+        return self._split(self._table())[0]
 
     def _terms(self) -> "Terms":
         from bayescompare.solvers.energy import SQUARED, Terms
