@@ -1,5 +1,7 @@
 """The command line. Commands import their work when they run, so that --help is instant."""
 
+import atexit
+import gc
 import sys
 from typing import Any, NoReturn
 
@@ -61,3 +63,7 @@ def main() -> None:
     \b
     Start with:  bayescompare compare data.csv --target COLUMN
     """
+    # The libraries' imports leave a million lasting objects. Looking through them for garbage, time and
+    # again and once more at exit, would take a sixth of a small comparison.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
