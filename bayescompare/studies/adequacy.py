@@ -82,9 +82,18 @@ class Residuals:
     se: Array
 
     @property
-    def curved(self) -> bool:
-        """Whether some group's mean is off by enough to be neither chance nor a trifle."""
-        return bool(np.any(np.abs(self.mean) > np.maximum(3 * self.se, 0.1 * self.residual.std())))
+    def pattern(self) -> str:
+        """How the mean residual runs along the predictions: "flat", "curved", "rising" or "falling"."""
+        if len(self.centre) < 3 or not self._strays(self.mean):
+            return "flat"
+        slope, level = np.polyfit(self.centre, self.mean, 1)
+        if self._strays(self.mean - slope * self.centre - level):
+            return "curved"
+        return "rising" if slope > 0 else "falling"
+
+    def _strays(self, means: Array) -> bool:
+        """Whether some group is off by enough to be neither chance nor a trifle."""
+        return bool(np.any(np.abs(means) > np.maximum(3 * self.se, 0.1 * self.residual.std())))
 
     @property
     def spread_ratio(self) -> float:
@@ -100,7 +109,7 @@ class Residuals:
 
 def residuals(y: Array, prediction: Array) -> Residuals:
     residual = y - prediction
-    groups = np.array_split(np.argsort(prediction), np.clip(len(y) // 25, 1, 10))
+    groups = np.array_split(np.argsort(prediction), np.clip(len(y) // 20, 1, 10))
     centre, mean, sd, count = np.transpose(
         [(prediction[g].mean(), residual[g].mean(), residual[g].std(ddof=1), len(g)) for g in groups]
     )

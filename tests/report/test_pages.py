@@ -96,7 +96,7 @@ def test_the_sentences_follow_the_data(regression):
     X, y, result = regression
     assert "a straight line misses" in page.page(result)
     straight = bc.compare(X, y - X["dose"] ** 2, {"ridge": bc.LinearRegression()}, studies=False)
-    assert "stays near zero" in page.page(straight)
+    assert "shows no clear pattern" in page.page(straight)
 
 
 def test_text_stays_text_in_a_terminal_a_notebook_and_a_plot(binary, hostile, tmp_path):

@@ -13,6 +13,12 @@ from bayescompare.studies.candidates import Entry
 from bayescompare.support.words import counted, in_words
 
 MOST_POINTS = 700
+PATTERNS = {
+    "flat": "shows no clear pattern",
+    "curved": "bends, so a straight line misses some of the pattern",
+    "rising": "rises, so the predictions stay too close to the average",
+    "falling": "falls, so the predictions vary more than they should",
+}
 
 
 def adequacy_blocks(entries: dict[str, Entry], colour: dict[str, str]) -> list[Any]:
@@ -99,16 +105,13 @@ def _residuals(name: str, entry: Entry, colour: str) -> Picture:
         xlabel=f"held-out prediction of {target}",
         ylabel="actual minus predicted",
     )
-    shape = (
-        "strays from zero, so a straight line misses some of the pattern"
-        if found.curved
-        else "stays near zero"
-    )
     spread = "about the same for low and high predictions"
     if found.uneven:
         spread = f"{found.spread_ratio:.1f} times as wide for high predictions as for low ones"
         spread += ", though the model assumes one spread"
-    return Picture(figure, f"The mean residual (dark line) {shape}. The spread is {spread}.")
+    return Picture(
+        figure, f"The mean residual (dark line) {PATTERNS[found.pattern]}. The spread is {spread}."
+    )
 
 
 def replication_picture(name: str, posterior: Any, colour: str) -> Picture:
