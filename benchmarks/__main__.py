@@ -9,8 +9,18 @@ import click
 
 from benchmarks.harness import Row
 
-SUITES = ["fits", "choosing", "predicting", "startup", "sampling", "studies", "verification", "comparison"]
-LONG_SUITES = ["calibration"]  # run only when named
+SUITES = [
+    "fits",
+    "choosing",
+    "predicting",
+    "startup",
+    "reading",
+    "sampling",
+    "studies",
+    "verification",
+    "comparison",
+]
+LONG_SUITES = ["sampling_defaults"]  # run only when named
 
 
 def duration(seconds: float) -> str:

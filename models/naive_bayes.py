@@ -22,7 +22,7 @@ def naive_bayes_model(
     extra_variance: np.ndarray | None = None,
     counts: np.ndarray | None = None,
 ) -> pm.Model:
-    """`numbers` are standardised, NaN where missing. `codes` index each column's `levels`, or are negative."""
+    """`numbers` are standardised, NaN where missing. `codes` are levels, negative where missing."""
     with pm.Model() as model:
         if class_prior is None:
             class_prior = pm.Dirichlet("class_probability", np.full(classes, class_smoothing + 1))
@@ -42,7 +42,7 @@ def naive_bayes_model(
                 noise = extra_variance / sd[y] ** 2
                 pm.Potential("extra_variance", -0.5 * (noise if seen is None else seen * noise))
 
-        tables = {}
+        tables: dict[int, Any] = {}
         for size in sorted(set(levels)):  # columns with as many levels share one variable
             group = np.flatnonzero(np.array(levels) == size)
             table = pm.Dirichlet(f"levels_{size}", np.full((classes, len(group), size), smoothing + 1))

@@ -118,7 +118,7 @@ def _all_numbers(table: Any) -> bool:
 def _numeric_cells(table: Any) -> Cells:
     numbers: Array = table if isinstance(table, np.ndarray) else table.to_numpy(dtype=float)
     if isinstance(numbers, np.ma.MaskedArray):
-        numbers = numbers.astype(float).filled(np.nan)
+        numbers = np.ma.filled(numbers.astype(float), np.nan)
     return Cells(np.asarray(numbers, dtype=float), np.empty((len(numbers), 0), dtype=np.int32))
 
 

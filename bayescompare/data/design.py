@@ -71,7 +71,7 @@ class Design:
         return (self.encoding.matrix(cells) - self.center) * self.unit
 
     def user_sd(self, cells: Cells) -> Array:
-        """The standard deviation of each term as users see it, with powers of the raw column; 1 if constant."""
+        """Each term's standard deviation, with powers of the raw column; 1 if it is constant."""
         sd, encoding = self.sd, self.encoding
         if encoding.degree > 1:
             sd = (

@@ -16,6 +16,7 @@ from bayescompare.data.targets import class_position
 from bayescompare.estimators.problem import Problem
 from bayescompare.priors import Prior
 from bayescompare.support.arrays import Array, Parameters
+from bayescompare.support.errors import listing
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -53,9 +54,10 @@ class Estimator(BaseEstimator):
         """The PyMC model whose mode is this estimator's fit."""
         return self.problem(X, y, sample_weight).to_pymc()
 
-    def state(self, problem: Any) -> Parameters:
+    def state(self, problem: Problem) -> Parameters:
         """The fitted parameters, as a state of `problem`."""
-        raise NotImplementedError
+        self._require_fitted()
+        return problem.state_of_fit(self)
 
     def predict_cells(self, cells: Cells) -> Array:
         """Means, or rows × classes log-probabilities."""
@@ -74,7 +76,7 @@ class Estimator(BaseEstimator):
 
     def _remember(self, schema: Schema, classes: Array | None) -> None:
         self.schema_, self.n_features_in_ = schema, len(schema.names)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if schema.named:
             self.feature_names_in_ = np.array(schema.names, dtype=object)
         if classes is not None:
@@ -98,6 +100,15 @@ class Classifier(ClassifierMixin):
     """Predictions that follow from `predict_cells`."""
 
     classes_: Array
+
+    def class_order(self, classes: Array) -> list[int]:
+        """Where each of a table's classes stands in `classes_`."""
+        known = [str(label) for label in self.classes_]
+        if sorted(known) != sorted(map(str, classes)):
+            raise ValueError(
+                f"The model was fitted on other classes ({listing(known)}); fit it on this table."
+            )
+        return [known.index(str(label)) for label in classes]
 
     def predict_log_proba(self: Any, X: Any) -> Array:
         return self.predict_cells(self._cells(X))

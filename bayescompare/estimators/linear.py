@@ -28,7 +28,7 @@ from bayescompare.solvers.objective import Objective, Solution
 from bayescompare.solvers.ridge import RidgePosterior, choose_ridge_strength
 from bayescompare.solvers.squared import SquaredSolver
 from bayescompare.support.arrays import Array, Parameters
-from bayescompare.support.errors import ImproperPosteriorError, NoFiniteOptimumError, listing, require_option
+from bayescompare.support.errors import ImproperPosteriorError, NoFiniteOptimumError, require_option
 
 
 class LinearProblem(RegressionProblem):
@@ -124,7 +124,7 @@ class LinearProblem(RegressionProblem):
         return (linear + sqrt(linear**2 + 4 * count * constant)) / (2 * count)
 
     @cached_property
-    def mode(self) -> Parameters:  # type: ignore[override]
+    def mode(self) -> Parameters:
         if self._noise_mode == 0:
             raise NoFiniteOptimumError(
                 f"The columns give {self.data.target} exactly, so the density grows without bound as σ falls "
@@ -168,11 +168,12 @@ class LinearProblem(RegressionProblem):
         return state if self.noise else state | {"sigma": np.asarray(reported["sigma"], dtype=float)}
 
     def state_of_fit(self, model: Any) -> Parameters:
+        self._require_terms_of(model)
         state = self.state_of(
             {"coef": model.coef_, "intercept": model.intercept_, "sigma": model.sigma_mode_}
         )
-        encoding, fitted = self.design.encoding, model.encoding_
-        if model._basis and np.array_equal([encoding.origin, encoding.width], [fitted.origin, fitted.width]):
+        ours, theirs = self.design.encoding, model.encoding_
+        if model._basis and (ours.origin == theirs.origin).all() and (ours.width == theirs.width).all():
             state |= self.scales.from_terms(*model._basis)
         return state
 
@@ -181,18 +182,13 @@ class LinearProblem(RegressionProblem):
         return super().dims if self.noise else super().dims | {"sigma": ()}
 
     def equations(self) -> list[str]:
-        degree = self.estimator.degree
-        terms = "x" if degree == 1 else f"h(x), the powers of x up to {degree}"
-        lines = [
-            f"{self.data.target} ~ Normal(μ, σ), where μ = w₀ + w·{terms}"
-            if self.terms
-            else f"{self.data.target} ~ Normal(w₀, σ)"
-        ]
-        lines += [f"w ~ {self.describe_prior()}"] if self.terms else []
+        degree, sigma = self.estimator.degree, self.estimator.sigma
+        mean = "w₀" + bool(self.terms) * (" + w·x" if degree == 1 else f" + w·(x, x², … to degree {degree})")
         return [
-            *lines,
+            f"{self.data.target} ~ Normal({mean}, σ)",
+            *([f"w ~ {self.describe_prior()}"] if self.terms else []),
             "w₀ ~ flat" if self.has_intercept else "w₀ = 0",
-            f"σ = {self.estimator.sigma:g}" if self.noise else "σ ~ flat",
+            f"σ = {sigma:g}" if sigma else "σ ~ flat",
         ]
 
     # The PyMC side, and what to hold it against
@@ -235,8 +231,8 @@ class LinearProblem(RegressionProblem):
         needed = np.count_nonzero(self.penalised.is_free) + 1
         if self.loss.size <= needed:
             raise ImproperPosteriorError(
-                f"The posterior is improper: a flat prior on σ needs more than {needed} rows here, and there are "
-                f"{self.loss.size:g}. Give sigma=, or use a prior such as prior='gaussian'."
+                f"The posterior is improper: a flat prior on σ needs more than {needed} rows here, and "
+                f"there are {self.loss.size:g}. Use more rows, or give sigma=."
             )
         if self._noise_mode == 0 or self._fits_exactly:
             raise ImproperPosteriorError(
@@ -246,7 +242,7 @@ class LinearProblem(RegressionProblem):
 
     @cached_property
     def _conjugate(self) -> RidgePosterior:
-        """The posterior; under an L1 penalty, that of a Gaussian stand-in with the same unpenalised columns."""
+        """The posterior; under an L1 penalty, a Gaussian stand-in that is improper in the same cases."""
         objective = self._at_noise(self.penalised, 1.0)
         return RidgePosterior(replace(objective, l2=objective.l2 + (objective.l1 > 0)), self.noise)
 
@@ -289,10 +285,8 @@ class LinearProblem(RegressionProblem):
     def require_scorable(self, rows: Array) -> None:
         lost = np.asarray(rows)[np.isnan(self._held_out.log_density[rows])]
         if len(lost):
-            raise ImproperPosteriorError(
-                f"Row {listing(np.asarray(self.data.index)[lost], 3)} cannot be scored: without it the posterior is "
-                "improper, as it alone settles a coefficient or σ. Use more rows, or a prior such as prior='gaussian'."
-            )
+            cause = "nothing settles a coefficient or σ. Use more rows, or a prior such as prior='gaussian'"
+            raise self._unscorable(lost, cause)
 
     def exact_loo(self) -> HeldOut | None:
         return None if self.strengths.l1.any() else self._held_out

@@ -27,7 +27,7 @@ class LogOdds:
         self.levels = [_contrast(safe_log(table)) for table in tables]
 
     def linear_part(self) -> tuple[Array, Array, Array]:
-        """A weight for each term, the intercept, and for each column the weight that cancels it when absent."""
+        """A weight for each term, the intercept, and what cancels each column where it is absent."""
         encoding, shape = self.encoding, self.linear.shape[:-1]
         coef, absent = np.zeros((*shape, encoding.size)), np.zeros((*shape, len(encoding.spans)))
         intercept = self.prior + self.constant.sum(-1)

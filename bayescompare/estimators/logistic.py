@@ -29,7 +29,7 @@ from bayescompare.solvers.losses import (
 from bayescompare.solvers.newton import minimise
 from bayescompare.solvers.objective import Objective, Solution
 from bayescompare.support.arrays import Array, Parameters
-from bayescompare.support.errors import ImproperPosteriorError, NoFiniteOptimumError, listing, require_option
+from bayescompare.support.errors import NoFiniteOptimumError, listing, require_option
 
 
 class LogisticProblem(RegressionProblem):
@@ -90,13 +90,11 @@ class LogisticProblem(RegressionProblem):
         )
 
     def state_of_fit(self, model: Any) -> Parameters:
-        if sorted(map(str, model.classes_)) != sorted(map(str, self.classes)):
-            raise ValueError(
-                f"The model was fitted on other classes ({listing(model.classes_)}); fit it on this table."
-            )
+        self._require_terms_of(model)
+        order = model.class_order(self.classes)
         if self.loss.outputs > 1:
             return self.state_of({"coef": model.coef_, "intercept": model.intercept_})
-        sign = 1 if str(model.classes_[1]) == str(self.classes[1]) else -1
+        sign = 1 if order[1] else -1
         return self.state_of({"coef": sign * model.coef_[0], "intercept": sign * model.intercept_[0]})
 
     @property
@@ -162,10 +160,8 @@ class LogisticProblem(RegressionProblem):
             try:
                 self.estimator.problem_on(self.data.take(np.arange(len(self.data)) != row)).require_unique()
             except ValueError:
-                raise ImproperPosteriorError(
-                    f"Without row {np.asarray(self.data.index)[row]} there is no finite, unique unpenalised fit, so "
-                    "that row cannot be scored. Use a prior such as prior='gaussian'."
-                ) from None
+                cause = "there is no finite, unique unpenalised fit. Use a prior such as prior='gaussian'"
+                raise self._unscorable([row], cause) from None
 
 
 class LogisticRegression(Classifier, Regression):

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import logsumexp
 
+from bayescompare.data.class_summary import ClassSummary
 from bayescompare.data.dataset import Cells, Dataset
 from bayescompare.data.design import refuse_too_large
-from bayescompare.data.encoding import Encoding, level_shares
-from bayescompare.data.moments import level_counts, moments, refuse_infinite
+from bayescompare.data.encoding import Encoding
+from bayescompare.data.moments import refuse_infinite
 from bayescompare.estimators.base import (
     Classifier,
     Estimator,
@@ -29,7 +30,6 @@ from bayescompare.solvers.losses import log_softmax, softmax
 from bayescompare.solvers.naive_bayes import Counts
 from bayescompare.support.arrays import Array, Parameters
 from bayescompare.support.errors import (
-    ImproperPosteriorError,
     NoFiniteOptimumError,
     NoUniqueOptimumError,
     listing,
@@ -41,180 +41,124 @@ if TYPE_CHECKING:
 
 
 class NaiveBayesProblem(Problem):
-    """States hold `mean` and `precision` of the standardised columns. Constant columns have no parameters."""
+    """States hold the `mean` and `precision` of standardised columns. A constant column has neither."""
 
     def __init__(self, estimator: NaiveBayes, data: Dataset) -> None:
         require_option("variance", estimator.variance, ("per_class", "shared"))
-        class_smoothing = (
-            estimator.smoothing if estimator.class_smoothing is None else estimator.class_smoothing
-        )
-        require_number("smoothing", estimator.smoothing)
-        require_number("class_smoothing", class_smoothing)
+        smoothing, class_smoothing = estimator.smoothing, estimator.class_smoothing
+        require_number("smoothing", smoothing)
+        require_number("class_smoothing", class_smoothing or 0)
         for share in np.ravel(estimator.var_smoothing):
             require_number("var_smoothing", share)
         refuse_too_large(data, len(data.schema.names))
         assert data.classes is not None
         self.estimator, self.data, self.classes = estimator, data, data.classes
         self.weights = likelihood_weights(data, estimator.class_weight)
-        count = len(self.classes)
-
-        self.moments = moments(data.cells.numbers, data.schema.numeric, self.weights, data.y)
-        self.center, self.sd = self.moments.pooled()
-        self.varies = self.sd > 0
-        self.level_counts = [
-            level_counts(codes, len(levels), self.weights, data.y, count)
-            for codes, levels in zip(data.cells.codes.T, data.schema.levels.values(), strict=True)
-        ]
-        self.has_levels = np.array([counts.shape[1] > 2 for counts in self.level_counts], dtype=bool)
-        center, self.scale = self.center[self.varies], self.sd[self.varies]
-        largest = (
-            self.scale.max(initial=0)
-            if self.weights is None
-            else np.nanstd(data.cells.numbers, 0).max(initial=0)
-        )
+        self.columns = columns = ClassSummary(data, self.weights, len(self.classes))
+        extra = (estimator.var_smoothing * columns.varies)[columns.varies] / columns.scale**2
+        if extra.any():  # scikit-learn's largest variance ignores the weights
+            unweighted = columns if self.weights is None else ClassSummary(data, None, len(self.classes))
+            extra *= unweighted.scale.max() ** 2
         self.counts = Counts(
-            classes=np.bincount(data.y, self.weights, count).astype(float),
-            count=self.moments.count[:, self.varies],
-            mean=(self.moments.mean[:, self.varies] - center) / self.scale,
-            squares=self.moments.squares[:, self.varies] / self.scale**2,
-            levels=[counts[:, :-1] for counts in compress(self.level_counts, self.has_levels)],
+            np.bincount(data.y, self.weights).astype(float),
+            *columns.standardised_moments(),
+            levels=columns.levels,
             shared=estimator.variance == "shared",
-            smoothing=float(estimator.smoothing),
-            class_smoothing=float(class_smoothing),
-            class_prior=_fixed_prior(estimator.class_prior, count),
-            extra=(estimator.var_smoothing * np.ones_like(self.sd))[self.varies]
-            * (largest / self.scale) ** 2,
+            smoothing=float(smoothing),
+            class_smoothing=float(smoothing if class_smoothing is None else class_smoothing),
+            class_prior=_fixed_prior(estimator.class_prior, len(self.classes)),
+            extra=extra,
         )
-
-    @property
-    def _numeric(self) -> list[str]:
-        return list(compress(self.data.schema.numeric, self.varies))
-
-    @property
-    def _categorical(self) -> list[str]:
-        return list(compress(self.data.schema.levels, self.has_levels))
-
-    def _standardised(self, cells: Cells) -> tuple[Array, Array]:
-        refuse_infinite(cells.numbers, self.data.schema.numeric)
-        numbers = (cells.numbers[:, self.varies] - self.center[self.varies]) / self.scale
-        return numbers, cells.codes[:, self.has_levels]
 
     # The fit
 
     @cached_property
-    def mode(self) -> Parameters:  # type: ignore[override]
-        counts = self.counts
+    def mode(self) -> Parameters:
+        counts, columns = self.counts, self.columns
         if not counts.smoothing:
             empty = [*(counts.count == 0).any(0), *(not table.sum(1).all() for table in counts.levels)]
-            if any(empty):
-                raise NoUniqueOptimumError(
-                    f"With smoothing=0 there is no unique fit: {listing(compress(self._numeric + self._categorical, empty))} "
-                    "is missing in every row of a class. Use smoothing=1."
-                )
-            if (flat := (counts.gaussians.variance == 0).any(0)).any():
-                raise NoFiniteOptimumError(
-                    f"With smoothing=0 there is no finite fit: {listing(compress(self._numeric, flat))} is constant "
-                    "within a class, so its variance there is 0. Use smoothing=1."
-                )
+            if names := listing(compress(columns.numeric + columns.categorical, empty)):
+                cause = f"{names} is missing in every row of a class"
+                raise NoUniqueOptimumError(f"There is no unique unsmoothed fit: {cause}. Use smoothing=1.")
+            if names := listing(compress(columns.numeric, (counts.gaussians.variance == 0).any(0))):
+                cause = f"{names} is constant within a class, so its variance there is 0"
+                raise NoFiniteOptimumError(f"There is no finite unsmoothed fit: {cause}. Use smoothing=1.")
         return counts.mode()
 
     def require_unique(self) -> None:
         _ = self.mode
 
-    def install(self, estimator: Any) -> None:
-        state, schema, count = self.mode, self.data.schema, len(self.classes)
+    def _in_user_units(self, state: Parameters) -> tuple[Array, Array, Array, list[Array]]:
         class_prior, mean, variance, tables = self.counts.parameters(state)
-        estimator._remember(schema, self.classes)
-        estimator.class_prior_ = class_prior
-        estimator.theta_, estimator.var_ = np.repeat([[self.center], [0 * self.center]], count, axis=1)
-        estimator.theta_[:, self.varies] += mean * self.scale
-        estimator.var_[:, self.varies] = variance * self.scale**2
-        estimator.level_probability_ = {name: np.ones((count, 1)) for name in schema.levels}
-        estimator.level_probability_ |= zip(self._categorical, tables, strict=True)
-        estimator.encoding_ = self._encoding
-        estimator._joint = Joint(
-            class_prior, estimator.theta_, estimator.var_, [*estimator.level_probability_.values()]
-        )
+        return class_prior, *self.columns.for_every_column(mean, variance, tables)
 
-    @cached_property
-    def _encoding(self) -> Encoding:
-        """The terms of a logistic regression on the same rows."""
-        shares = [level_shares(counts.sum(0)) for counts in self.level_counts]
-        return Encoding(self.data.schema, self.center, self.moments.has_gaps, shares)
+    def install(self, estimator: Any) -> None:
+        parameters = self._in_user_units(self.mode)
+        estimator._remember(self.data.schema, self.classes)
+        estimator.class_prior_, estimator.theta_, estimator.var_, tables = parameters
+        estimator.level_probability_ = dict(zip(self.data.schema.levels, tables, strict=True))
+        estimator.encoding_, estimator._joint = self.columns.encoding, Joint(*parameters)
 
     def report(self, state: Parameters) -> Parameters:
-        reported = dict(state)
+        reported, columns = dict(state), self.columns
         if "mean" in state:
-            reported["mean"] = self.center[self.varies] + state["mean"] * self.scale
-            reported["sd"] = self.scale / np.sqrt(state["precision"])
+            reported["mean"] = columns.center + state["mean"] * columns.scale
+            reported["sd"] = columns.scale / np.sqrt(state["precision"])
         return {name: reported[name] for name in self.dims}
 
     def state_of(self, reported: Parameters) -> Parameters:
         state = {name: np.asarray(reported[name], dtype=float) for name in self.dims}
         if "mean" in state:
-            state["mean"] = (state["mean"] - self.center[self.varies]) / self.scale
-            state["precision"] = (self.scale / state.pop("sd")) ** 2
+            state["mean"] = (state["mean"] - self.columns.center) / self.columns.scale
+            state["precision"] = (self.columns.scale / state.pop("sd")) ** 2
         return state
 
     def state_of_fit(self, model: NaiveBayes) -> Parameters:
-        if model.schema_ != self.data.schema or sorted(map(str, model.classes_)) != sorted(
-            map(str, self.classes)
-        ):
-            raise ValueError(
-                "The model was fitted on other columns, levels or classes; fit it on this table."
-            )
-        order = [list(map(str, model.classes_)).index(str(label)) for label in self.classes]
-        sd = np.sqrt(model.var_[order][:, self.varies])
-        tables = [model.level_probability_[name][order] for name in self._categorical]
-        return self.state_of(
-            {
-                "class_probability": model.class_prior_[order],
-                "mean": model.theta_[order][:, self.varies],
-                "sd": sd[0] if self.counts.shared else sd,
-                "level_probability": np.hstack(tables) if tables else np.empty(0),
-            }
-        )
+        if model.schema_ != self.data.schema:
+            raise ValueError("The model was fitted on other columns or levels; fit it on this table.")
+        order = model.class_order(self.classes)
+        mean, variance = (part[order][:, self.columns.varies] for part in (model.theta_, model.var_))
+        tables = [model.level_probability_[name][order] for name in self.columns.categorical]
+        reported = {"class_probability": model.class_prior_[order], "mean": mean}
+        reported["sd"] = np.sqrt(variance[0] if self.counts.shared else variance)
+        return self.state_of(reported | ({"level_probability": np.hstack(tables)} if tables else {}))
 
     @property
     def dims(self) -> dict[str, tuple[str, ...]]:
         dims: dict[str, tuple[str, ...]] = (
             {"class_probability": ("class",)} if self.counts.class_prior is None else {}
         )
-        if self.varies.any():
+        if self.columns.numeric:
             dims |= {
                 "mean": ("class", "feature"),
                 "sd": ("feature",) if self.counts.shared else ("class", "feature"),
             }
-        return dims | ({"level_probability": ("class", "level")} if self.has_levels.any() else {})
+        return dims | ({"level_probability": ("class", "level")} if self.columns.levels else {})
 
     @property
     def coords(self) -> dict[str, list[Any]]:
-        levels = [f"{name}={level}" for name in self._categorical for level in self.data.schema.levels[name]]
-        coords = {"class": self.classes.tolist(), "feature": self._numeric, "level": levels}
+        levels = [
+            f"{name}={level}" for name in self.columns.categorical for level in self.data.schema.levels[name]
+        ]
+        coords = {"class": self.classes.tolist(), "feature": self.columns.numeric, "level": levels}
         return {dimension: labels for dimension, labels in coords.items() if labels}
 
     @property
     def effect_scales(self) -> Parameters:
-        return {name: 1 / self.scale if name in ("mean", "sd") else np.ones(()) for name in self.dims}
+        return {name: 1 / self.columns.scale if name in ("mean", "sd") else np.ones(()) for name in self.dims}
 
     def describe_prior(self) -> str:
         if not self.counts.smoothing:
             return "uniform (no smoothing), so the mode is the maximum-likelihood estimate"
         rows = f"{self.counts.smoothing:g} imaginary row{'s' * (self.counts.smoothing != 1)}"
-        return f"conjugate: in each class, {rows} of every level, and with each numeric column's overall mean and variance"
+        return f"conjugate: in each class, {rows} of each level, with each column's overall mean and variance"
 
     def equations(self) -> list[str]:
-        target = self.data.target
-        lines = [f"P({target} = k) = πₖ"]
-        if self.varies.any():
-            lines.append(
-                f"xᵢ | {target} = k ~ Normal(μᵢₖ, {'σᵢ' if self.counts.shared else 'σᵢₖ'}), for numeric columns"
-            )
-        if self.has_levels.any():
-            lines.append(f"xᵢ | {target} = k ~ Categorical(θᵢₖ), for categorical columns")
-        if len(lines) > 1:
-            lines.append(f"P({target} = k | x) ∝ πₖ · Πᵢ p(xᵢ | {target} = k)")
-        return [*lines, f"Prior: {self.describe_prior()}"]
+        given, sd = f"{self.data.target} = k", "σᵢ" if self.counts.shared else "σᵢₖ"
+        lines = [f"xᵢ | {given} ~ Normal(μᵢₖ, {sd}), for numeric columns"] if self.columns.numeric else []
+        lines += [f"xᵢ | {given} ~ Categorical(θᵢₖ), for categorical columns"] if self.columns.levels else []
+        lines += [f"P({given} | x) ∝ πₖ · Πᵢ p(xᵢ | {given})"] if lines else []
+        return [f"P({given}) = πₖ", *lines, f"Prior: {self.describe_prior()}"]
 
     # The PyMC side, and what to hold it against
 
@@ -226,7 +170,7 @@ class NaiveBayesProblem(Problem):
 
     def pymc_inputs(self, data: Dataset | None = None) -> dict[str, Any]:
         counts, rows = self.counts, data or self.data
-        numbers, codes = self._standardised(rows.cells)
+        numbers, codes = self.columns.standardised(rows.cells)
         return {
             "numbers": numbers,
             "codes": codes,
@@ -248,22 +192,14 @@ class NaiveBayesProblem(Problem):
         return self.counts.violation(state)
 
     def logistic_form(self, state: Parameters) -> Parameters:
-        class_prior, mean, variance, tables = self.counts.parameters(state)
-        shape = (*mean.shape[:-1], len(self.center))
-        full_mean, full_variance = np.broadcast_to(self.center, shape).copy(), np.zeros(shape)
-        full_mean[..., self.varies] += mean * self.scale
-        full_variance[..., self.varies] = variance * self.scale**2
-        every_table = dict.fromkeys(self.data.schema.levels, np.ones((*shape[:-1], 1)))
-        every_table |= zip(self._categorical, tables, strict=True)
-        odds = LogOdds(self._encoding, class_prior, full_mean, full_variance, [*every_table.values()])
-        coef, intercept, _ = odds.linear_part()
+        coef, intercept, _ = LogOdds(self.columns.encoding, *self._in_user_units(state)).linear_part()
         if len(self.classes) == 2:
             coef, intercept = coef[..., 0, :], intercept[..., 0]
         return {"coef": coef, "intercept": intercept}
 
     @property
     def logistic_terms(self) -> list[str]:
-        return self._encoding.terms
+        return self.columns.encoding.terms
 
     # The posterior
 
@@ -278,7 +214,9 @@ class NaiveBayesProblem(Problem):
 
     def _log_probabilities(self, draws: Parameters, cells: Cells) -> Array:
         """Draws × classes × rows."""
-        return log_softmax(Joint(*self.counts.parameters(draws)).log_density(*self._standardised(cells)))
+        return log_softmax(
+            Joint(*self.counts.parameters(draws)).log_density(*self.columns.standardised(cells))
+        )
 
     def log_likelihood(self, draws: Parameters, rows: Any) -> Array:
         y = self.data.y[rows]
@@ -291,22 +229,19 @@ class NaiveBayesProblem(Problem):
         return draw_classes(rng, self.expected(draws, cells))
 
     def exact_prediction(self, cells: Cells) -> Array:
-        return softmax(self.counts.log_predictive(*self._standardised(cells))).T
+        return softmax(self.counts.log_predictive(*self.columns.standardised(cells))).T
 
     @cached_property
     def _held_out(self) -> HeldOut:
         weights = np.ones(len(self.data)) if self.weights is None else self.weights
-        joint = self.counts.leave_one_out(*self._standardised(self.data.cells), self.data.y, weights)
+        joint = self.counts.leave_one_out(*self.columns.standardised(self.data.cells), self.data.y, weights)
         log_probabilities = log_softmax(joint).T
         return HeldOut(log_probabilities[np.arange(len(self.data)), self.data.y], np.exp(log_probabilities))
 
     def require_scorable(self, rows: Array) -> None:
         lost = np.asarray(rows)[np.isnan(self._held_out.log_density[rows])]
         if len(lost):
-            raise ImproperPosteriorError(
-                f"Row {listing(np.asarray(self.data.index)[lost], 3)} cannot be scored: without it a column has "
-                "no variance in its class. Use smoothing=1."
-            )
+            raise self._unscorable(lost, "a column has no variance in its class. Use smoothing=1")
 
     def exact_loo(self) -> HeldOut:
         return self._held_out
@@ -375,10 +310,6 @@ class NaiveBayes(Classifier, Estimator):
         self.var_smoothing = var_smoothing
         self.class_weight = class_weight
 
-    def state(self, problem: Any) -> Parameters:
-        self._require_fitted()
-        return problem.state_of_fit(self)
-
     def _log_joint(self, cells: Cells) -> Array:
         joint = self._joint.log_density(cells.numbers, cells.codes)
         if not np.isfinite(joint.sum()):
@@ -438,8 +369,8 @@ class NaiveBayes(Classifier, Estimator):
         odds = self._log_odds()
         if self.variance != "shared" and self.var_.any():
             raise ValueError(
-                "With a variance per class (GNB-1) the x² terms of the classes' densities do not cancel, so the "
-                "log-odds are quadratic and have no logistic form. See quadratic_terms(), or use variance='shared'."
+                "With a variance per class (GNB-1) the x² terms do not cancel, so the log-odds are "
+                "quadratic and have no logistic form. See quadratic_terms(), or use variance='shared'."
             )
         if len(self.classes_) < 2:
             raise ValueError("With one class there are no odds to model; fit on two or more classes.")

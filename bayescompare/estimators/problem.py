@@ -18,7 +18,12 @@ from sklearn.base import clone
 from bayescompare.data.dataset import Cells, Dataset
 from bayescompare.priors import Prior
 from bayescompare.support.arrays import Array, Parameters
-from bayescompare.support.errors import ImproperPosteriorError, NoFiniteOptimumError, NoUniqueOptimumError
+from bayescompare.support.errors import (
+    ImproperPosteriorError,
+    NoFiniteOptimumError,
+    NoUniqueOptimumError,
+    listing,
+)
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -54,7 +59,7 @@ class Problem(ABC):
 
     @abstractmethod
     def require_unique(self) -> None:
-        """Raise `NoUniqueOptimumError`, naming the columns, if the data leave an unpenalised parameter open."""
+        """Raise `NoUniqueOptimumError`, naming the columns, if the data leave a parameter open."""
 
     @abstractmethod
     def install(self, estimator: Any) -> None:
@@ -73,6 +78,10 @@ class Problem(ABC):
     @abstractmethod
     def state_of(self, reported: Parameters) -> Parameters:
         """The inverse of `report`, for one state."""
+
+    @abstractmethod
+    def state_of_fit(self, model: Any) -> Parameters:
+        """A fitted estimator's own parameters, as a state."""
 
     @property
     @abstractmethod
@@ -165,7 +174,7 @@ class Problem(ABC):
 
     @abstractmethod
     def log_prior(self, draws: Parameters) -> Array:
-        """The log prior density of each draw, up to a constant; of `weight / sigma` where the prior is on that."""
+        """The log prior density of each draw, up to a constant; of `weight / sigma` where σ is unknown."""
 
     # Predictions
 
@@ -190,6 +199,10 @@ class Problem(ABC):
     @abstractmethod
     def require_scorable(self, rows: Array) -> None:
         """Raise `ImproperPosteriorError` if leaving out one of `rows` makes the posterior improper."""
+
+    def _unscorable(self, rows: Any, cause: str) -> ImproperPosteriorError:
+        labels = listing(np.asarray(self.data.index)[rows], 3)
+        return ImproperPosteriorError(f"Row {labels} cannot be scored: without it {cause}.")
 
     def exact_loo(self) -> HeldOut | None:
         """Leave-one-out in closed form, the choice of strength included; None if there is none."""

@@ -41,14 +41,6 @@ class Regression(Estimator):
         """The name of each coefficient."""
         return self.encoding_.terms
 
-    def state(self, problem: Any) -> Parameters:
-        self._require_fitted()
-        if self.terms_ != problem.design.terms:
-            raise ValueError(
-                f"The model was fitted on other terms ({listing(self.terms_)}); fit it on this table."
-            )
-        return problem.state_of_fit(self)
-
     @np.errstate(invalid="ignore")
     def _scores(self, cells: Cells) -> Array:
         """Outputs × rows."""
@@ -78,11 +70,8 @@ class RegressionProblem(Problem):
         self.is_centred = bool(estimator.fit_intercept)
         self.has_intercept = self.is_centred and estimator.fit_intercept != "centred"
         unpenalised = unpenalised_columns(estimator.prior, data.schema.names)
-        dropping = (
-            [name for name in unpenalised if len(data.schema.levels.get(name, ())) > 2]
-            if data.schema.levels
-            else []
-        )
+        levels = data.schema.levels
+        dropping = [name for name in levels if len(levels[name]) > 2 and name in unpenalised]
         self.design = Design(
             data,
             standardize=estimator.standardize,
@@ -234,8 +223,10 @@ class RegressionProblem(Problem):
             coef, np.asarray(reported.get("intercept", np.zeros(coef.shape[:-1])), float)
         )
 
-    @abstractmethod
-    def state_of_fit(self, model: Any) -> Parameters: ...
+    def _require_terms_of(self, model: Any) -> None:
+        if model.terms_ != self.design.terms:
+            terms = listing(model.terms_)
+            raise ValueError(f"The model was fitted on other terms ({terms}); fit it on this table.")
 
     @property
     def dims(self) -> dict[str, tuple[str, ...]]:

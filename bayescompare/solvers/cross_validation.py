@@ -92,7 +92,7 @@ def assign_folds(unit: Objective) -> Array:
     """
     columns, y = unit.columns, unit.loss.y
     is_class = isinstance(unit.loss, ClassLoss)
-    patterns = _ranks(columns.times(np.random.default_rng(0).standard_normal(columns.width)))
+    patterns = _ranks(columns.times(np.random.default_rng(0).normal(size=(columns.width,))))
     groups = patterns if _are_copies(patterns, y, columns.width) else np.arange(len(y))
     first = np.unique(groups, return_index=True)[1]
     squares = [np.square(columns.block(rows)).sum(1) for rows in row_blocks(len(y), columns.width)]

@@ -1,5 +1,7 @@
 """Least squares and ridge in closed form: `w = (ZᵀZ + 2·l2)⁻¹ Zᵀy`."""
 
+from typing import Any
+
 import numpy as np
 from scipy.linalg import lapack, qr, solve_triangular
 
@@ -12,7 +14,7 @@ def weighted_target(objective: Objective) -> Array:
     return loss.y if loss.weights is None else loss.y * loss.weights
 
 
-def loss_from_gram(total: float, correlations: Array, gram: Array, weights: Array) -> float | None:
+def loss_from_gram(total: Any, correlations: Array, gram: Array, weights: Array) -> float | None:
     """`RSS/2` without a pass over the rows, or None where the fit is so close that digits cancel."""
     rss = total - weights @ (2 * correlations - gram @ weights)
     return rss / 2 if rss > 1e-3 * total * (1 + weights @ weights) else None

@@ -48,6 +48,9 @@ class HessianMetric:
     def solve(self, vector: Array) -> Array:
         return blas.dtrsv(self.factor, blas.dtrsv(self.factor, vector, trans=1), overwrite_x=True)
 
+    def norm(self, vector: Array) -> float:
+        return vector @ self.hessian @ vector
+
 
 def _factor(matrix: Array) -> Array:
     """The upper Cholesky factor, damped as far as rounding makes necessary."""

@@ -114,7 +114,7 @@ class Counts:
         return state | ({"level_probability": np.concatenate(tables, -1)} if tables else {})
 
     def parameters(self, state: Parameters) -> tuple[Array, Array, Array, list[Array]]:
-        """From a state or draws: class probabilities, means, variances, and a table of levels for each column."""
+        """From a state or draws: class probabilities, means, variances, and each column's levels."""
         class_probability = state["class_probability"] if self.class_prior is None else self.class_prior
         tables = []
         if self.levels:
@@ -168,7 +168,7 @@ class Counts:
         return joint + self._log_class_prior(self.classes).T
 
     def leave_one_out(self, numbers: Array, codes: Array, y: Array, weights: Array) -> Array:
-        """`log_predictive` of each training row as a fit to the others would give it; NaN if that is improper."""
+        """`log_predictive` of each training row from a fit to the others; NaN if that is improper."""
         joint = np.empty((len(y), len(self.classes)))
         for rows in row_blocks(len(y), self.count.size + len(self.classes), 2**15):
             removed = (y[rows, None] == np.arange(len(self.classes))) * weights[rows, None]

@@ -4,6 +4,8 @@
 `exp(−strength·Σ l2·w² / σ²)`, so that the mode minimises `RSS/2 + strength·Σ l2·w²`.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy.linalg import eigh, qr, solve_triangular, svd
 from scipy.special import betaln
@@ -49,7 +51,7 @@ def _log_strengths(eigenvalues: Array) -> Array:
 
 
 def _evidence(
-    eigenvalues: Array, explained: Array, total: float, freedom: float, noise: float | None, strengths: Array
+    eigenvalues: Array, explained: Array, total: Any, freedom: float, noise: float | None, strengths: Array
 ) -> tuple[Array, Array]:
     """The log marginal likelihood at each strength, up to a constant, and RSS plus twice the penalty."""
     inflated = eigenvalues + strengths[:, None]

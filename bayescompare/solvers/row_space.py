@@ -11,7 +11,7 @@ from bayescompare.support.arrays import Array
 
 
 def is_wide(objective: Objective) -> bool:
-    penalised = np.count_nonzero(objective.l2)
+    penalised = int(np.count_nonzero(objective.l2))
     return penalised > max(1.5 * objective.columns.rows, 100) and not objective.l1.any()
 
 

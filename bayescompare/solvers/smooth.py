@@ -26,15 +26,16 @@ def minimise_smooth(objective: Objective, start: Solution, tol: float, max_iter:
     for iteration in range(1, max_iter + 1):
         is_plain = isinstance(metric, DiagonalMetric)
         if (is_plain and schedule.cost(size) < 4) or schedule.is_due(size):
-            hessian = objective.hessian(point.scores, dtype=schedule.refresh(size))
-            metric, pairs = HessianMetric(objective.pin_shifts(hessian)), []
+            metric, pairs, flatness = _new_hessian(objective, point.scores, schedule), [], 1.0
         elif is_plain and outputs > 1 and schedule.is_due(width):
             schedule.refresh(width)
             metric, pairs, flatness = SharedMetric(objective, point.scores), [], 1.0
         gradient = point.gradient.ravel()
         step = objective.without_shift(_corrected(-gradient, metric, pairs).reshape(outputs, width))
         distance = step_size(step, point.weights)
-        if not metric.is_hessian:  # the step may then understate the distance along the flattest direction
+        if (
+            flatness > 3 or not metric.is_hessian
+        ):  # the step may understate the distance along a flat direction
             distance = max(distance, np.abs(metric.solve(gradient)).max() * flatness)
         has_arrived = schedule.has_arrived(distance)
         if not point.drift and (
@@ -48,9 +49,18 @@ def minimise_smooth(objective: Objective, start: Solution, tol: float, max_iter:
         moved, change = (point.weights - previous.weights).ravel(), point.gradient.ravel() - gradient
         if (curvature := moved @ change) > 0:
             pairs = [*pairs[1 - _MEMORY :], (moved, change, curvature)]
-            if not metric.is_hessian:
+            if distance < 1e-3 or not metric.is_hessian:
                 flatness = max(flatness, metric.norm(moved) / curvature)
     raise not_converged("Newton's method", max_iter)
+
+
+def _new_hessian(objective: Objective, scores: Array, schedule: HessianSchedule) -> HessianMetric:
+    dtype = schedule.refresh(objective.loss.outputs * objective.columns.width)
+    metric = HessianMetric(objective.pin_shifts(objective.hessian(scores, dtype=dtype)))
+    if dtype is np.float32 and (metric.factor.diagonal() ** 2 < 2e-4 * metric.hessian.diagonal()).any():
+        schedule.distrust()  # its flattest directions are lost in the rounding
+        return _new_hessian(objective, scores, schedule)
+    return metric
 
 
 def _corrected(vector: Array, metric: Any, pairs: Pairs) -> Array:

@@ -61,9 +61,9 @@ def working_set(weights: Array, gradient: Array, l1: Array, everything: bool = F
         return np.arange(len(l1)), 0.0
     kept = (weights != 0) | (l1 == 0)
     excess = np.where(kept, np.inf, np.abs(gradient) - l1)
-    count = min(np.count_nonzero(excess > -0.1 * l1), max(2 * np.count_nonzero(kept), 60))
-    order = np.argsort(-excess)
-    return np.sort(order[:count]), max(excess[order[count]], 0.0) if count < len(l1) else 0.0
+    near, nonzero = int(np.count_nonzero(excess > -0.1 * l1)), int(np.count_nonzero(kept))
+    chosen, others = np.split(np.argsort(-excess), [min(near, max(2 * nonzero, 60))])
+    return np.sort(chosen), float(excess[others[:1]].max(initial=0))
 
 
 def _update(hessian: Array, moved: Array, change: Array) -> None:

@@ -1,4 +1,4 @@
-"""Picks the method for a squared loss, and finds σ together with the weights where an L1 penalty ties them."""
+"""Picks the method for a squared loss, and finds σ with the weights where an L1 penalty ties them."""
 
 from collections.abc import Callable
 from dataclasses import replace
