@@ -47,6 +47,10 @@ class Certificates(Result):
         return pd.DataFrame(rows, columns=columns).set_index("model")
 
     @property
+    def details(self) -> pd.DataFrame:
+        return self._only.details if self._only else pd.DataFrame()
+
+    @property
     def findings(self) -> list[str]:
         verdicts = [f"{name}: {v.findings[0]}" for name, v in self.verifications.items()]
         absent = [f"{name} was left out: {reason}" for name, reason in self.left_out.items()]

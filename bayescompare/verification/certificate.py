@@ -95,6 +95,12 @@ class Verification(Result):
         return self.estimates
 
     @property
+    def details(self) -> pd.DataFrame:
+        """The checks, one a row."""
+        rows = [(check.name, check.value, check.limit, check.result) for check in self.checks]
+        return pd.DataFrame(rows, columns=["check", "value", "limit", "result"]).set_index("check")
+
+    @property
     def findings(self) -> list[str]:
         return self.sentences
 
