@@ -25,9 +25,10 @@ MOST_ROWS = 40
 TEXT_WIDTH = 24  # a column of words may fold down to this
 
 
-def shown_table(result: Result) -> pd.DataFrame:
-    """The table for a terminal and a notebook: a result's `brief`, if its table is too wide to read."""
-    return result.brief if hasattr(result, "brief") else result.table
+def shown_tables(result: Result) -> list[pd.DataFrame]:
+    """The table, or a result's `brief` if that is too wide to read, and then any `details`."""
+    main = result.brief if hasattr(result, "brief") else result.table
+    return [table for table in (main, getattr(result, "details", pd.DataFrame())) if not table.empty]
 
 
 def terminal(result: Result) -> Group:
@@ -35,14 +36,8 @@ def terminal(result: Result) -> Group:
     findings = Table.grid(padding=(0, 1))
     for finding in result.findings:
         findings.add_row("-", Text(finding))
-    table = shown_table(result)
-    middle = [] if table.empty else [Text(), terminal_table(table)]
+    middle = [Group(Text(), TerminalTable(formats.grid(table, MOST_ROWS))) for table in shown_tables(result)]
     return Group(Text(result.title, style="bold"), *middle, Text(), findings)
-
-
-def terminal_table(frame: pd.DataFrame, most: int = MOST_ROWS) -> TerminalTable:
-    """Any data frame, for rich."""
-    return TerminalTable(formats.grid(frame, most))
 
 
 @dataclass
@@ -95,7 +90,8 @@ def html(result: Result) -> str:
     """The result as a fragment for a notebook, which brings its own style."""
     from bayescompare.report.page import render
 
-    return render("notebook.html", result=result, grid=formats.grid(shown_table(result), MOST_ROWS))
+    grids = [formats.grid(table, MOST_ROWS) for table in shown_tables(result)]
+    return render("notebook.html", result=result, grids=grids)
 
 
 def figure(result: Result) -> Figure:

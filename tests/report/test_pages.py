@@ -6,6 +6,7 @@ import warnings
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
+import pytensor
 import pytest
 from pytensor.compile.mode import Mode
 from sklearn.linear_model import Ridge
@@ -31,7 +32,8 @@ def code_blocks(text):
 def log_density(model):
     rng = np.random.default_rng(0)
     point = {value: rng.normal(size=value.type.shape) for value in model.value_vars}
-    return model.logp().eval(point, mode=Mode("py", None))
+    with pytensor.config.change_flags(cxx=""):  # compiling would take far longer than one evaluation
+        return model.logp().eval(point, mode=Mode("py", None))
 
 
 @pytest.fixture(scope="module")
@@ -143,6 +145,12 @@ def test_posteriors_and_certificates_have_pages_and_plots(binary, regression):
             assert "Every parameter" in page.page(posterior)
             assert "The two estimates" in page.page(result.verifications[name])
         assert [label.get_text() for label in result.plot().axes[0].get_yticklabels()] == list(result.entries)
+
+
+def test_a_certificate_shows_its_checks_everywhere(binary):
+    check = binary.verifications["gnb1"]
+    for text in (repr(check), check._repr_html_(), page.page(check)):
+        assert "The estimates agree" in text and "fails, as it" in text
 
 
 def test_a_certificate_without_estimates_has_a_page():

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib.figure import Figure
 
 from bayescompare.report import hooks
@@ -58,12 +57,7 @@ def certificate(name: str, result: Verification) -> Section:
 
 
 def _checks(result: Verification) -> Table:
-    rows = [
-        (check.name, number(check.value, 2), f"{check.limit:.2g}", check.result, check.detail)
-        for check in result.checks
-    ]
-    frame = pd.DataFrame(rows, columns=["check", "value", "limit", "result", "detail"]).set_index("check")
-    return Table(frame if frame["detail"].any() else frame.drop(columns="detail"))
+    return Table(result.details.assign(detail=[check.detail for check in result.checks]))
 
 
 def _estimates(result: Verification, most: int) -> Table:
