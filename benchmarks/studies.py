@@ -18,7 +18,7 @@ from benchmarks.harness import Row, best_time, peer_time
 ROUNDS = 200
 COLUMNS = 20
 
-# Given y, draws columns that are independent of each other; also gives y, and the true information.
+# Gives n rows of X and y, and the true information in each column.
 type Distribution = Callable[[np.random.Generator, int], tuple[Array, Array, float]]
 
 
@@ -75,6 +75,13 @@ def _wave(rng: np.random.Generator, n: int) -> tuple[Array, Array, float]:
     return X, np.sin(4 * np.pi * X[:, 0]) + 0.3 * rng.standard_normal(n), truth
 
 
+def _bands(rng: np.random.Generator, n: int) -> tuple[Array, Array, float]:
+    """No curve fits two parallel bands, so this takes the slowest of our estimators."""
+    y = rng.random(n)
+    X = y[:, None] + 0.5 * rng.integers(2, size=(n, COLUMNS)) + 0.1 * rng.random((n, COLUMNS))
+    return X % 1, y, np.log(5)
+
+
 def _shifted(rng: np.random.Generator, n: int, gap: float, classes: int = 2) -> tuple[Array, Array, float]:
     y = rng.integers(classes, size=n)
     return gap * y[:, None] + rng.standard_normal((n, COLUMNS)), y, _above_noise(gap * np.arange(classes), 1)
@@ -91,6 +98,7 @@ DISTRIBUTIONS: dict[str, Distribution] = {
     "Normal, ρ 0.5": partial(_correlated, rho=0.5),
     "Normal, ρ 0.95": partial(_correlated, rho=0.95),
     "sine and noise, one column": _wave,
+    "two bands": _bands,
     "2 classes, 1 sd apart": partial(_shifted, gap=1.0),
     "2 classes, 3 sd apart": partial(_shifted, gap=3.0),
     "5 classes, 0.5 sd apart": partial(_shifted, gap=0.5, classes=5),

@@ -75,9 +75,14 @@ def ranks_of(order: Array) -> Array:
 
 def _smooth_information(ranks: Array) -> tuple[float, bool]:
     """An estimate from wide boxes, and whether the dependence is too sharp for them."""
-    narrow, wide = _box_estimates(ranks)
-    sharp = len(ranks) >= 30 and narrow - wide > 0.7 / sqrt(len(ranks))  # about 3 sd of its noise
-    return narrow + (narrow - wide) / 3, sharp  # smoothing bias grows as the square of the width
+    rows, (narrow, wide) = len(ranks), _box_estimates(ranks)
+    estimate = narrow + (narrow - wide) / 3  # smoothing bias grows as the square of the width
+    if rows < 30:
+        return estimate, False
+    # A ripple finer than the boxes shows in the steps between successive ranks, which by chance are rows/3.
+    step = min(np.abs(each[1:] - each[:-1]).sum() for each in (ranks, ranks_of(ranks))) / (rows - 1)
+    ripple = log(rows / 3 / step) - 1.3 * max(estimate, 0)
+    return estimate, narrow - wide > 0.7 / sqrt(rows) or ripple > 2.2 / sqrt(rows)  # each about 3 sd of noise
 
 
 def _detrended(x: Array, y: Array) -> tuple[Array, int]:

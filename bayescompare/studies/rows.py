@@ -64,6 +64,8 @@ class Rows:
         if (count := table.shape[0] if table.shape else 0) < 2:
             raise ValueError(f"X has {count} sample(s); a study needs a table of at least 2 rows.")
         values, name = target_vector(y, count), str(getattr(y, "name", None) or "y")
+        if values.dtype.kind == "f":
+            read_numbers(values)  # refuses gaps, which would mislead the choice of task
         if classify is None:
             series = y.rename(name) if isinstance(y, pd.Series) else pd.Series(values, name=name)
             classify = decide_task(series.infer_objects())[0] == "classification"

@@ -39,8 +39,16 @@ def test_overlapping_classes_err_no_more_than_scikit_learn():
     assert rms(ours - 0.3 * np.log(2)) <= rms(theirs - 0.3 * np.log(2))
 
 
+def test_a_ripple_is_seen_as_scikit_learn_sees_it():
+    rng = np.random.default_rng(0)
+    x = rng.random((500, 1))
+    y = np.sin(40 * x[:, 0]) + 0.1 * rng.standard_normal(500)
+    for found in (bc.mutual_information(x, y), bc.mutual_information(y[:, None], x[:, 0])):
+        assert found > mutual_info_regression(x, y, random_state=0) - 0.05
+
+
 def test_a_dependence_that_is_no_curve():
-    """y is near x or near 1 − x: two bands, each a tenth wide."""
+    """Two parallel bands, each a tenth wide."""
     rng = np.random.default_rng(0)
     x = rng.random(4000)
     y = (x + 0.5 * rng.integers(2, size=4000) + 0.1 * rng.random(4000)) % 1
