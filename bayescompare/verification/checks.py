@@ -13,7 +13,7 @@ from bayescompare.estimators.problem import Problem
 from bayescompare.support.arrays import Parameters
 from bayescompare.support.errors import ConvergenceError, NoFiniteOptimumError, listing
 from bayescompare.support.quiet import quiet
-from bayescompare.support.words import number
+from bayescompare.support.words import in_words, number
 from bayescompare.verification.certificate import TOLERANCE, Check, Outcome, Verification, side_by_side
 from bayescompare.verification.scikit_learn import Foreign
 
@@ -167,7 +167,6 @@ def _with_answers(evidence: Evidence, logistic: list[Check]) -> Verdict:
 
 
 def _faults(evidence: Evidence, checks: list[Check]) -> list[str]:
-    failed = [check for check in checks if check.required and not check.passed]
     if checks[0].passed:
         sentences = ["Different: the two answers are close, but not every check holds."]
     else:
@@ -183,7 +182,11 @@ def _faults(evidence: Evidence, checks: list[Check]) -> list[str]:
             "The objectives are the same, but the coefficients are not its optimum. "
             "A model that was fitted on other rows, or with a loose tol, gives that."
         )
-    return [*sentences, f"Failed: {'; '.join(check.name for check in failed)}."]
+    elif not checks[0].passed and evidence.solver_excess > 0:
+        sentences.append("By the solver's own objective, PyMC's answer is the better one.")
+    elif failed := [f"“{check.name}”" for check in checks[1:] if check.required and not check.passed]:
+        sentences.append(f"What does not hold: {in_words(failed)}.")
+    return sentences
 
 
 def _logistic_finding(logistic: list[Check]) -> list[str]:
@@ -194,6 +197,6 @@ def _logistic_finding(logistic: list[Check]) -> list[str]:
         where = "at the mode" + " and at posterior draws" * (len(logistic) > 1)
         return [f"Bayes' rule on PyMC's joint density gives the logistic form to {gap}, {where}."]
     return [
-        f"Bayes' rule on PyMC's joint density misses the logistic form by {gap}, as it should. "
-        f"{logistic[0].detail}"
+        f"Bayes' rule on PyMC's joint density misses the logistic form by {gap} in log P(y | x), "
+        f"as it should. {logistic[0].detail}"
     ]

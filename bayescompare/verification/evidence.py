@@ -68,8 +68,8 @@ class Evidence:
     def _same_objective(self) -> Check:
         theirs = self._samples.values
         ours = np.array([self.problem.objective(self.reading.state(p)) for p in self._samples.points])
-        if self.own_sigma and np.ptp(ours):
-            ours = ours * np.std(theirs) / np.std(ours)
+        self._factor = float(np.std(theirs) / np.std(ours)) if self.own_sigma and np.ptp(ours) else 1.0
+        ours = ours * self._factor
         spread = np.ptp(theirs - ours) / max(1, np.abs(theirs).max(), np.abs(ours).max())
         relation = "a constant factor and term" if self.own_sigma else "one constant"
         limit = max(_SAME_FUNCTION, self.side.blur)
@@ -88,6 +88,12 @@ class Evidence:
     def explanation(self) -> list[str]:
         """How the PyMC model was read, and what is wrong with it."""
         sentences = list(self.diagnosis.sentences(self.own_sigma)) if self.diagnosis else []
+        factor = self.diagnosis.loss if self.diagnosis else self._factor if self.same_objective.passed else 1
+        if self.own_sigma and not np.isclose(factor, 1, rtol=1e-6):
+            sentences.append(
+                f"PyMC's σ is {factor**-0.5:.4g} times the solver's. The comparison allows for that, "
+                "but the two posteriors differ in width."
+            )
         if isinstance(self.reading, UserReading) and "coef" in self.reading.names:
             sentences.append(
                 f"PyMC's {self.reading.names['coef']!r} was read as the weights of {self.reading.columns}; "

@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_array, validate_data
 
 from bayescompare.data.targets import read_weights
+from bayescompare.estimators.base import Estimator
 from bayescompare.estimators.linear import LinearRegression
 from bayescompare.estimators.logistic import LogisticRegression
 from bayescompare.estimators.naive_bayes import NaiveBayes
@@ -59,6 +60,8 @@ class Foreign:
         self.is_fitted = _is_fitted(self.final)
         if _is_fitted(first := scaler or self.final):
             validate_data(first, X, reset=False, skip_check_array=True)
+        if hasattr(X, "toarray"):
+            raise ValueError("X is a sparse matrix, which is not supported; pass X.toarray().")
         self.numbers = check_array(X, dtype=float, input_name="X", ensure_all_finite=True)
         self.center, self.scale = np.zeros(self.numbers.shape[1]), np.ones(self.numbers.shape[1])
         self.is_scaled, self.is_centred = bool(scaler and scaler.with_std), bool(scaler and scaler.with_mean)
@@ -195,6 +198,12 @@ def _steps(estimator: Any) -> tuple[Any, Any]:
     """The scaler, if there is one, and the model. Types are exact, as a subclass may change the objective."""
     steps = [step for _, step in estimator.steps] if isinstance(estimator, Pipeline) else [estimator]
     *before, final = [step for step in steps if step not in (None, "passthrough")] or [None]
+    if isinstance(final, Estimator):
+        raise ValueError(
+            f"This {type(final).__name__} is bayescompare's own; use it directly, with no pipeline."
+        )
+    if isinstance(final, type):
+        raise ValueError(f"{final.__name__} is a class; pass a model, as in {final.__name__}().")
     if type(final) not in _SUPPORTED:
         raise ValueError(
             f"{type(final).__name__} has no equivalent. Use a bayescompare model, or one of scikit-learn's "

@@ -51,7 +51,7 @@ class _Search:
                 "The model's log density is not finite at its initial point. "
                 "Run model.debug() to see why, or give its variables an initval."
             )
-        self.distance, self.stuck = np.inf, 0
+        self.distance, self.stuck, self.last_move = np.inf, 0, np.zeros(self.layout.size)
         self.nearby: Expansion | None = None  # so close that its Hessian still serves
         self.basin: Expansion | None = None  # the first expansion within a standard deviation of the end
 
@@ -90,7 +90,11 @@ class _Search:
         previous, self.units, blur = self.distance, step.units, rounding_error(self.x, step.units)
         # A runaway also takes ever shorter steps by its own fading curvature, but not by the basin's.
         self.distance = max(step.size, abs(step.move @ (self.basin or local).hessian @ step.move) ** 0.5)
-        self.limit = min(1e-6 + 1e7 * blur, max(1e-4, 10 * blur))
+        # Rounding error sends steps every way; a run of them in one direction is slow progress.
+        new, old = step.move / step.units, self.last_move / step.units
+        is_creeping = new @ old > 0.99 * np.linalg.norm(new) * np.linalg.norm(old)
+        self.limit = 1e-8 + 10 * blur if is_creeping else min(1e-6 + 1e7 * blur, max(1e-4, 10 * blur))
+        self.last_move = step.move
         return not step.partial and (self.distance < 1e-9 or previous / 2 < self.distance < self.limit)
 
     def _polish(self, local: Expansion, step: Step) -> None:
