@@ -63,7 +63,7 @@ def number_information(x: Array, y: Array, ranks: Array) -> float:
         return min(
             _entropy(y) - _entropy(residual) + rest - overfit, log(len(x))
         )  # all that the rows can show
-    return _kraskov(ranks, int(np.clip(len(x) * np.exp(-2 * estimate) / 25, 3, 6)))
+    return _kraskov(ranks)
 
 
 def ranks_of(order: Array) -> Array:
@@ -142,32 +142,32 @@ def _grid(rows: int) -> tuple[int, Array, list[float]]:
     return filled + 4, cell, [float(psi[rows] - 2 * margin) for margin in margins]
 
 
-def _kraskov(ranks: Array, most: int) -> float:
+def _kraskov(ranks: Array, most: int = 4) -> float:
     """Kraskov, Stögbauer and Grassberger's estimate, averaged over 1 to `most` neighbours."""
     rows, psi = len(ranks), _digammas(len(ranks))
     distances = np.full((rows, most), rows)
     _compiled_search()(ranks, distances)
     # On ranks the marginal counts follow from the distance. A row at exactly that distance counts in part.
-    reach = distances - 0.125
-    margins = 0.0
-    for place in (np.arange(rows)[:, None] + 0.5, ranks[:, None] + 0.5):
-        margins += np.log(np.minimum(reach, place) + np.minimum(reach, rows - place) - 0.5).mean()
-    return float(psi[rows] + psi[1 : most + 1].mean() - margins)
+    reach, places = np.subtract(distances.T, 0.125, order="C"), (np.arange(rows) + 0.5, ranks + 0.5)
+    by_x, by_y = (np.minimum(reach, place) + np.minimum(reach, rows - place) - 0.5 for place in places)
+    return float(psi[rows] + psi[1 : most + 1].mean() - np.log((by_x * by_y).prod(axis=0)).mean() / most)
 
 
 def _search(ranks: Array, distances: Array) -> None:
     """Fill each row of `distances` with its smallest distances to other rows, in the maximum norm."""
     rows, most = distances.shape
     for row in range(rows):
-        step, furthest = 1, rows
+        step, furthest, own = 1, rows, ranks[row]
         while step < furthest:
-            for other in (row - step, row + step):
-                if 0 <= other < rows and abs(ranks[other] - ranks[row]) < furthest:
-                    distance = max(step, abs(ranks[other] - ranks[row]))
+            below = abs(ranks[row - step] - own) if step <= row else rows
+            above = abs(ranks[row + step] - own) if row + step < rows else rows
+            if min(below, above) < furthest:
+                for apart in (below, above):
+                    distance = max(step, apart)
                     for place in range(most):
                         held = distances[row, place]
                         distances[row, place], distance = min(held, distance), max(held, distance)
-                    furthest = distances[row, most - 1]
+                furthest = distances[row, most - 1]
             step += 1
 
 
