@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
 
+import numpy as np
 from sklearn.base import BaseEstimator, is_classifier
 
 from bayescompare.data.columns import make_dataset
@@ -22,6 +23,8 @@ from bayescompare.support.progress import progress, track
 from bayescompare.support.quiet import collected_notes
 from bayescompare.support.words import in_words
 from bayescompare.verification.checks import verify_problem
+
+LEAST_ROWS = 4  # with fewer, leaving one out makes the baseline's posterior improper
 
 
 def compare(
@@ -54,6 +57,7 @@ def compare(
         prepared = prepare_table(X, y, task=_task_of(models, task), categorical=categorical)
         classify = prepared.task == "classification"
         data = make_dataset(prepared.X, prepared.y, classify=classify, positive=positive)
+        scored = _scored_rows(data)
         problems = {
             str(name): _problem(model, prepared, data, positive)
             for name, model in (models or standard_models(data)).items()
@@ -61,7 +65,6 @@ def compare(
         baseline = "baseline"
         while baseline in problems:
             baseline += " (no features)"
-        scored = scorable_rows(data)
         problems = {baseline: baseline_problem(data), **problems}
         entries, refusals = _enter_all(problems, scored, draws, seed)
         # A model that did not converge is verified too: its solver may be at fault.
@@ -82,7 +85,7 @@ def compare(
             verifications=verifications,
             left_out={name: str(why) for name, why in refusals.items()},
             baseline=baseline,
-            studies=side_studies(rivals, data, seed) if studies and rivals else {},
+            studies=side_studies(rivals, prepared, data, seed) if studies and rivals else {},
             notes=[*_changes(prepared), *_unscored(data, scored)],
             arguments=arguments,
             command=command,
@@ -107,6 +110,17 @@ def _task_of(models: Any, task: str | None) -> str | None:
     if wrong := [name for name in tasks if tasks[name] != task]:
         raise ValueError(f"The task is {task}, which {listing(wrong)} cannot do. Give models of one kind.")
     return task
+
+
+def _scored_rows(data: Dataset) -> Array:
+    if data.classes is None and len(data) < LEAST_ROWS:
+        raise ValueError(f"A comparison needs at least {LEAST_ROWS} rows, and the table has {len(data)}.")
+    if data.classes is not None and np.sum(np.bincount(data.y) > 1) < 2:
+        raise ValueError(
+            "A comparison needs two classes with at least two rows each, as a class with a single row "
+            f"cannot be held out: see {listing(data.classes[np.bincount(data.y) == 1])}. Add rows."
+        )
+    return scorable_rows(data)
 
 
 def _problem(model: Any, prepared: Table, data: Dataset, positive: Any) -> Problem:

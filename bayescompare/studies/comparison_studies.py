@@ -6,6 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from bayescompare.data.dataset import Dataset
+from bayescompare.data.tables import Table
 from bayescompare.estimators.problem import Problem
 from bayescompare.studies.curves import learning_curves
 from bayescompare.studies.path import path_of
@@ -19,10 +20,12 @@ MOST_ROWS = 5000
 MANY_WEIGHTS = 1000
 
 
-def side_studies(problems: dict[str, Problem], data: Dataset, seed: int) -> dict[str, Result]:
+def side_studies(
+    problems: dict[str, Problem], prepared: Table, data: Dataset, seed: int
+) -> dict[str, Result]:
     """`problems` are best first. A study that does not apply to this table is skipped."""
     plans: dict[str, Callable[[], Result]] = {
-        "learning_curves": lambda: _curves(problems, data, seed),
+        "learning_curves": lambda: _curves(problems, prepared, data, seed),
         "penalty_path": lambda: _path(problems),
         "feature_ranking": lambda: rank_features(data, max_rows=MOST_ROWS, seed=seed),
         "surfaces": lambda: decision_surfaces(data, resolution=40, draws=400, max_rows=500, seed=seed),
@@ -34,18 +37,19 @@ def side_studies(problems: dict[str, Problem], data: Dataset, seed: int) -> dict
     return done
 
 
-def _curves(problems: dict[str, Problem], data: Dataset, seed: int) -> Result:
+def _curves(problems: dict[str, Problem], prepared: Table, data: Dataset, seed: int) -> Result:
     """Choosing an L1 strength at every point costs more than all the rest, so only a winner gets it."""
     models = {name: problem.estimator for name, problem in problems.items()}
     costly = [name for name, model in models.items() if getattr(model, "prior", None) == "laplace"]
     kept = {
         name: model for place, (name, model) in enumerate(models.items()) if not place or name not in costly
     }
+    X, y = prepared.X, prepared.y  # not `data`: a model may type the columns its own way
     terms = len(data.schema.numeric) + sum(map(len, data.schema.levels.values()))
     if terms * (1 if data.classes is None else len(data.classes) - 1) > MANY_WEIGHTS:
-        return learning_curves(kept, data, sizes=4, rounds=3, max_rows=400, seed=seed)
+        return learning_curves(kept, X, y, sizes=4, rounds=3, max_rows=400, seed=seed)
     rounds = 4 if kept.keys() & costly else 8
-    return learning_curves(kept, data, sizes=5, rounds=rounds, max_rows=MOST_ROWS // 2, seed=seed)
+    return learning_curves(kept, X, y, sizes=5, rounds=rounds, max_rows=MOST_ROWS // 2, seed=seed)
 
 
 def _path(problems: dict[str, Problem]) -> Result:

@@ -158,6 +158,20 @@ def test_a_one_row_class_is_fitted_but_not_scored():
     assert np.isfinite(result.table.drop(columns="verified")).all(axis=None)
 
 
+def test_too_few_rows_are_refused():
+    with pytest.raises(ValueError, match="at least 4 rows"):
+        compare(*line(3))
+    with pytest.raises(ValueError, match=r"two classes with at least two rows.*'odd'"):
+        compare(line(10)[0], ["even"] * 9 + ["odd"])
+
+
+def test_what_is_done_to_a_table_in_memory_is_said():
+    X, y = line()
+    result = compare(X.assign(same=1), y.mask(y.index == 3), {"ridge": bc.LinearRegression()})
+    assert result.to_dict()["rows"] == 79
+    assert "Set aside: same" in str(result) and "Dropped 1 row" in str(result)
+
+
 def test_certain_rows_raise_no_alarm():
     rng = np.random.default_rng(0)
     y = np.repeat([0, 1], 30)

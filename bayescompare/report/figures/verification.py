@@ -49,7 +49,7 @@ def _(result: Verification) -> list[Any]:
 
 def certificate(name: str, result: Verification) -> Section:
     """The certificate, folded, for a page that holds several."""
-    blocks = [Points(result.findings), _checks(result), _estimates(result, 32)]
+    blocks = [Points(result.findings), _checks(result), _estimates(result, 12)]
     title = f"{name}: {result.outcome}"
     if np.isfinite(result.max_abs_diff):
         title += f", largest difference {number(result.max_abs_diff, 2)}"
