@@ -41,8 +41,9 @@ _PUBLIC = {
     "studies.hoeffding": ["hoeffding_interval", "hoeffding_test_size"],
     "studies.information": ["mutual_information"],
     "studies.path": ["penalty_path"],
-    "studies.selection": ["SelectFeatures", "rank_features"],
+    "studies.selection": ["rank_features"],
     "studies.selection_curve": ["selection_curve"],
+    "studies.selector": ["SelectFeatures"],
     "studies.surfaces": ["decision_surfaces"],
     # comparison and report
     "studies.comparison": ["compare"],

@@ -15,7 +15,7 @@ from bayescompare.studies.losses import Loss, loss_named
 from bayescompare.studies.refitting import classifies, fit
 from bayescompare.studies.resampling import make_folds, run_seeded, standard_error
 from bayescompare.studies.rows import Rows, wants_classes
-from bayescompare.studies.selection import FeatureRanking, order_columns, ranking_of
+from bayescompare.studies.selection import USUAL_MOST, FeatureRanking, order_columns, ranking_of
 from bayescompare.support.arrays import Array
 from bayescompare.support.results import Result
 from bayescompare.support.words import counted, in_words, number
@@ -90,7 +90,7 @@ def selection_curve(
         model = LinearRegression() if rows.classes is None else LogisticRegression()
     categorical, rng = getattr(model, "categorical", None), np.random.default_rng(seed)
     cost, data = loss_named(loss, rows.classes is not None), rows.dataset(categorical)
-    most = min(len(data.schema.names), 20 if k is None else k)
+    most = min(len(data.schema.names), USUAL_MOST if k is None else k)
     ranking, splits = ranking_of(data, most, score, method, rng), make_folds(rows, folds, rng)
 
     def one_fold(fold: tuple[Array, Array], rng: np.random.Generator) -> Array:

@@ -21,7 +21,7 @@ LOGISTIC = LogisticRegression(Gaussian(sd=100.0))
 GNB1, GNB2 = NaiveBayes("per_class"), NaiveBayes("shared")
 
 INDEPENDENT = Simulation.gaussian_classes([[0, 0], [2, 1]], np.diag([1, 2]))
-CORRELATED = Simulation.gaussian_classes([[0, 0], [1.2, 0]], [[1, 0.9], [0.9, 1]])
+CORRELATED = Simulation.gaussian_classes([[0.0, 0.0], [1.2, 0.0]], [[1.0, 0.9], [0.9, 1.0]])
 UNEQUAL = Simulation.gaussian_classes([[0, 0], [1, 0]], np.multiply.outer([0.25, 3], np.eye(2)))
 
 
