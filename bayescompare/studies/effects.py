@@ -10,6 +10,7 @@ from bayescompare.posterior.result import Posterior
 from bayescompare.support.arrays import Array
 
 INTERVAL = (0.025, 0.975)
+PAIRED_DRAWS = 500
 
 
 @dataclass(frozen=True)
@@ -74,20 +75,22 @@ class WeightPairs:
 
 def weight_pairs(generative: Posterior, direct: Posterior) -> WeightPairs | None:
     """None unless `generative` has a logistic form, on the same terms as `direct`."""
+    problem, source = direct.problem, generative.problem
+    form = source.logistic_form(generative.thinned(PAIRED_DRAWS))
+    if form is None or source.logistic_terms != problem.coords["feature"]:
+        return None
     try:
-        implied = generative.as_logistic()["posterior"].dataset["coef"]
-    except ValueError:
+        source.fitted().as_logistic()
+    except ValueError:  # the form is only the linear part of quadratic log-odds
         return None
-    problem, fitted = direct.problem, direct.reported["coef"]
-    if implied.shape[2:] != fitted.shape[1:] or list(implied["feature"].values) != problem.coords["feature"]:
-        return None
+    fitted = problem.report(direct.thinned(PAIRED_DRAWS))["coef"]
     if fitted.ndim == 3:  # a reference class shifts every class's weights alike
         fitted = fitted - fitted.mean(axis=1, keepdims=True)
 
     def summarise(draws: Array) -> Array:
-        thinned = draws[:: max(1, len(draws) // 1000)] * problem.effect_scales["coef"]
-        lower, upper = np.quantile(thinned, INTERVAL, axis=0)
-        return np.reshape([lower, thinned.mean(axis=0), upper], (3, -1))
+        effects = draws * problem.effect_scales["coef"]
+        lower, upper = np.quantile(effects, INTERVAL, axis=0)
+        return np.reshape([lower, effects.mean(axis=0), upper], (3, -1))
 
     labels = _labels(problem, "coef", np.arange(fitted[0].size))
-    return WeightPairs(labels, summarise(fitted), summarise(implied.values.reshape(-1, *fitted.shape[1:])))
+    return WeightPairs(labels, summarise(fitted), summarise(form["coef"]))

@@ -16,6 +16,7 @@ from sklearn.preprocessing import StandardScaler
 import bayescompare as bc
 from bayescompare.report import page, recipes
 from bayescompare.report.colours import colours
+from bayescompare.studies.effects import weight_pairs
 from bayescompare.support.results import Result
 
 
@@ -92,6 +93,17 @@ def test_effects_are_shown_in_the_user_s_units(regression):
     X, y, result = regression
     slope = np.linalg.lstsq(np.c_[X, np.ones(150)], y)[0][2]
     assert f'data-name="MAP">{slope:.3g}<'.replace(">-", ">−") in page.page(result)
+
+
+def test_gnb2_s_weights_stand_beside_the_fitted_ones(binary):
+    gnb1, gnb2, direct = (binary.posteriors[name] for name in ("gnb1", "gnb2", "logistic-l2"))
+    assert weight_pairs(gnb1, direct) is None
+    pairs, numbers = weight_pairs(gnb2, direct), binary.data.cells.numbers
+    first, y = numbers[:, 0], binary.data.y
+    means = np.array([first[y == label].mean() for label in (0, 1)])
+    textbook = (means[1] - means[0]) / np.var(first - means[y])
+    assert pairs.implied[1, 0] == pytest.approx(textbook * first.std(), rel=0.1)
+    assert pairs.fitted[1, 0] == pytest.approx(direct.reported["coef"][:, 0].mean() * first.std(), rel=0.05)
 
 
 def test_the_sentences_follow_the_data(regression):

@@ -10,7 +10,7 @@ from bayescompare.report.blocks import Equations, Opening, Picture, Points, Sect
 from bayescompare.report.colours import BLUE, GREY
 from bayescompare.report.style import new_figure
 from bayescompare.support.words import counted, number
-from bayescompare.verification.certificate import Verification
+from bayescompare.verification.certificate import Outcome, Verification
 
 MOST_POINTS = 300
 
@@ -51,7 +51,9 @@ def certificate(name: str, result: Verification) -> Section:
     """The certificate, folded, for a page that holds several."""
     blocks = [Points(result.findings), _checks(result), _estimates(result, 12)]
     title = f"{name}: {result.outcome}"
-    if np.isfinite(result.max_abs_diff):
+    if result.outcome is Outcome.NOT_UNIQUE:
+        title += ", equal in objective and predictions"
+    elif np.isfinite(result.max_abs_diff):
         title += f", largest difference {number(result.max_abs_diff, 2)}"
     return Section(title, blocks, not result.failed, folded=True)
 
