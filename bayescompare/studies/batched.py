@@ -90,7 +90,9 @@ class BatchedFits:
             overshot = value > lowest * (1 + 1e-12)
             weights[~overshot] -= step[~overshot]
             gradient = _scores(residuals * counts[:, None], self.matrix.T) + 2 * l2[:, None] * weights
-            hessians = self._hessians(scores, counts, l2)
+            # A short step hardly changes the curvature, and leaves least squares' as it was.
+            if not taken or (isinstance(self.loss, ClassLoss) and np.abs(step).max() > 0.03):
+                hessians = self._hessians(scores, counts, l2)
             try:
                 if not taken and _is_ill_conditioned(hessians[0]):
                     return None
@@ -103,8 +105,8 @@ class BatchedFits:
                 solved[running[done]] = (weights - step)[done]
                 if done.all():
                     return solved
-                running, weights, step, lowest, counts, l2 = (
-                    part[~done] for part in (running, weights, step, lowest, counts, l2)
+                running, weights, step, lowest, counts, l2, hessians = (
+                    part[~done] for part in (running, weights, step, lowest, counts, l2, hessians)
                 )
         return None
 
