@@ -117,10 +117,10 @@ def sensitivity_blocks(posteriors: dict[str, Posterior]) -> list[Any]:
         return ["Every prior here is flat, so there is no strength to vary."]
     rows = {
         name: {
-            "prior": posteriors[name].problem.describe_prior(),
             "moves most": frame["shift"].abs().idxmax(),
             "by (sds)": f"{frame['shift'].abs().max():.2f}",
             "power-scaling": f"{frame['prior'].max():.3f}",
+            "prior": posteriors[name].problem.describe_prior(),
         }
         for name, frame in found.items()
     }
