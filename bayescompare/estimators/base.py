@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import cache
 from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
 from bayescompare.data.columns import make_dataset, read_cells
@@ -45,10 +46,14 @@ class Estimator(BaseEstimator):
 
     def problem_on(self, data: Dataset, prior: Prior | None = None) -> Problem:
         """This model on a dataset; `prior` settles a strength that would otherwise be chosen."""
-        problem = self._problem_type(clone(self), data)
+        problem = self._problem_type(self._unfitted(), data)
         if prior is not None:
             problem.prior = prior
         return problem
+
+    def _unfitted(self) -> Self:
+        """As scikit-learn's `clone`, which takes as long as a small fit."""
+        return type(self)(**{name: getattr(self, name) for name in _parameter_names(type(self))})
 
     def to_pymc(self, X: Any, y: Any, sample_weight: Any = None) -> pm.Model:
         """The PyMC model whose mode is this estimator's fit."""
@@ -94,6 +99,11 @@ class Estimator(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+
+@cache
+def _parameter_names(family: Any) -> list[str]:
+    return family._get_param_names()
 
 
 class Classifier(ClassifierMixin):

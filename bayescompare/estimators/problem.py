@@ -13,7 +13,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sklearn.base import clone
 
 from bayescompare.data.dataset import Cells, Dataset
 from bayescompare.priors import Prior
@@ -67,7 +66,7 @@ class Problem(ABC):
 
     def fitted(self) -> Any:
         """A copy of the estimator, fitted at `mode`."""
-        estimator = clone(self.estimator)
+        estimator = self.estimator._unfitted()
         self.install(estimator)
         return estimator
 

@@ -1,0 +1,42 @@
+from .data.example import example_table as example_table
+from .data.reading import read_table as read_table
+from .data.simulation import Simulation as Simulation
+from .data.tables import prepare_table as prepare_table
+from .estimators.linear import LinearRegression as LinearRegression
+from .estimators.logistic import LogisticRegression as LogisticRegression
+from .estimators.naive_bayes import NaiveBayes as NaiveBayes
+from .posterior.sampling import sample as sample
+from .posterior.storage import load as load
+from .priors import Elastic as Elastic
+from .priors import Flat as Flat
+from .priors import Gaussian as Gaussian
+from .priors import Laplace as Laplace
+from .report.page import write_report as write_report
+from .studies.bias_variance import bias_variance as bias_variance
+from .studies.comparison import compare as compare
+from .studies.complexity import bias_variance_sweep as bias_variance_sweep
+from .studies.complexity import overfitting as overfitting
+from .studies.course import run_course as run_course
+from .studies.curves import learning_curves as learning_curves
+from .studies.error_estimates import estimate_error as estimate_error
+from .studies.hoeffding import hoeffding_interval as hoeffding_interval
+from .studies.hoeffding import hoeffding_test_size as hoeffding_test_size
+from .studies.information import mutual_information as mutual_information
+from .studies.path import penalty_path as penalty_path
+from .studies.selection import rank_features as rank_features
+from .studies.selection_curve import selection_curve as selection_curve
+from .studies.selector import SelectFeatures as SelectFeatures
+from .studies.surfaces import decision_surfaces as decision_surfaces
+from .support.errors import ConvergenceError as ConvergenceError
+from .support.errors import DataNote as DataNote
+from .support.errors import ImproperPosteriorError as ImproperPosteriorError
+from .support.errors import NoFiniteOptimumError as NoFiniteOptimumError
+from .support.errors import NoUniqueOptimumError as NoUniqueOptimumError
+from .support.errors import TooLargeError as TooLargeError
+from .verification.checks import verify as verify
+from .verification.mode import find_map as find_map
+from .verification.scikit_learn import from_sklearn as from_sklearn
+from .verification.translation import translate as translate
+
+__version__: str
+__all__: list[str]
