@@ -5,7 +5,7 @@ They share one matrix, so one product gives all their Hessians, and each starts 
 
 import numpy as np
 
-from bayescompare.solvers.losses import Loss
+from bayescompare.solvers.losses import ClassLoss, Loss
 from bayescompare.support.arrays import Array
 
 _MOST_STEPS = 25
