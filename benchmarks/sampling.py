@@ -97,7 +97,8 @@ def _against_nutpie(case: Case) -> Row:
 def _against_arviz(kind: str, model: Any, table: Table) -> Row:
     posterior = bc.sample(model, table.X, table.y)
     pymc_model = posterior.problem.to_pymc()
-    trace = xr.DataTree.from_dict({"posterior": by_chain(posterior.draws, posterior.chains, {}, {})})
+    states = by_chain(posterior.draws, posterior.chains, {"weight": ["weight_dim_0"]}, {})
+    trace = xr.DataTree.from_dict({"posterior": states})
     posterior.loo([0])  # imports
     pm.compute_log_likelihood(trace.isel(draw=slice(2)), model=pymc_model, progressbar=False)  # compiles
     start = time.perf_counter()

@@ -58,8 +58,8 @@ def judge(values: Array, labels: list[str], divergences: int = 0) -> Diagnostics
     if not finite.all():
         return Diagnostics(np.inf, 1.0, 1.0, divergences, labels[finite.argmin()])
     rhat, bulk, tail = screen(values)
-    if np.isnan(rhat).all():  # the model fixes everything
-        return Diagnostics(1.0, values[0].size, values[0].size, divergences, "")
+    if np.isnan(rhat).all():  # nothing moved at all
+        return Diagnostics(np.inf, 1.0, 1.0, divergences, labels[0])
     return Diagnostics(
         rhat=float(array_stats.rhat(values[_suspects(rhat, MAX_RHAT, 0.001)]).max()),
         ess_bulk=float(array_stats.ess(values[_suspects(-bulk, -MIN_ESS, 40)], method="bulk").min()),

@@ -91,8 +91,8 @@ class Chains:
         traces, steps = [], []
         for at in range(0, iterations, 2):
             traces.append(trace := self.run(2))
-            surplus = acceptance(trace).mean() - _ACCEPTANCE - 0.1 * (trace.error > _ALARMING).any()
-            # Where one step fewer is much worse than this, the average would settle between the two.
+            surplus = _accuracy(trace) - _ACCEPTANCE - 0.1 * (trace.error > _ALARMING).any()
+            # The step rises slowly and falls fast, since too large costs more than too small.
             self._set_step(self.step * exp((3.0 if at < 4 else 1.2) * min(surplus, 0.08)))
             steps.append(self.step)
         self.step = exp(np.log(steps[len(steps) // 2 :]).mean())
@@ -146,6 +146,11 @@ def acceptance(trace: Trace) -> Array:
     return np.fmax(np.exp(-np.maximum(trace.error, 0)), 0)
 
 
+def _accuracy(trace: Trace) -> float:
+    """The acceptance of trajectories that end inside the support: no step size would save the others."""
+    return acceptance(trace).sum() / max(1, np.count_nonzero(~np.isnan(trace.error)))
+
+
 def joined(traces: list[Trace]) -> Trace:
     return Trace(*map(np.concatenate, zip(*traces, strict=True)))
 
@@ -193,7 +198,7 @@ def _fill(chains: Chains, traces: list[Trace], iterations: int) -> None:
         while (done := sum(len(trace.z) for trace in traces)) < iterations:
             task.done = done
             traces.append(trace := chains.run_piece(iterations - done))
-            is_stuck = done < 50 <= done + len(trace.z) and acceptance(joined(traces)).mean() < 0.72
+            is_stuck = done < 50 <= done + len(trace.z) and _accuracy(joined(traces)) < 0.72
             if (is_stuck or (trace.error > _DIVERGENCE).any()) and chains.steps < _MOST_STEPS:
                 chains.shorten_step()
                 traces.clear()

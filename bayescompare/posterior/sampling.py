@@ -90,7 +90,9 @@ def _whole(name: str, value: Any, least: int) -> int:
 def _longest_run(problem: Problem, draws: int, sampler: str) -> int:
     """The most draws that a run may grow to. Refuses, before any solving, what would not fit."""
     coords = problem.coords
-    size = max(1, sum(prod(len(coords[dim]) for dim in dims) for dims in problem.dims.values()))
+    size = sum(prod(len(coords[dim]) for dim in dims) for dims in problem.dims.values())
+    if not size:
+        raise ValueError("This model has no parameter to draw on these rows; give it a column that varies.")
     if size * draws > MAX_VALUES:
         raise TooLargeError(
             f"{draws:,} draws of {size:,} parameters would not fit in memory; the limit is {MAX_VALUES:,} "

@@ -15,9 +15,11 @@ OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
     "_nrt": False,  # nothing here allocates, and counting references would double the compile time
 }
-inner = njit(no_cpython_wrapper=True, **OPTIONS)
+_ALWAYS_INLINED: Any = OPTIONS | {"forceinline": True}
+inner: Any = njit(no_cpython_wrapper=True, **OPTIONS)  # type: ignore[call-overload]
 inlined = njit(inline="always", **OPTIONS)  # Numba compiles a function again for each level above it
-single = np.float32
+single: Any = np.float32
+_intrinsic: Any = intrinsic  # its callers pass no typing context, which its annotations do not allow
 _LOWEST = -40.0  # exp() of less adds nothing to 1, and would lead to subnormal numbers, which are slow
 
 for _name in ("sgemm", "dgemm"):
@@ -26,7 +28,7 @@ for _name in ("sgemm", "dgemm"):
     )
 
 
-@intrinsic
+@_intrinsic
 def multiply(
     _: Any, left: Any, right: Any, out: Any, rows: Any, shared: Any, columns: Any, flip: Any, add: Any
 ) -> Any:
@@ -75,7 +77,7 @@ def log1p(x: Any) -> Any:
     """For 0 ≤ x ≤ 1."""
 
 
-@overload(exp, jit_options=OPTIONS | {"forceinline": True})
+@overload(exp, jit_options=_ALWAYS_INLINED)
 def _choose_exp(x: Any) -> Any:
     def series(x: Any) -> Any:
         x = (x if x > single(_LOWEST) else single(_LOWEST)) * single(1 / math.log(2))
@@ -91,7 +93,7 @@ def _choose_exp(x: Any) -> Any:
     return series if x == types.float32 else exact
 
 
-@overload(log1p, jit_options=OPTIONS | {"forceinline": True})
+@overload(log1p, jit_options=_ALWAYS_INLINED)
 def _choose_log1p(x: Any) -> Any:
     def series(x: Any) -> Any:
         ratio = x / (single(2) + x)  # the logarithm is 2·atanh(ratio)
@@ -106,7 +108,7 @@ def _choose_log1p(x: Any) -> Any:
     return series if x == types.float32 else exact
 
 
-@intrinsic
+@_intrinsic
 def _two_to_the(_: Any, power: Any) -> Any:
     """Writes the exponent's bits."""
 

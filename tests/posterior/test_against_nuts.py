@@ -6,33 +6,37 @@ import pytest
 from problems import mixed_table, numeric_table
 
 import bayescompare as bc
+from bayescompare.posterior import hmc
 
-# A strength for each column puts every prior in one model: compiling it is most of a test's time.
-EVERY_PRIOR = bc.Elastic(l1=[0, 0, 2, 1], l2=[0, 0.5, 0, 0.5])
+
+def every_prior(repeats):
+    """Flat, Gaussian, Laplace and elastic columns in one model, as compiling it is most of a test's time."""
+    return bc.Elastic(l1=[0, *[0, 0.5, 0.3] * repeats], l2=[0, *[0.05, 0, 0.2] * repeats])
 
 
 def nearly_separable():
-    X = np.random.default_rng(0).normal(size=(60, 3))
-    return X, np.random.default_rng(1).logistic(size=60) / 5 < X @ [4, -3, 0]
+    X = np.random.default_rng(0).normal(size=(60, 4))
+    return X * [1, 100, 0.01, 1], np.random.default_rng(1).logistic(size=60) / 5 < X @ [0, 4, -3, 0]
 
 
 CASES = {
-    "logistic, every prior": (bc.LogisticRegression(EVERY_PRIOR), numeric_table(100, 4, 2, raw=True)),
-    "logistic, nearly separable": (bc.LogisticRegression(bc.Gaussian(sd=5)), nearly_separable()),
-    "logistic, wide": (bc.LogisticRegression(bc.Gaussian(sd=1)), numeric_table(20, 40, 2)),
-    "softmax, every prior": (bc.LogisticRegression(EVERY_PRIOR), numeric_table(100, 4, 3)),
-    "linear, every prior": (bc.LinearRegression(EVERY_PRIOR), numeric_table(30, 4, raw=True)),
-    "ridge": (bc.LinearRegression(bc.Gaussian(2.0)), numeric_table(25, 3)),
-    "lasso, wide": (bc.LinearRegression(bc.Laplace(4.0)), numeric_table(20, 40)),
+    "logistic, nearly separable": (bc.LogisticRegression(every_prior(1)), nearly_separable()),
+    "softmax": (bc.LogisticRegression(every_prior(1)), numeric_table(100, 4, 3)),
+    "linear, wide": (bc.LinearRegression(every_prior(10)), numeric_table(20, 31, raw=True)),
+    "linear, conjugate": (bc.LinearRegression(bc.Gaussian([0, 2, 5])), numeric_table(25, 3)),
     "gnb1": (bc.NaiveBayes(), numeric_table(40, 2, 2)),
     "gnb2 and counts": (bc.NaiveBayes("shared"), mixed_table(60, 3)),
 }
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_means_and_sds_agree(name):
+def test_means_and_sds_agree(name, monkeypatch):
     model, (X, y) = CASES[name]
-    fast, nuts = (bc.sample(model, X, y, sampler=sampler) for sampler in ("auto", "nuts"))
+    fast = bc.sample(model, X, y)
+    # With chains that barely move, HMC has to hand over to NUTS by itself.
+    monkeypatch.setattr(hmc, "_ANGLE", 1e-3)
+    nuts = bc.sample(model, X, y, sampler="auto" if fast.sampler == "hmc" else "nuts")
+    monkeypatch.undo()
     assert fast.sampler != nuts.sampler == "nuts"
     ours, theirs = (az.summary(each.idata, round_to="none") for each in (fast, nuts))
     for moment in "mean", "sd":

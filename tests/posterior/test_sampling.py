@@ -104,15 +104,11 @@ def test_a_short_run_is_extended_or_flagged():
         assert short.count == 100 and not short.passed and "failed" in short.findings[0]
 
 
-def test_a_failing_run_goes_to_nuts_and_is_never_returned(monkeypatch):
-    X, y = numeric_table(80, 3)
+def test_a_run_that_every_sampler_fails_is_not_returned(monkeypatch):
     monkeypatch.setattr(hmc, "_ANGLE", 1e-3)  # chains that barely move
-    monkeypatch.setattr(hmc, "_LONG_ANGLE", 1e-3)
-    lasso = bc.LinearRegression("laplace")
-    assert bc.sample(lasso, X, y).sampler == "nuts"
     monkeypatch.setattr(sampling, "nuts_runs", hmc.hmc_runs)
     with pytest.raises(bc.ConvergenceError, match="R-hat"):
-        bc.sample(lasso, X, y)
+        bc.sample(bc.LinearRegression("laplace"), *numeric_table(80, 3))
 
 
 def test_collinear_columns_under_a_wide_prior_use_double_precision():
@@ -155,6 +151,11 @@ def test_what_would_not_fit_is_refused():
 def test_bad_options_are_named(bad):
     with pytest.raises(ValueError, match=next(iter(bad))):
         bc.sample(bc.NaiveBayes(), *S, **bad)
+
+
+def test_a_model_without_parameters_is_refused():
+    with pytest.raises(ValueError, match="no parameter"):
+        bc.sample(bc.NaiveBayes(class_prior=[0.5, 0.5]), np.ones((4, 1)), S[1])
 
 
 def test_a_scikit_learn_model_is_pointed_to_its_converter():
