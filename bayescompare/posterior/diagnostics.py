@@ -44,7 +44,7 @@ class Diagnostics:
 
     def describe(self) -> str:
         return (
-            f"Diagnostics {'passed' if self.passed else 'failed'}: largest R-hat {self.rhat:.3f}, "
+            f"Diagnostics {'passed' if self.passed else 'failed'}: largest R-hat {self.rhat:.4f}, "
             f"smallest bulk ESS {self.ess_bulk:,.0f}, smallest tail ESS {self.ess_tail:,.0f}, "
             f"{self.divergences} divergence{'' if self.divergences == 1 else 's'}."
         )

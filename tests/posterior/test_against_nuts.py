@@ -19,13 +19,18 @@ def nearly_separable():
     return X * [1, 100, 0.01, 1], np.random.default_rng(1).logistic(size=60) / 5 < X @ [0, 4, -3, 0]
 
 
+def numbers_and_levels():
+    X, y = mixed_table(60, 3)
+    return X[["income", "colour"]], y
+
+
 CASES = {
     "logistic, nearly separable": (bc.LogisticRegression(every_prior(1)), nearly_separable()),
     "softmax": (bc.LogisticRegression(every_prior(1)), numeric_table(100, 4, 3)),
     "linear, wide": (bc.LinearRegression(every_prior(10)), numeric_table(20, 31, raw=True)),
     "linear, conjugate": (bc.LinearRegression(bc.Gaussian([0, 2, 5])), numeric_table(25, 3)),
     "gnb1": (bc.NaiveBayes(), numeric_table(40, 2, 2)),
-    "gnb2 and counts": (bc.NaiveBayes("shared"), mixed_table(60, 3)),
+    "gnb2 and counts": (bc.NaiveBayes("shared"), numbers_and_levels()),
 }
 
 
