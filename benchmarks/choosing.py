@@ -56,7 +56,7 @@ def choosing_row(name: str, shape: tuple, classes: int, ours: object, rivals: li
 
 def path_row(table: Table) -> Row:
     family, known = (bc.LogisticRegression, {}) if table.classes else (bc.LinearRegression, {"sigma": 1})
-    model = family("laplace", standardize=False, **known)
+    model = family("laplace", standardize=False, tol=peers.ACCURACY, **known)
     strengths, ours = model.problem(table.X, table.y).path()
     exact = (
         family("laplace", standardize=False, tol=1e-12, **known).problem(table.X, table.y).path(strengths)[1]

@@ -50,12 +50,17 @@ def fit_row(family: str, table: Table, l1: bool) -> Row:
     a = strength(table, l1)
     model = our_model(table, a, l1)
     exact = np.squeeze(clone(model).set_params(tol=1e-12).fit(table.X, table.y).coef_)
+    at_default = best_time(lambda: model.fit(table.X, table.y))
+    for tol in peers.ACCURACY * 10.0 ** -np.arange(4):
+        coef = np.squeeze(model.set_params(tol=tol).fit(table.X, table.y).coef_)
+        if (our_gap := peers.error(coef, exact, table)) <= peers.ACCURACY:
+            break
     ours = best_time(lambda: model.fit(table.X, table.y), 0.6)
     candidates = peers.fit_peers(table, a, l1)
     if l1 and table.classes > 2:
         candidates = {name: at_midpoint(peer) for name, peer in candidates.items()}
     name, theirs, gap = peers.fastest(candidates, exact, table)
-    note = f"error {peers.error(np.squeeze(model.coef_), exact, table):.0e} against {gap:.0e}"
+    note = f"error {our_gap:.0e} against {gap:.0e}; {theirs / at_default:.1f} at our default tolerance"
     return Row("fit", f"{family}, {table.name}", name, ours, theirs, note + machine_limit(table, l1))
 
 

@@ -1,7 +1,5 @@
-"""Reading tables, and starting the command line."""
+"""Reading tables, against pandas."""
 
-import subprocess
-import sys
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -18,14 +16,9 @@ import bayescompare as bc
 from benchmarks.harness import Row, best_time
 
 SHAPES = ((1_000, 30), (1_000_000, 100), (300, 5_000))
-STARTS = {"--help": ["-m", "bayescompare", "--help"], "import": ["-c", "import bayescompare"]}
-START_TARGET = 0.3
 
 
 def rows() -> Iterator[Row]:
-    for name, arguments in STARTS.items():
-        start = partial(subprocess.run, [sys.executable, *arguments], check=True, capture_output=True)
-        yield Row("start", name, "the target", best_time(start, budget=1), START_TARGET)
     with (
         tempfile.TemporaryDirectory() as folder,
         warnings.catch_warnings(action="ignore", category=bc.DataNote),

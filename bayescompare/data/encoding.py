@@ -40,7 +40,7 @@ class Encoding:
     @cached_property
     def is_plain(self) -> bool:
         """Whether the terms are just the columns."""
-        return self.degree == 1 and not self.shares and not self.has_gaps.any()
+        return self.degree == 1 and not self.shares and not np.count_nonzero(self.has_gaps)
 
     @cached_property
     def spans(self) -> list[Span]:

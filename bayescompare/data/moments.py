@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -29,33 +31,56 @@ class Moments:
 
 
 def moments(numbers: Array, names: list[str], weights: Array | None, groups: Array | None = None) -> Moments:
-    """One pass over the table, measured from one value of each group so that no digits cancel."""
-    rows, width = numbers.shape
-    labels = np.zeros((1, 1), dtype=int) if groups is None else np.arange(groups.max() + 1)[:, None]
-    origin = _anchors(numbers, groups, len(labels))
-    count, sums, squares = np.zeros((3, len(labels), width))
-    has_gaps = np.zeros(width, dtype=bool)
+    """One pass over the table, and a more careful one over columns that have gaps or would lose digits."""
+    labels = None if groups is None else np.arange(groups.max() + 1)[:, None]
+    count: Any = 0
+    sums: Any = 0
+    squares: Any = 0
     with np.errstate(invalid="ignore", over="ignore"):
-        for block in row_blocks(rows, max(width, len(labels)), 2**16):
-            if groups is None:
-                member, deviation = np.ones((1, block.stop - block.start)), numbers[block] - origin
-            else:
-                member = (groups[block] == labels).astype(float)
-                deviation = origin.take(groups[block], axis=0)
-                np.subtract(numbers[block], deviation, out=deviation)
-            if weights is not None:
-                member *= weights[block]
-            block_sums = member @ deviation
-            if np.isfinite(block_sums.sum()):
-                count += member.sum(1)[:, None]
-            else:
-                refuse_infinite(numbers[block], names, block.start)
-                gaps = np.isnan(deviation)
-                has_gaps |= gaps.any(0)
-                deviation[gaps] = 0
-                count += member @ ~gaps
-                block_sums = member @ deviation
-            sums += block_sums
+        for block, member in _memberships(numbers, weights, groups, labels):
+            count += member.sum(1, keepdims=True)
+            sums += member @ block
+            is_plain = groups is None and weights is None
+            squares += np.einsum("ij,ij->j", block, block) if is_plain else member @ np.square(block)
+        mean = sums / count
+        centred = squares - mean * sums
+        is_sure = (centred > 1e-3 * squares).all(0)
+    result = Moments(count + np.zeros(mean.shape), mean, centred, ~is_sure)
+    if len(unsure := np.flatnonzero(result.has_gaps)):
+        part = numbers if len(unsure) == len(names) else numbers[:, unsure]
+        careful = _anchored_moments(part, [names[column] for column in unsure], weights, groups, labels)
+        for whole, some in zip(vars(result).values(), vars(careful).values(), strict=True):
+            whole[..., unsure] = some
+    return result
+
+
+def _memberships(
+    numbers: Array, weights: Array | None, groups: Array | None, labels: Array | None
+) -> Iterator[tuple[Array, Array]]:
+    """Blocks of rows, each with its groups × rows of weights."""
+    for rows in row_blocks(len(numbers), max(numbers.shape[1], 1 if labels is None else len(labels)), 2**16):
+        member = (
+            np.ones((1, rows.stop - rows.start)) if groups is None else (groups[rows] == labels).astype(float)
+        )
+        yield numbers[rows], member if weights is None else member * weights[rows]
+
+
+def _anchored_moments(
+    numbers: Array, names: list[str], weights: Array | None, groups: Array | None, labels: Array | None
+) -> Moments:
+    """Measured from one value of each group, so that nothing cancels and equal values give exactly 0."""
+    refuse_infinite(numbers, names)
+    origin = _anchors(numbers, groups, 1 if labels is None else len(labels))
+    count, sums, squares = np.zeros((3, *origin.shape))
+    has_gaps = np.zeros(len(names), dtype=bool)
+    with np.errstate(invalid="ignore", over="ignore"):
+        for block, member in _memberships(numbers, weights, groups, labels):
+            deviation = block - (origin if groups is None else origin[member.argmax(0)])
+            gaps = np.isnan(deviation)
+            has_gaps |= gaps.any(0)
+            deviation[gaps] = 0
+            count += member @ ~gaps
+            sums += member @ deviation
             squares += member @ np.square(deviation, out=deviation)
     if not np.isfinite(squares.sum()):
         name = names[np.isfinite(squares.sum(0)).argmin()]
@@ -64,12 +89,12 @@ def moments(numbers: Array, names: list[str], weights: Array | None, groups: Arr
     return Moments(count, origin + shift, np.maximum(squares - shift * sums, 0), has_gaps)
 
 
-def refuse_infinite(numbers: Array, names: list[str], first_row: int = 0) -> None:
+def refuse_infinite(numbers: Array, names: list[str]) -> None:
     infinite = np.isinf(numbers)
     if infinite.any():
         row, column = np.argwhere(infinite)[0]
         raise ValueError(
-            f"Column {names[column]!r} is infinite at row position {first_row + row}; "
+            f"Column {names[column]!r} is infinite at row position {row}; "
             "replace infinity with a number, or with NaN for a missing value."
         )
 

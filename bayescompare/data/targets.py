@@ -110,7 +110,7 @@ def _missing(values: Array) -> Array:
 
 
 def _refuse_gaps(bad: Array) -> None:
-    if bad.any():
+    if np.count_nonzero(bad):
         raise ValueError(
             f"y is missing (NaN) or infinite in {bad.sum()} of its rows, first at position {bad.argmax()}; "
             "drop those rows."

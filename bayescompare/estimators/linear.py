@@ -12,7 +12,6 @@ import numpy as np
 from sklearn.base import RegressorMixin
 
 from bayescompare.data.dataset import Cells, Dataset
-from bayescompare.data.moments import moments
 from bayescompare.estimators.base import require_number
 from bayescompare.estimators.problem import HeldOut
 from bayescompare.estimators.regression import Regression, RegressionProblem
@@ -39,10 +38,15 @@ class LinearProblem(RegressionProblem):
         if estimator.sigma is not None:
             require_number("sigma", estimator.sigma, positive=True)
         super().__init__(estimator, data, int(estimator.degree))
-        [mean], [sd] = moments(data.y[:, None], [data.target], data.weights).pooled()
-        center, scale = (float(mean), float(sd)) if self.has_intercept else (0.0, float(np.hypot(mean, sd)))
-        self.scales = Scales(self.design, self.has_intercept, y_center=center, y_scale=scale or 1.0)
-        self.loss = SquaredLoss((data.y - center) / self.y_scale, data.weights)
+        center, deviation = 0.0, data.y
+        if self.has_intercept:  # from the first value, so that a constant y has exactly no deviation
+            center = float(data.y[0] + _mean(data.y - data.y[0], data.weights))
+            deviation = data.y - center
+        scale = sqrt(_mean(np.square(deviation), data.weights)) or 1.0
+        if scale == np.inf:
+            raise ValueError(f"{data.target} holds numbers too large to square; change its units.")
+        self.scales = Scales(self.design, self.has_intercept, y_center=center, y_scale=scale)
+        self.loss = SquaredLoss(deviation / scale, data.weights)
         self.noise = None if estimator.sigma is None else estimator.sigma / self.y_scale
         self._weight_units = "in units of σ" if self.noise is None else f"in units of {data.target}"
         self._fits_exactly = False
@@ -52,9 +56,10 @@ class LinearProblem(RegressionProblem):
     def _at_noise(self, objective: Objective, sigma: float) -> Objective:
         """The objective times σ², which is `RSS/2` plus penalties on the weights themselves."""
         if self.noise is None:
-            return replace(objective, l1=objective.l1 * sigma)
+            return Objective(objective.columns, objective.loss, objective.l1 * sigma, objective.l2)
         variance = (self.noise * self.y_scale) ** 2
-        return replace(objective, l1=objective.l1 * variance / self.y_scale, l2=objective.l2 * variance)
+        l1, l2 = objective.l1 * (variance / self.y_scale), objective.l2 * variance
+        return Objective(objective.columns, objective.loss, l1, l2)
 
     def _solver(self, objective: Objective) -> SquaredSolver:
         return SquaredSolver(
@@ -71,7 +76,7 @@ class LinearProblem(RegressionProblem):
 
     def _solve(self, objective: Objective) -> Solution:
         solver = self._solver(objective)
-        if self.noise is None and objective.l1.any():
+        if self.noise is None and objective.has_l1:
             return solver.with_unknown_noise()
         return solver.solve(self._at_noise(objective, 1.0))
 
@@ -137,15 +142,13 @@ class LinearProblem(RegressionProblem):
         super().install(estimator)
         estimator.intercept_ = float(estimator.intercept_)
         estimator.sigma_mode_ = self._noise_mode * self.y_scale
-        weights, objective = self.solution.weights[0].astype(float), self.penalised
-        spent = np.count_nonzero(objective.is_free | ((objective.l1 > 0) & (weights != 0))) - len(
-            self._dependence[0]
-        )
-        misfit = self._rss + 2 * weights**2 @ (objective.l2 * (objective.l1 == 0))
-        freedom = self.loss.size - spent
-        estimator.sigma_ = estimator.sigma or (
-            sqrt(misfit / freedom) * self.y_scale if freedom > 0 else np.nan
-        )
+        estimator.sigma_ = estimator.sigma or self._noise_level() * self.y_scale
+
+    def _noise_level(self) -> float:
+        weights, l1, l2 = self.solution.weights[0].astype(float), self.penalised.l1, self.penalised.l2
+        is_spent = np.where(l1 > 0, weights != 0, l2 == 0)
+        freedom = self.loss.size - np.count_nonzero(is_spent) + len(self._dependence[0])
+        return sqrt((self._rss + 2 * weights**2 @ (l2 * (l1 == 0))) / freedom) if freedom > 0 else np.nan
 
     def _path(self, unit: Objective, strengths: Array | None) -> tuple[Array, Array]:
         """Where σ is unknown an L1 strength is that on `w`, as a path holds the loss at `RSS/2`."""
@@ -290,6 +293,10 @@ class LinearProblem(RegressionProblem):
 
     def exact_loo(self) -> HeldOut | None:
         return None if self.strengths.l1.any() else self._held_out
+
+
+def _mean(values: Array, weights: Array | None) -> float:
+    return np.add.reduce(values) / len(values) if weights is None else values @ weights / weights.sum()
 
 
 class LinearRegression(RegressorMixin, Regression):

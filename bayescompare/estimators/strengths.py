@@ -57,12 +57,13 @@ def unpenalised_columns(prior: Any, names: list[str]) -> list[str]:
                 "Flat(), Gaussian(...), Laplace(...) and Elastic(...)."
             )
         return []
-    if np.ndim(prior.l1) and np.ndim(prior.l2) and len(prior.l1) != len(prior.l2):
+    is_scalar = isinstance(prior.l1, float), isinstance(prior.l2, float)
+    if not any(is_scalar) and len(prior.l1) != len(prior.l2):
         raise ValueError(
             f"l1 has {len(prior.l1)} strengths but l2 has {len(prior.l2)}; give as many of each."
         )
     total = prior.l1 + prior.l2
-    if np.ndim(total) == 0:
+    if all(is_scalar):
         return [] if total else names
     return (
         [name for name, part in zip(names, total, strict=True) if not part]
@@ -72,9 +73,10 @@ def unpenalised_columns(prior: Any, names: list[str]) -> list[str]:
 
 
 def _spread(strength: Any, design: Design) -> Array:
-    terms, spans = len(design.unit), None if np.ndim(strength) == 0 else design.encoding.spans
-    if spans is None:
-        return np.full(terms, strength)
+    terms = len(design.unit)
+    if isinstance(strength, float):
+        return np.zeros(terms) + strength
+    spans = design.encoding.spans
     if len(strength) == len(spans):
         return np.repeat(strength, [span.terms.stop - span.terms.start for span in spans])
     if len(strength) != terms:

@@ -25,7 +25,7 @@ def by_normal_equations(objective: Objective) -> Solution | None:
     gram = objective.columns.gram(objective.loss.weights)
     size = np.sqrt(gram.diagonal() + 2 * objective.l2)
     system = gram / size / size[:, None]
-    np.fill_diagonal(system, 1)
+    system.flat[:: len(size) + 1] = 1
     norm = lapack.dlange("1", system.T)
     factor, failed = lapack.dpotrf(system.T, overwrite_a=True, clean=False)
     if failed or lapack.dpocon(factor, norm)[0] < 2e-7:

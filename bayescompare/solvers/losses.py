@@ -40,6 +40,7 @@ def sigmoid_pair(scores: Array) -> Array:
 class Loss(ABC):
     outputs = 1
     curvature_at_zero = 1.0
+    lag = 1.0  # above 1 where the slope dies away gradually, so that a secant falls short of the minimum
     is_symmetric = False  # whether adding a number to every output changes nothing
 
     def __init__(self, y: Array, weights: Array | None) -> None:
@@ -57,7 +58,7 @@ class Loss(ABC):
         """The weighted sum of the losses, and its derivative in the scores."""
         losses, residuals = self.evaluate(scores)
         if self.weights is None:
-            return losses.sum(-1), residuals
+            return np.add.reduce(losses, -1), residuals
         residuals *= self.weights
         losses *= self.weights
         return losses.sum(-1), residuals  # a pairwise sum, unlike a dot product
@@ -90,6 +91,7 @@ class ClassLoss(Loss):
 
     classes = 2
     curvature_at_zero = 0.25
+    lag = 1.6
 
     @abstractmethod
     def logits(self, scores: Array) -> Array:
@@ -120,8 +122,8 @@ class LogisticLoss(ClassLoss):
         return 1.0 - 2.0 * self.y
 
     def curvature(self, scores: Array) -> tuple[Array, None]:
-        odds = np.exp(-np.abs(scores))
-        return odds / (1 + odds) ** 2, None
+        odds = np.exp(np.minimum(scores, 300))
+        return odds / np.square(odds + 1), None
 
 
 class SoftmaxLoss(ClassLoss):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -44,7 +45,7 @@ class Columns:
         return self.values[rows][:, columns].astype(dtype, copy=False)
 
     def take(self, rows: Any) -> Columns:
-        return Columns(np.ascontiguousarray(self.block(rows)))
+        return Columns(self.block(rows))
 
     @cached_property
     def cross_products(self) -> Array:
@@ -52,18 +53,57 @@ class Columns:
 
     def gram(self, weights: Array | None) -> Array:
         """`Zᵀ diag(weights) Z`, not to be written to."""
-        if weights is None:
-            return self.cross_products
-        gram = np.zeros((self.width, self.width))
-        for rows in row_blocks(self.rows, self.width, max(2**18, 1000 * self.width)):
-            part = self.block(rows) * np.sqrt(weights[rows])[:, None]
-            gram += part.T @ part
-        return gram
+        return self.cross_products if weights is None else self.weighted_gram(weights)
+
+    def weighted_gram(self, weights: Array, columns: Any = ALL, dtype: Any = np.float64) -> Array:
+        roots, gram = _flushed(np.sqrt(weights), dtype), None
+        for rows in self._blocks(self.width if columns is ALL else len(columns)):
+            part = self.block(rows, columns, dtype) * roots[rows, None]
+            gram = _added(gram, part.T @ part)
+        return gram  # type: ignore[return-value]
+
+    def coupled_gram(self, diagonal: Array, coupling: Array, working: Array, dtype: Any) -> Array:
+        """For flat positions in outputs × columns: `Zᵀ diag(c) Z` for each pair of outputs.
+
+        c is an output's `diagonal` with itself, and minus the product of `coupling` with another.
+        """
+        outputs, gram = len(diagonal), None
+        output_of, column_of = np.divmod(working, self.width)
+        ends = np.searchsorted(output_of, np.arange(outputs + 1)).tolist()
+        needed, places = (
+            (ALL, None) if len(working) == outputs * self.width else np.unique(column_of, return_inverse=True)
+        )
+        roots, coupling = _flushed(np.sqrt(diagonal), dtype), _flushed(coupling, dtype)
+        for rows in self._blocks(len(working)):
+            block = np.ascontiguousarray(self.block(rows, needed, dtype).T)
+            stacked, own = np.empty((len(working), block.shape[1]), dtype), []
+            for output, span in enumerate(map(slice, ends, ends[1:])):
+                part = block if places is None else block[places[span]]
+                np.multiply(part, coupling[output, rows], out=stacked[span])
+                part = part * roots[output, rows]
+                own.append((span, part @ part.T))
+            product = np.negative(stacked @ stacked.T)
+            for span, square in own:
+                product[span, span] = square
+            gram = _added(gram, product)
+        return gram  # type: ignore[return-value]
+
+    def _blocks(self, width: int) -> Iterator[slice]:
+        return row_blocks(self.rows, width, max(2**17, 2000 * width))
 
     def row_products(self, factors: Array) -> Array:
         """`Z diag(factors²) Zᵀ`."""
         scaled = self.values * factors
         return scaled @ scaled.T
+
+
+def _added(total: Array | None, term: Array) -> Array:
+    return term.astype(np.float64, copy=False) if total is None else np.add(total, term, out=total)
+
+
+def _flushed(values: Array, dtype: Any) -> Array:
+    """Products of tiny float32 numbers are subnormal, which processors handle very slowly."""
+    return values if dtype is np.float64 else (values * (values > 1e-12)).astype(dtype)
 
 
 class LazyColumns(Columns):
@@ -94,11 +134,13 @@ class LazyColumns(Columns):
             columns = columns[: len(columns) - has_ones]
             source = source.take(columns, axis=1) if source.flags.c_contiguous else source[:, columns]
             shift, unit = shift[columns], unit[columns]
-        order: Any = "F" if source.strides[0] < source.strides[1] else "C"
+        # Scaling by rows is quicker down long columns, but transposing is slow outside the cache.
+        order: Any = "F" if source.strides[0] < source.strides[1] or self.values.size < 100_000 else "C"
         block = np.empty((len(source), len(unit) + has_ones), dtype, order)
         block[:, len(unit) :] = 1
-        np.subtract(source, shift.astype(source.dtype), out=block[:, : len(unit)], casting="same_kind")
-        block *= np.append(unit, np.ones(int(has_ones))).astype(dtype)
+        body = block[:, : len(unit)]
+        np.subtract(source, shift.astype(source.dtype, copy=False), out=body, casting="same_kind")
+        body *= unit.astype(dtype, copy=False)
         return block
 
     @cached_property
@@ -123,7 +165,7 @@ class LazyColumns(Columns):
 def standardised(values: Array, shift: Array, unit: Array, intercept: bool) -> Columns:
     """`(values − shift) · unit`, then a column of ones if there is an intercept."""
     lazy = LazyColumns(values, shift, unit, intercept)
-    if values.size < 200_000 or not (values.flags.c_contiguous or values.flags.f_contiguous):
+    if values.size < 100_000 or not (values.flags.c_contiguous or values.flags.f_contiguous):
         return Columns(lazy.block())
     # Subtracting a large shift after the product would cancel digits, and float32 has a short range.
     is_safe = np.abs(shift * unit).max() <= 20 and np.all((unit == 0) | ((unit > 1e-10) & (unit < 1e10)))

@@ -1,19 +1,22 @@
 """The default solver for an iterative fit: picks the method and a good place to start."""
 
+from functools import partial
+
 import numpy as np
 
 from bayescompare.solvers.losses import ClassLoss
 from bayescompare.solvers.objective import Objective, Solution
 from bayescompare.solvers.row_space import in_row_space, is_wide
 from bayescompare.solvers.smooth import minimise_smooth
+from bayescompare.support.arrays import Array
 from bayescompare.support.errors import ConvergenceError
 
 
 def minimise(objective: Objective, tol: float, max_iter: int, start: Solution | None = None) -> Solution:
-    start = start or _subsample_start(objective) or _row_space_start(objective, tol, max_iter)
-    start = start or Solution(np.zeros(objective.shape), 0)
-    if not objective.l1.any():
-        return minimise_smooth(objective, start, tol, max_iter)
+    start = start or _subsample_start(objective) or Solution(np.zeros(objective.shape), 0)
+    if not objective.has_l1:
+        shortcut = partial(_through_row_space, objective, tol, max_iter) if is_wide(objective) else None
+        return minimise_smooth(objective, start, tol, max_iter, shortcut)
 
     from bayescompare.solvers.sparse import minimise_sparse  # Numba is slow to import
 
@@ -43,8 +46,6 @@ def _subsample_start(objective: Objective) -> Solution | None:
     return Solution(rough.weights, 0, hessian=hessian, working=rough.working)
 
 
-def _row_space_start(objective: Objective, tol: float, max_iter: int) -> Solution | None:
-    if not is_wide(objective):
-        return None
+def _through_row_space(objective: Objective, tol: float, max_iter: int) -> Array:
     narrow, lift = in_row_space(objective)
-    return Solution(lift(minimise(narrow, tol / 10, max_iter).weights), 0)
+    return lift(minimise(narrow, tol / 10, max_iter).weights)

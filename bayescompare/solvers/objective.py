@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.linalg.blas import dasum
 
-from bayescompare.solvers.losses import Loss, SquaredLoss
+from bayescompare.solvers.losses import Loss
 from bayescompare.solvers.matrix import ALL, Columns
-from bayescompare.support.arrays import Array, row_blocks
+from bayescompare.support.arrays import Array
 from bayescompare.support.errors import ConvergenceError
 
 
@@ -35,7 +37,7 @@ class Solution:
     working: Array | None = None  # the weights that `hessian` covers, if not all
 
 
-@dataclass(frozen=True)
+@dataclass
 class Objective:
     """`loss(weights · columnsᵀ) + Σ l1·|w| + Σ l2·w²`, with one l1 and one l2 a column."""
 
@@ -63,57 +65,73 @@ class Objective:
         part = Columns(self.columns.block(ALL, columns))
         return Objective(part, self.loss, self.l1[columns], self.l2[columns])
 
-    def penalty(self, weights: Array) -> Any:
-        return (np.abs(weights) @ self.l1 + np.square(weights) @ self.l2).sum(-1)
+    @cached_property
+    def has_l1(self) -> bool:
+        return bool(np.count_nonzero(self.l1))
+
+    def penalty(self, weights: Array) -> float:
+        return float(np.vdot(self.l2 * weights, weights)) + self._l1_penalty(weights)
+
+    def _l1_penalty(self, weights: Array) -> float:
+        return dasum((self.l1 * weights).ravel()) if self.has_l1 else 0.0
 
     def at(self, weights: Array, rough: bool = False) -> Point:
         """With `rough`, a large table is read in single precision, which is over twice as quick."""
         columns = self.columns.single if rough else self.columns
-        scores = columns.times(weights) if weights.any() else np.zeros((len(weights), columns.rows))
+        is_zero = not np.count_nonzero(weights)
+        scores = np.zeros((len(weights), columns.rows)) if is_zero else columns.times(weights)
         loss, residuals = self.loss.total(scores)
-        gradient = self._loss_gradient(columns, residuals) + 2 * self.l2 * weights
+        gradient = self._gradient(columns, residuals, weights)
         drift = 0.0 if columns is self.columns else 1.0
-        return Point(weights, scores, loss + self.penalty(weights), residuals, gradient, drift)
+        return Point(weights, scores, float(loss) + self.penalty(weights), residuals, gradient, drift)
 
     def descend(self, point: Point, step: Array, rough: bool = False, refine: bool = False) -> Point:
         """Go along `step` as far as lowers the objective enough; with `refine`, to near its lowest.
 
         A rough step computes only changes, so that its errors shrink with the steps.
         """
-        reach = float(np.abs(step).max())
-        columns = self.columns.single if rough and reach > 1e-4 * point.drift else self.columns
-        is_exact = columns is self.columns
-        if is_exact and point.drift:
+        columns, reach = self.columns.single if rough else self.columns, 0.0
+        if columns is not self.columns and (reach := float(np.abs(step).max())) <= 1e-4 * point.drift:
+            columns, reach = self.columns, 0.0
+        if point.drift and not reach:
             return self.at(point.weights + step)
         change = columns.times(step)
-        slope = np.vdot(point.gradient, step)
-        promised = slope + ((np.abs(point.weights + step) - np.abs(point.weights)) @ self.l1).sum()
-        rounding = 1e-14 * (abs(point.value) + self.loss.size * (1 + np.abs(point.weights).max()))
-        if not is_exact:
-            rounding += 1e-6 * reach * np.sqrt(self.loss.size * step.size)
-        length = 1.0
+        weights, scores, length = point.weights + step, point.scores + change, 1.0
+        l1_slope = self._l1_penalty(weights) - self._l1_penalty(point.weights)
+        slope = float(np.vdot(point.gradient, step)) + l1_slope
+        size = self.loss.size
+        rounding = (
+            1e-14 * (point.value + size * (1 + _length(weights))) + 1e-6 * reach * (size * step.size) ** 0.5
+        )
         for _ in range(60):
-            weights, scores = point.weights + length * step, point.scores + length * change
             loss, residuals = self.loss.total(scores)
-            if refine:
-                refine = False
-                end_slope = np.vdot(residuals, change) + 2 * np.vdot(self.l2 * weights, step)
-                if end_slope > slope and abs(end_slope) > -0.05 * slope:
-                    length = min(max(slope / (slope - end_slope), 0.1), 5.0)
-                    continue
-            value = loss + self.penalty(weights)
-            if value <= point.value + 1e-4 * length * promised + rounding:
-                if is_exact:
-                    gradient = self._loss_gradient(columns, residuals) + 2 * self.l2 * weights
-                    return Point(weights, scores, value, residuals, gradient, 0.0)
-                gradient = self._loss_gradient(columns, residuals - point.residuals)
-                gradient += point.gradient + 2 * length * self.l2 * step
+            share = 0.0  # of the slope, that is left at the end of the step
+            if refine and slope < 0:
+                share = (np.vdot(residuals, change) + 2 * np.vdot(self.l2 * weights, step) + l1_slope) / slope
+            if abs(share) > 0.05 and share < 1:
+                length = min(max((1 - share) ** (-self.loss.lag if share > 0 else -1), 0.1), 5.0)
+            elif (
+                value := float(loss) + self.penalty(weights)
+            ) <= point.value + 1e-4 * length * slope + rounding:
+                if not reach:
+                    return Point(
+                        weights, scores, value, residuals, self._gradient(columns, residuals, weights), 0.0
+                    )
+                gradient = point.gradient + self._gradient(
+                    columns, residuals - point.residuals, length * step
+                )
                 return Point(weights, scores, value, residuals, gradient, point.drift + length * reach)
-            length *= 0.4
+            else:
+                length *= 0.4
+            weights, scores, refine = point.weights + length * step, point.scores + length * change, False
         raise ConvergenceError("The solver found no step that lowers the objective; use a stronger prior.")
 
-    def _loss_gradient(self, columns: Columns, residuals: Array) -> Array:
-        return self.without_shift(columns.transposed_times(residuals))
+    def _gradient(self, columns: Columns, residuals: Array, weights: Array) -> Array:
+        return self.without_shift(columns.transposed_times(residuals)) + self._ridge * weights
+
+    @cached_property
+    def _ridge(self) -> Array:
+        return 2 * self.l2
 
     def without_shift(self, weights: Array) -> Array:
         """A symmetric loss is flat along a shift of all outputs, and rounding must not tilt it."""
@@ -126,55 +144,36 @@ class Objective:
 
     def rounding(self, point: Point) -> float:
         """The violation below which rounding error is all that is left."""
-        return 1e-15 * float(np.abs(point.residuals).sum() * (1 + np.abs(point.weights).max()))
+        return 1e-15 * dasum(point.residuals.ravel()) * (1 + _length(point.weights))
 
     def hessian(self, scores: Array, working: Array | None = None, dtype: Any = np.float64) -> Array:
         """The Hessian of all but the L1 penalty, on the flattened weights or the `working` ones."""
-        outputs, width = self.shape
-        output_of, column_of = np.divmod(np.arange(outputs * width) if working is None else working, width)
-        bounds = np.searchsorted(output_of, np.arange(outputs + 1))
-        needed: Any = ALL
-        picks: list[Any] = [ALL] * outputs
-        if working is not None and outputs == 1:
-            needed = working
-        elif working is not None:
-            needed, places = np.unique(column_of, return_inverse=True)
-            picks = np.split(places, bounds[1:-1])
-
         diagonal, coupling = self.loss.curvature(scores)
         if self.loss.weights is not None:
             diagonal = diagonal * self.loss.weights
             coupling = None if coupling is None else coupling * np.sqrt(self.loss.weights)
-        roots = _flushed(np.sqrt(diagonal), dtype)
-        size = len(column_of)
-        hessian, source = np.zeros((size, size)), self.columns if dtype is np.float64 else self.columns.single
-        for rows in row_blocks(self.columns.rows, size, max(2**17, 1000 * size)):
-            block = source.block(rows, needed, dtype)
-            parts = [block[:, pick] for pick in picks]
-            if coupling is None:
-                part = block * roots[0, rows, None]
-                hessian += part.T @ part
-                continue
-            factors = _flushed(coupling[:, rows], dtype)
-            stacked = np.hstack([part * factor[:, None] for part, factor in zip(parts, factors, strict=True)])
-            product = -(stacked.T @ stacked)
-            for part, root, start, stop in zip(parts, roots, bounds, bounds[1:], strict=False):
-                part = part * root[rows, None]
-                product[start:stop, start:stop] = part.T @ part
-            hessian += product
-        on_diagonal = hessian.reshape(-1)[:: size + 1]
+        source = self.columns if dtype is np.float64 else self.columns.single
+        if coupling is None:
+            chosen = ALL if working is None else working
+            hessian, ridge = source.weighted_gram(diagonal[0], chosen, dtype), self._ridge[chosen]
+        else:
+            working = np.arange(scores.shape[0] * source.width) if working is None else working
+            hessian, ridge = (
+                source.coupled_gram(diagonal, coupling, working, dtype),
+                self._ridge[working % source.width],
+            )
+        on_diagonal = hessian.reshape(-1)[:: len(hessian) + 1]
         if dtype is np.float32:
-            on_diagonal *= 1 + 3e-7 * np.sqrt(size)  # keeps it positive definite through the rounding
-        on_diagonal += 2 * self.l2[column_of]
+            on_diagonal *= 1 + 3e-7 * len(hessian) ** 0.5  # keeps it positive definite through the rounding
+        on_diagonal += ridge
         return hessian
 
     def mean_hessian(self, scores: Array) -> Array:
         """The mean of the Hessian's diagonal blocks, one an output."""
-        weights = self.loss.curvature(scores)[0].mean(0) * (
-            1 if self.loss.weights is None else self.loss.weights
-        )
-        squared = replace(self, loss=SquaredLoss(weights, weights))
-        return squared.hessian(scores[:1], dtype=np.float32)
+        weights = self.loss.curvature(scores)[0].mean(0)
+        if self.loss.weights is not None:
+            weights *= self.loss.weights
+        return self.columns.single.weighted_gram(weights, ALL, np.float32) + np.diag(self._ridge)
 
     def pin_shifts(self, hessian: Array, columns: Array | None = None) -> Array:
         """Give a symmetric loss's full Hessian curvature along a common shift of a column's weights.
@@ -208,6 +207,5 @@ def not_converged(solver: str, iterations: int) -> ConvergenceError:
     )
 
 
-def _flushed(values: Array, dtype: Any) -> Array:
-    """Products of tiny float32 numbers are subnormal, which processors handle very slowly."""
-    return values if dtype is np.float64 else (values * (values > 1e-12)).astype(dtype)
+def _length(weights: Array) -> float:
+    return float(np.vdot(weights, weights)) ** 0.5

@@ -12,7 +12,7 @@ from bayescompare.support.arrays import Array
 
 def is_wide(objective: Objective) -> bool:
     penalised = int(np.count_nonzero(objective.l2))
-    return penalised > max(1.5 * objective.columns.rows, 100) and not objective.l1.any()
+    return penalised > max(1.5 * objective.columns.rows, 100) and not objective.has_l1
 
 
 def row_kernel(objective: Objective) -> Array:

@@ -16,6 +16,7 @@ class HessianSchedule:
         self.rows, self.tol = objective.columns.rows, tol
         # Rough nanoseconds; only their ratio matters.
         self.iteration_time = 90_000 + self.rows * (0.4 * width * outputs**0.7 + 20 * outputs)
+        self.reading_time = self.rows * (0.3 * width + 15 * outputs)
         self.steps: list[float] = []  # since the last Hessian
         self.rough_hessians = 12  # how many more may be in single precision
         self.rate = 1.0  # by which the steps shrink, erring on the slow side
@@ -37,12 +38,18 @@ class HessianSchedule:
         """The time to build and factor a Hessian of this size, in iterations."""
         if size > LARGEST_HESSIAN:
             return np.inf
-        return (self.rows * size * (0.012 * size + 0.8) + 0.012 * size**3) / self.iteration_time
+        return (
+            self.reading_time + self.rows * size * (0.012 * size + 0.8) + 0.012 * size**3
+        ) / self.iteration_time
 
-    def is_due(self, size: int) -> bool:
-        """Whether finishing without a new Hessian would cost more than one."""
-        cost, steps = self.cost(size), self.steps
-        if cost < 0.8:
+    def kernel_cost(self, width: int) -> float:
+        """The time to solve in the span of the rows, in iterations."""
+        return 20 + self.rows**2 * (0.03 * width + 0.08 * self.rows) / self.iteration_time
+
+    def is_due(self, cost: float) -> bool:
+        """Whether finishing as it is going would take longer than starting afresh at this cost."""
+        steps = self.steps
+        if cost < 0.9:
             return not steps or steps[-1] > 1e-2 or (len(steps) > 1 and steps[-1] > 0.1 * steps[-2])
         if len(steps) < 2 + cost / 5:
             return False

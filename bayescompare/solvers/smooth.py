@@ -1,5 +1,6 @@
 """Newton's method without an L1 penalty. Between Hessians, L-BFGS corrects the last one."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,27 +16,38 @@ _MEMORY = 25
 type Pairs = list[tuple[Array, Array, float]]
 
 
-def minimise_smooth(objective: Objective, start: Solution, tol: float, max_iter: int) -> Solution:
-    """Stop when the next step is estimated to end within `tol` of the optimum."""
+def minimise_smooth(
+    objective: Objective,
+    start: Solution,
+    tol: float,
+    max_iter: int,
+    shortcut: Callable[[], Array] | None = None,
+) -> Solution:
+    """Stop when the next step is estimated to end within `tol` of the optimum.
+
+    `shortcut` gives the weights by way of the span of the rows, and is taken if progress is slow.
+    """
     schedule = HessianSchedule(objective, tol)
     point = objective.at(objective.without_shift(start.weights), rough=start.hessian is not None)
     (outputs, width), size = objective.shape, point.weights.size
     metric: Any = DiagonalMetric(objective) if start.hessian is None else HessianMetric(start.hessian)
     pairs: Pairs = []
     flatness = 1.0  # how far the metric has been seen to overstate the curvature
+    cost = schedule.cost(size)
     for iteration in range(1, max_iter + 1):
         is_plain = isinstance(metric, DiagonalMetric)
-        if (is_plain and schedule.cost(size) < 4) or schedule.is_due(size):
+        if shortcut:
+            if schedule.is_due(schedule.kernel_cost(width)):
+                return minimise_smooth(objective, Solution(shortcut(), 0), tol, max_iter)
+        elif (is_plain and cost < 4) or schedule.is_due(cost):
             metric, pairs, flatness = _new_hessian(objective, point.scores, schedule), [], 1.0
-        elif is_plain and outputs > 1 and schedule.is_due(width):
+        elif is_plain and outputs > 1 and schedule.is_due(schedule.cost(width)):
             schedule.refresh(width)
             metric, pairs, flatness = SharedMetric(objective, point.scores), [], 1.0
         gradient = point.gradient.ravel()
         step = objective.without_shift(_corrected(-gradient, metric, pairs).reshape(outputs, width))
         distance = step_size(step, point.weights)
-        if (
-            flatness > 3 or not metric.is_hessian
-        ):  # the step may understate the distance along a flat direction
+        if flatness > 3 or not metric.is_hessian:  # the step may understate a flat direction's distance
             distance = max(distance, np.abs(metric.solve(gradient)).max() * flatness)
         has_arrived = schedule.has_arrived(distance)
         if not point.drift and (

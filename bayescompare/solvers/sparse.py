@@ -13,43 +13,44 @@ def minimise_sparse(objective: Objective, start: Solution, tol: float, max_iter:
     """Stop when no zero weight wants to move and the next step ends within `tol` of the optimum."""
     point, working = objective.at(start.weights, rough=start.hessian is not None), start.working
     hessian = None if start.hessian is None else start.hessian.copy()
-    l1 = np.tile(objective.l1, objective.loss.outputs)
-    schedule = HessianSchedule(objective, tol)
+    l1, schedule = np.concatenate([objective.l1] * objective.loss.outputs), HessianSchedule(objective, tol)
+    is_small = schedule.cost(len(l1)) < 0.9
+    is_stale = hessian is None or working is None
     for iteration in range(1, max_iter + 1):
         weights, gradient = point.weights.ravel(), point.gradient.ravel()
         violation, rounding = objective.violation(point).ravel(), objective.rounding(point)
-        worst = violation.max()
+        worst, outside = violation.max(), 0.0
         if worst <= rounding and point.drift:
             point = objective.at(point.weights)
             continue
         if worst <= rounding:
             return Solution(point.weights, iteration, hessian=hessian, working=working)
-        if working is not None:
+        if working is not None and len(working) < len(l1):
             violation[working] = 0
-        outside = violation.max()
-        if hessian is None or working is None or outside > 0.3 * worst or schedule.is_due(len(working)):
-            working, outside = working_set(weights, gradient, l1, schedule.cost(len(l1)) < 0.5)
+            outside = violation.max()
+        if hessian is None or working is None or is_stale or outside > 0.3 * worst:
+            working, outside = working_set(weights, gradient, l1, is_small)
             if len(working) > LARGEST_HESSIAN:
                 return minimise_by_gradient(objective, point.weights, tol, 100 * max_iter)
             covered = None if len(working) == len(l1) else working
             hessian = objective.hessian(point.scores, covered, schedule.refresh(len(working)))
 
-        target = weights[working]
-        damping = np.full(len(working), 1e-4 * worst)  # bounds the step where the loss has gone flat
-        tolerance = np.full(len(working), max(1e-4 * worst, rounding / 2))
+        target, rough = weights[working], np.zeros(len(working)) + 1e-4 * worst
+        # As a ridge, `rough` bounds the step where the loss has gone flat.
         is_solved = minimise_quadratic(
-            hessian, damping, l1[working], -gradient[working], target, tolerance, 20
+            hessian, rough, l1[working], -gradient[working], target, rough + rounding / 2, 20
         )
-        if not is_solved and not np.abs(target - weights[working]).max() < 1e5 and schedule.distrust():
-            hessian = None  # rounding has left it indefinite
-            continue
         step = np.zeros(objective.shape)
         step.ravel()[working] = target - weights[working]
         distance = step_size(step, point.weights)
+        if not is_solved and not distance < 1e5 and schedule.distrust():
+            is_stale = True  # rounding has left the Hessian indefinite
+            continue
         if schedule.has_arrived(distance) and outside <= rounding and not point.drift:
             return Solution(point.weights + step, iteration, hessian=hessian, working=working)
-        point = objective.descend(point, step, schedule.is_rough(distance))
-        if not schedule.is_due(len(working)):
+        # Going beyond the step is safe only from zero, where no weight can change sign.
+        point = objective.descend(point, step, schedule.is_rough(distance), not np.count_nonzero(weights))
+        if not (is_stale := schedule.is_due(schedule.cost(len(working)))):
             moved, change = point.weights.ravel() - weights, point.gradient.ravel() - gradient
             _update(hessian, moved[working], change[working])
     raise not_converged("The proximal Newton method", max_iter)

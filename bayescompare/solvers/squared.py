@@ -49,11 +49,11 @@ class SquaredSolver:
         columns = objective.columns
         if self.method == "gradient":
             return minimise_by_gradient(objective, np.zeros(objective.shape), self.tol, self.max_iter)
-        if objective.l1.any():
+        if objective.has_l1:
             if self.method == "closed_form":
                 raise ValueError("An L1 penalty has no closed form; use solver='auto' or 'gradient'.")
             return self._lasso.solution(objective.l1, objective.l2)
-        is_penalised = objective.l2.any()
+        is_penalised = np.count_nonzero(objective.l2)
         is_costly = columns.width > 600 and "cross_products" not in vars(columns)
         if self.method == "auto" and is_penalised and (is_costly or is_wide(objective)):
             return minimise(objective, self.tol, self.max_iter)
