@@ -28,7 +28,7 @@ from bayescompare.solvers.losses import (
 )
 from bayescompare.solvers.newton import minimise
 from bayescompare.solvers.objective import Objective, Solution
-from bayescompare.support.arrays import Array, Parameters
+from bayescompare.support.arrays import Array, Parameters, row_blocks
 from bayescompare.support.errors import NoFiniteOptimumError, listing, require_option
 
 
@@ -222,8 +222,13 @@ class LogisticRegression(Classifier, Regression):
         return scores[0] if len(scores) == 1 else scores.T
 
     def predict_proba(self, X: Any) -> Array:
-        scores = self._scores(self._cells(X))
-        return (sigmoid_pair(scores) if len(scores) == 1 else softmax(scores)).T
+        cells, link = self._cells(X), sigmoid_pair if len(self.classes_) == 2 else softmax
+        if len(cells) < 2**15:
+            return link(self._scores(cells)).T
+        probabilities = np.empty((len(self.classes_), len(cells)))
+        for rows in row_blocks(len(cells), len(self.classes_), 2**16):  # keeps the temporaries in cache
+            probabilities[:, rows] = link(self._scores(cells.take(rows)))
+        return probabilities.T
 
     def predict_cells(self, cells: Cells) -> Array:
         scores = self._scores(cells)

@@ -1,6 +1,8 @@
 """A classifier's L2 strength, by Laplace's approximation to the marginal likelihood."""
 
+from dataclasses import replace
 from math import ceil, log
+from typing import Any
 
 import numpy as np
 from scipy.linalg import cho_solve, cholesky
@@ -11,6 +13,7 @@ from bayescompare.solvers.objective import Objective, Solution
 from bayescompare.solvers.row_space import in_row_space, is_wide
 from bayescompare.support.arrays import Array, row_blocks
 
+_MOST_RECHOSEN = 40
 _LARGEST_JOINT_HESSIAN = 2500  # past this, each class's weights are taken as independent
 
 
@@ -74,51 +77,77 @@ def _score_covariance(block: Array, inverses: list[Array], outputs: int) -> Arra
     )
 
 
+class _Ladder:
+    """Log strengths a step of 1 apart, from the strongest on offer downwards."""
+
+    def __init__(self, unit: Objective) -> None:
+        reach = 1 / unit.l2[unit.l2 > 0]
+        curvature = unit.loss.curvature_at_zero * unit.loss.outputs * unit.loss.size
+        self.top = log(curvature * reach.sum() / (2 * LEAST_FREEDOM))
+        self.typical = np.log(reach).mean()  # here a standardised weight has the variance 1/2
+        self.guess = self.typical + log(max(1, len(reach) / 20))
+        self.last_rung = ceil(self.top - np.log(reach).min()) + 10
+
+    def handicap(self, log_strength: Any) -> Any:
+        return implausibility(np.exp(self.typical - log_strength) / 2)
+
+    def climb(self, unit: Objective) -> tuple[float, Solution | None]:
+        """The log strength of highest evidence, and a fit near it. The top may be a second peak."""
+        evidence: dict[int, float] = {}
+        best, start = max(0, round(self.top - self.guess)), None
+        while untried := {0, best, max(best - 1, 0), min(best + 1, self.last_rung)} - evidence.keys():
+            rung = best if best in untried else max(untried)
+            fit = _Approximation(unit, self.top - rung, start if abs(rung - best) < 2 else None)
+            evidence[rung] = fit.evidence - self.handicap(self.top - rung)
+            if evidence[rung] >= evidence[best]:
+                best, start = rung, fit.solution
+        near = np.array([rung for rung in (best - 1, best, best + 1) if rung in evidence])
+        return peak(self.top - near, np.array([evidence[rung] for rung in near])), start
+
+
 def choose_by_evidence(unit: Objective) -> Choice:
-    """Climb a ladder of strengths, a factor of e apart, to the highest evidence."""
     if not unit.l2.any():
         return Choice(1.0)
-    reach = 1 / unit.l2[unit.l2 > 0]
-    curvature = unit.loss.curvature_at_zero * unit.loss.outputs
-    top = log(curvature * unit.loss.size * reach.sum() / (2 * LEAST_FREEDOM))
-    typical = np.log(reach).mean()  # the log strength at which a standardised weight has variance 1/2
-    guess = typical + log(max(1, len(reach) / 20))
-    last_rung = ceil(top - np.log(reach).min()) + 10
+    ladder = _Ladder(unit)
     if is_wide(unit):
         unit = in_row_space(unit)[0]
-
-    evidence: dict[int, float] = {}
-    solutions: dict[int, Solution] = {}
-    best = max(0, round(top - guess))
-    while untried := [r for r in (best, best - 1, best + 1) if 0 <= r <= last_rung and r not in evidence]:
-        fit = _Approximation(unit, top - untried[0], solutions.get(best))
-        evidence[untried[0]] = fit.evidence - implausibility(np.exp(typical - top + untried[0]) / 2)
-        solutions[untried[0]] = fit.solution
-        best = max(evidence, key=evidence.__getitem__)
-        solutions = {best: solutions[best]}
-    rungs = sorted(evidence)
-    chosen = peak(top - np.array(rungs), np.array([evidence[rung] for rung in rungs]))
-    return Choice(float(np.exp(chosen)), lambda _: _correction(unit, chosen, top, typical, solutions[best]))
+    chosen, start = ladder.climb(unit)
+    return Choice(float(np.exp(chosen)), lambda _: _correction(unit, ladder, chosen, start))
 
 
-def _correction(unit: Objective, chosen: float, top: float, typical: float, start: Solution) -> Array:
+def _correction(unit: Objective, ladder: _Ladder, chosen: float, start: Solution | None) -> Array:
     """The change in each row's score when it is taken at the best strength for the other rows."""
     from scipy.interpolate import CubicSpline
 
-    knots = chosen + np.array([-3.5, -2, -1, 0, 1, 2.5, 4.5])
+    knots = np.array([-3.5, -2, -1, 0, 1, 2.5, 4.5])
     scores, evidence = np.empty((unit.columns.rows, len(knots))), np.empty(len(knots))
     for at, knot in enumerate(knots):
-        fit = _Approximation(unit, knot, start)
+        fit = _Approximation(unit, chosen + knot, start)
         scores[:, at], evidence[at] = fit.leave_one_out(), fit.evidence
+    sharpness = 2 * evidence[3] - evidence[2] - evidence[4]
     offsets = np.arange(-70, 91) * 0.05
-    offsets = offsets[offsets <= max(top - chosen, 0)]
-    spline = CubicSpline(knots - chosen, np.eye(len(knots)))(offsets).T
-    evidence = evidence @ spline - implausibility(np.exp(typical - chosen - offsets) / 2)
+    offsets = offsets[offsets <= max(ladder.top - chosen, 0)]
+    spline = CubicSpline(knots, np.eye(len(knots)))(offsets).T
+    evidence = evidence @ spline - ladder.handicap(chosen + offsets)
     anchor = np.searchsorted(offsets, 0) - evidence.argmax()  # both peaks are the chosen strength
+    weights = np.ones(len(scores)) if unit.loss.weights is None else unit.loss.weights
     correction = np.empty(len(scores))
     for rows in row_blocks(len(scores), len(offsets)):
         fine = scores[rows] @ spline
-        weights = 1 if unit.loss.weights is None else unit.loss.weights[rows, None]
-        best = np.clip((evidence - weights * fine).argmax(1) + anchor, 0, len(offsets) - 1)
+        best = np.clip((evidence - weights[rows, None] * fine).argmax(1) + anchor, 0, len(offsets) - 1)
         correction[rows] = fine[np.arange(len(fine)), best] - scores[rows, 3]
+
+    # One Newton step understates what a row does to an uncertain choice, so choose again without it.
+    sway = weights * np.abs(scores[:, 2] - scores[:, 4]) / 2
+    affordable = int(min(_MOST_RECHOSEN, 2e9 / (len(scores) * np.prod(unit.shape) ** 2)))
+    for row in np.argsort(-sway)[:affordable]:
+        if sway[row] > 0.1 * sharpness and np.count_nonzero(unit.loss.y == unit.loss.y[row]) > 1:
+            loss = unit.loss.take(slice(None))
+            loss.weights = weights * (np.arange(len(weights)) != row)
+            rest = replace(unit, loss=loss)
+            strengths = ladder.climb(rest)[0], chosen
+            again, before = (
+                _Approximation(rest, strength, start).leave_one_out()[row] for strength in strengths
+            )
+            correction[row] = again - before
     return correction

@@ -103,6 +103,13 @@ def test_predictions_take_any_number_of_rows(model):
         np.testing.assert_allclose(output(model, X[:rows]), everything[:rows])
 
 
+def test_a_long_table_is_predicted_like_its_parts(model):
+    X, y = numeric_table(100, 2, classes_for(model))
+    np.testing.assert_allclose(
+        output(model.fit(X, y), np.tile(X, (700, 1))), np.concatenate([output(model, X)] * 700)
+    )
+
+
 def test_an_unseen_level_is_left_out_with_a_note(model):
     X, y = mixed_table(classes=classes_for(model))
     X["colour"] = X.colour.fillna("red")
