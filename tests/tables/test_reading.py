@@ -281,3 +281,19 @@ def test_absent_and_oversized_files(read, tmp_path, monkeypatch):
     for content in (SAME["clean"], SAME["gzip"]):
         with pytest.raises(bc.TooLargeError, match="sample of its rows"):
             read(content)
+
+
+@pytest.mark.parametrize("label", ["no", "yes", "maybe"])
+def test_a_label_given_as_the_target_does_not_make_its_row_the_header(tmp_path, label):
+    rows = cells()
+    rows[30][-1] = "maybe"
+    (tmp_path / "table.csv").write_text(text(rows), encoding="utf-8")
+    with pytest.raises(ValueError, match=f"no column '{label}'"):
+        bc.read_table(tmp_path / "table.csv", label)
+
+
+def test_the_target_finds_a_header_under_a_title_as_wide_as_the_table(tmp_path):
+    rows = [["Source", "sales", "exported", "by", "hand"], *cells()]
+    (tmp_path / "table.csv").write_text(text(rows), encoding="utf-8")
+    X, y = bc.read_table(tmp_path / "table.csv", "churn")
+    assert list(X) == ["amount", "units", "city", "day"] and len(y) == ROWS

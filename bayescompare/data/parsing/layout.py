@@ -47,7 +47,22 @@ def find_header(rows: Rows, expected: Collection[str]) -> int:
     fullness = [filled(row[1:]) + any(map(str.strip, row)) for row in rows]  # row labels often have no name
     widest = max(fullness)
     full = [position for position, count in enumerate(fullness) if count > widest / 2]
-    return max(full, key=lambda at: (names_found(rows[at], expected), fullness[at], -at))
+    found = {at: names_found(rows[at], expected) for at in full}
+    for at in full[1:]:
+        if found[at] and _is_data(rows, at, full, expected):
+            found[at] = 0  # a label was given where a column's name belongs
+    return max(full, key=lambda at: (found[at], fullness[at], -at))
+
+
+def _is_data(rows: Rows, at: int, full: list[int], expected: Collection[str]) -> bool:
+    """Whether a row's expected names recur in their columns, or it repeats a cell of the data above it."""
+    row = rows[at]
+    named = [column for column, cell in enumerate(row) if name_key(cell) in expected]
+    others = [rows[other] for other in full if other != at]
+    if named and all(any(row[c : c + 1] == other[c : c + 1] for other in others) for c in named):
+        return True
+    above = [rows[other] for other in full[1:] if other < at]
+    return any(a.strip() and a == b for other in above for a, b in zip(row, other, strict=False))
 
 
 def usual_width(rows: Rows) -> tuple[int, float]:
