@@ -70,8 +70,8 @@ def read_features(X: Any, categorical: Any = None) -> tuple[Schema, Cells]:
 def read_cells(X: Any, schema: Schema, owner: str = "The model") -> Cells:
     """New rows for a trained model. Columns are matched by name where both sides have names."""
     table = _as_table(X)
-    if schema.named and not isinstance(table, np.ndarray):
-        table = _in_training_order(table, schema.names)
+    if not isinstance(table, np.ndarray):
+        table = _in_training_order(table, schema)
     if table.shape[1] != len(schema.names):
         raise ValueError(
             f"X has {table.shape[1]} features, but {owner} is expecting {len(schema.names)} features "
@@ -127,13 +127,20 @@ def _default_names(count: int) -> list[str]:
     return [f"x{position}" for position in range(count)]
 
 
-def _in_training_order(frame: Any, names: list[str]) -> Any:
-    present = frame.columns.tolist()
-    if present == names:
+def _in_training_order(frame: Any, schema: Schema) -> Any:
+    """Names match as text. A model trained without text names falls back on positions."""
+    present = list(map(str, frame.columns.tolist()))
+    if present == schema.names:
         return frame
-    if absent := [name for name in names if name not in frame.columns]:
-        raise ValueError(f"X lacks {listing(absent)}, which the model needs; it has {listing(present)}.")
-    return frame[names]
+    wanted = set(schema.names)
+    if absent := wanted.difference(present):
+        if not schema.named:
+            return frame
+        lacking = listing([name for name in schema.names if name in absent])
+        raise ValueError(f"X lacks {lacking}, which the model needs; it has {listing(present)}.")
+    used = [at for at, name in enumerate(present) if name in wanted]
+    rank = {name: at for at, name in enumerate(schema.names)}
+    return frame.iloc[:, sorted(used, key=lambda at: rank[present[at]])]
 
 
 def _declared_levels(categorical: Any, names: list[str]) -> dict[str, Any]:
