@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayescompare.data.dataset import MISSING, UNSEEN, Cells, Schema
-from bayescompare.data.parsing.spelling import label_key
+from bayescompare.data.parsing.spelling import MISSING_MARKS, label_key
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import listing
 
@@ -96,10 +96,13 @@ def _codes(column: pd.Series, levels: list[str]) -> tuple[Array, list[str]]:
 
 
 def _refuse_numbers_as_text(name: str, levels: list[str]) -> None:
-    if len(levels) <= _FEW_LEVELS:
+    is_mark = np.array([level.strip() in MISSING_MARKS for level in levels], dtype=bool)
+    is_many = len(levels) > _FEW_LEVELS
+    if not (is_many or is_mark.any()):
         return
     is_word = pd.to_numeric(pd.Series(levels), errors="coerce").isna().to_numpy()
-    if is_word.mean() < 0.2:
+    only_marks = (~is_word).sum() > 2 and not (is_word & ~is_mark).any()  # two numbers make one indicator
+    if only_marks or (is_many and is_word.mean() < 0.2):
         words = f", beside {listing(np.array(levels)[is_word])}" if is_word.any() else ""
         raise ValueError(
             f"Column {name!r} holds numbers as text{words}. Read the file with read_table or convert the "
