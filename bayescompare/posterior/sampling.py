@@ -50,9 +50,10 @@ def sample(
 
     Raises `ImproperPosteriorError`, `TooLargeError`, or `ConvergenceError` if no run passes.
     """
-    if not hasattr(model, "problem"):
+    if isinstance(model, type) or not hasattr(model, "problem"):
+        given = model if isinstance(model, type) else f"a {type(model).__module__}.{type(model).__name__}"
         raise ValueError(
-            f"sample needs a bayescompare estimator, not {type(model).__name__}. "
+            f"sample needs a bayescompare estimator, such as bc.LogisticRegression(), not {given}. "
             "Convert a scikit-learn model with bc.from_sklearn(model, X, y)."
         )
     problem = model.problem(X, y, sample_weight, positive)

@@ -1,4 +1,4 @@
-"""Building blocks for HMC's compiled loop, chosen to compile quickly and to vectorise."""
+"""Building blocks for the compiled loops, chosen to compile quickly and to vectorise."""
 
 import math
 from typing import Any

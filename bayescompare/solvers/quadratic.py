@@ -4,20 +4,18 @@ Coordinate descent finds the non-zero weights and their signs. With those fixed 
 linear, and a Cholesky factor finishes it, however correlated the columns are.
 """
 
-from math import hypot, sqrt
+from math import sqrt
 
 import numpy as np
 from numba import njit
 
+from bayescompare.solvers.kernels import OPTIONS, inner
 from bayescompare.support.arrays import Array
-
-_compiled = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 
 # Makes dependent columns solvable: the step then runs along the dependency until a weight is 0.
 _DAMPING = 1e-12
 
 
-@_compiled
 def minimise_quadratic(
     hessian: Array, ridge: Array, l1: Array, slope: Array, weights: Array, tolerance: Array, rounds: int
 ) -> bool:
@@ -25,37 +23,58 @@ def minimise_quadratic(
 
     The smooth part has curvature `hessian + diag(ridge)`, and `slope` is minus its gradient.
     """
-    for _ in range(rounds):
+    size = len(weights)
+    work, active = np.empty((size + 5, size)), np.empty(size, np.int64)
+    return _minimise(hessian, ridge, l1, slope, weights, tolerance, rounds, work, active)
+
+
+@njit(cache=True, nogil=True, **OPTIONS)
+def _minimise(
+    hessian: Array,
+    ridge: Array,
+    l1: Array,
+    slope: Array,
+    weights: Array,
+    tolerance: Array,
+    rounds: int,
+    work: Array,
+    active: Array,
+) -> bool:
+    for finished in range(rounds + 1):
         sweeps, previous = 0, np.inf
         while True:
-            worst, active = _worst_violation(l1, slope, weights, tolerance)
-            if worst <= 1:
-                return True
-            # A factor costs about active/10 sweeps: take it when those would not finish the job.
-            budget = active / 10
+            worst, size = _worst_violation(l1, slope, weights, tolerance, active)
+            if worst <= 1 or finished == rounds:
+                return worst <= 1
+            # A factor costs about size/10 sweeps: take it when those would not finish the job.
+            budget = size / 10
             if sweeps >= 2 + budget / 8 and (sweeps > 2 * budget or worst * (worst / previous) ** budget > 1):
                 break
             _sweep(hessian, ridge, l1, slope, weights)
             sweeps, previous = sweeps + 1, worst
-        _solve_active(hessian, ridge, l1, slope, weights)
-    return _worst_violation(l1, slope, weights, tolerance)[0] <= 1
+        _solve_active(hessian, ridge, l1, slope, weights, work, active, size)
+    return False
 
 
-@_compiled
-def _worst_violation(l1: Array, slope: Array, weights: Array, tolerance: Array) -> tuple[float, int]:
-    worst, active = 0.0, 0
+@inner
+def _worst_violation(
+    l1: Array, slope: Array, weights: Array, tolerance: Array, active: Array
+) -> tuple[float, int]:
+    """Also lists the non-zero weights in `active`, and counts them."""
+    worst, size = 0.0, 0
     for j in range(len(weights)):
         if weights[j] == 0:
             violation = abs(slope[j]) - l1[j]
         else:
             violation = abs(slope[j] - (l1[j] if weights[j] > 0 else -l1[j]))
-            active += 1
+            active[size] = j
+            size += 1
         if violation > worst * tolerance[j]:
             worst = violation / tolerance[j]
-    return worst, active
+    return worst, size
 
 
-@_compiled
+@inner
 def _move(hessian: Array, ridge: Array, slope: Array, weights: Array, j: int, value: float) -> None:
     change = value - weights[j]
     weights[j] = value
@@ -64,7 +83,7 @@ def _move(hessian: Array, ridge: Array, slope: Array, weights: Array, j: int, va
     slope[j] -= change * ridge[j]
 
 
-@_compiled
+@inner
 def _sweep(hessian: Array, ridge: Array, l1: Array, slope: Array, weights: Array) -> None:
     for j in range(len(weights)):
         if weights[j] == 0 and abs(slope[j]) <= l1[j] * (1 + 1e-13):
@@ -77,7 +96,7 @@ def _sweep(hessian: Array, ridge: Array, l1: Array, slope: Array, weights: Array
         _move(hessian, ridge, slope, weights, j, value)
 
 
-@_compiled
+@inner
 def _dot(first: Array, second: Array, count: int) -> float:
     total = 0.0
     for k in range(count):
@@ -85,23 +104,26 @@ def _dot(first: Array, second: Array, count: int) -> float:
     return total
 
 
-@_compiled
-def _solve_active(hessian: Array, ridge: Array, l1: Array, slope: Array, weights: Array) -> None:
+@inner
+def _solve_active(
+    hessian: Array,
+    ridge: Array,
+    l1: Array,
+    slope: Array,
+    weights: Array,
+    work: Array,
+    active: Array,
+    size: int,
+) -> None:
     """Newton steps on the non-zero weights. One that would change sign stops at 0 and leaves."""
-    active = np.empty(len(weights), np.int64)
-    size = 0
-    for j in range(len(weights)):
-        if weights[j] != 0:
-            active[size] = j
-            size += 1
-    lower = np.empty((size, size))
-    values, pull, step = np.empty(size), np.empty(size), np.empty(size)
+    lower, values, pull, step = work, work[-1], work[-2], work[-3]
     for a in range(size):
         j = active[a]
         for b in range(a):
             lower[a, b] = (hessian[j, active[b]] - _dot(lower[a], lower[b], b)) / lower[b, b]
         curvature = hessian[j, j] + ridge[j]
-        lower[a, a] = sqrt(max(curvature - _dot(lower[a], lower[a], a), 0.0) + _DAMPING * curvature)
+        left = curvature - _dot(lower[a], lower[a], a)
+        lower[a, a] = sqrt((left if left > 0 else 0.0) + _DAMPING * curvature)
         values[a] = weights[j]
         pull[a] = slope[j] - (l1[j] if weights[j] > 0 else -l1[j])
 
@@ -125,15 +147,14 @@ def _solve_active(hessian: Array, ridge: Array, l1: Array, slope: Array, weights
         size -= 1
         for a in range(leaving, size):
             active[a], values[a], pull[a] = active[a + 1], values[a + 1], pull[a + 1]
-        _delete_from_factor(lower, leaving, size)
+        _delete_from_factor(lower, leaving, size, work[-4], work[-5])
     for a in range(size):
         _move(hessian, ridge, slope, weights, active[a], values[a])
 
 
-@_compiled
-def _delete_from_factor(lower: Array, row: int, size: int) -> None:
+@inner
+def _delete_from_factor(lower: Array, row: int, size: int, cosines: Array, sines: Array) -> None:
     """Shift the later rows up, and rotate away the entry that each then has above the diagonal."""
-    cosines, sines = np.empty(size), np.empty(size)
     for a in range(row, size):
         for b in range(row):
             lower[a, b] = lower[a + 1, b]
@@ -142,5 +163,5 @@ def _delete_from_factor(lower: Array, row: int, size: int) -> None:
             following = lower[a + 1, b + 1]
             lower[a, b] = cosines[b] * carried + sines[b] * following
             carried = cosines[b] * following - sines[b] * carried
-        lower[a, a] = radius = hypot(carried, lower[a + 1, a + 1])
+        lower[a, a] = radius = sqrt(carried * carried + lower[a + 1, a + 1] * lower[a + 1, a + 1])
         cosines[a], sines[a] = carried / radius, lower[a + 1, a + 1] / radius

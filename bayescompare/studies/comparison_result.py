@@ -81,7 +81,7 @@ class Comparison(Result):
                 "r2": "{:z.3f}".format
             }
         else:
-            formats |= dict.fromkeys(["log_loss", "map_log_loss", "auc", "brier"], "{:.3f}".format)
+            formats |= dict.fromkeys(["log_loss", "map_log_loss", "auc", "brier"], "{:z.3f}".format)
             formats["accuracy"] = "{:.1%}".format
         shown = [column for column in self.table if column in formats]
         text = {c: self.table[c].map(formats[c], na_action="ignore").fillna("") for c in shown}

@@ -77,7 +77,9 @@ def measure(entry: Entry, folds: Folds, seed: int) -> Measures:
         "auc": _mean([auc(data.y[test], at_map[test]) for _, test in folds]),
         "brier": brier(y, entry.score.prediction),
     }
-    return Measures(values, Gap.of(map_density - entry.pointwise, entry.score.mcse))
+    # Stratified folds keep the classes' shares, which leaving one row out does not: K − 1 nats in all.
+    head_start = (len(data.classes) - 1) / len(y)
+    return Measures(values, Gap.of(map_density - entry.pointwise - head_start, entry.score.mcse))
 
 
 def _regression(y: Array, posterior_mean: Array, map_mean: Array) -> Measures:
