@@ -42,7 +42,7 @@ def naive_bayes_model(
                 noise = extra_variance / sd[y] ** 2
                 pm.Potential("extra_variance", -0.5 * (noise if seen is None else seen * noise))
 
-        tables: dict[int, Any] = {}
+        tables: dict[Any, Any] = {}
         for size in sorted(set(levels)):  # columns with as many levels share one variable
             group = np.flatnonzero(np.array(levels) == size)
             table = pm.Dirichlet(f"levels_{size}", np.full((classes, len(group), size), smoothing + 1))

@@ -53,7 +53,8 @@ class Estimator(BaseEstimator):
 
     def _unfitted(self) -> Self:
         """As scikit-learn's `clone`, which takes as long as a small fit."""
-        return type(self)(**{name: getattr(self, name) for name in _parameter_names(type(self))})
+        family: Any = type(self)
+        return family(**{name: getattr(self, name) for name in _parameter_names(family)})
 
     def to_pymc(self, X: Any, y: Any, sample_weight: Any = None) -> pm.Model:
         """The PyMC model whose mode is this estimator's fit."""
