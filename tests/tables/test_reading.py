@@ -297,3 +297,9 @@ def test_the_target_finds_a_header_under_a_title_as_wide_as_the_table(tmp_path):
     (tmp_path / "table.csv").write_text(text(rows), encoding="utf-8")
     X, y = bc.read_table(tmp_path / "table.csv", "churn")
     assert list(X) == ["amount", "units", "city", "day"] and len(y) == ROWS
+
+
+def test_a_number_given_as_the_target_does_not_make_its_row_the_header(tmp_path):
+    (tmp_path / "table.csv").write_text("id,size,y\n1,5,1\n2,7,0\n3,6,1\n4,9,0\n")
+    with pytest.raises(ValueError, match="no column '1'"):
+        bc.read_table(tmp_path / "table.csv", "1")

@@ -57,12 +57,14 @@ def find_header(rows: Rows, expected: Collection[str]) -> int:
 def _is_data(rows: Rows, at: int, full: list[int], expected: Collection[str]) -> bool:
     """Whether a row's expected names recur in their columns, or it repeats a cell of the data above it."""
     row = rows[at]
-    named = [column for column, cell in enumerate(row) if name_key(cell) in expected]
-    others = [rows[other] for other in full if other != at]
-    if named and all(any(row[c : c + 1] == other[c : c + 1] for other in others) for c in named):
-        return True
-    above = [rows[other] for other in full[1:] if other < at]
-    return any(a.strip() and a == b for other in above for a, b in zip(row, other, strict=False))
+    repeats = {
+        other: {a for a, b in zip(row, rows[other], strict=False) if a == b and a.strip()}
+        for other in full[1:]
+        if other != at
+    }
+    recurring = list(set().union(*repeats.values()))
+    repeats_above = any(cells for other, cells in repeats.items() if other < at)
+    return repeats_above or names_found(recurring, expected) == names_found(row, expected)
 
 
 def usual_width(rows: Rows) -> tuple[int, float]:
