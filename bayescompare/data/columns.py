@@ -155,7 +155,7 @@ def _declared_levels(categorical: Any, names: list[str]) -> dict[str, Any]:
         is_position = isinstance(column, int | np.integer) and not isinstance(column, bool)
         if is_position and -len(names) <= column < len(names):
             column = names[column]
-        if column not in names:
+        if str(column) not in names:
             raise ValueError(f"categorical names {column!r}, but the columns are {listing(names)}.")
-        declared[column] = levels
+        declared[str(column)] = levels
     return declared

@@ -184,7 +184,7 @@ def _two_columns(data: Dataset, wanted: Sequence[str | int] | None, rng: np.rand
 def _position(column: str | int, names: list[str]) -> int:
     if isinstance(column, int | np.integer) and -len(names) <= column < len(names):
         return int(column) % len(names)
-    if column not in names:
+    if str(column) not in names:
         raise ValueError(f"There is no column {column!r}; the columns are {listing(names)}.")
     return names.index(str(column))
 

@@ -21,3 +21,10 @@ def test_a_few_numbers_beside_a_missing_mark_do_not_become_labels():
     with pytest.raises(ValueError, match=r"'rooms' holds numbers as text, beside '\?'"):
         bc.LinearRegression().fit(X, y)
     assert len(bc.LinearRegression(categorical=["rooms"]).fit(X, y).coef_) == 4
+
+
+def test_a_column_named_by_a_year_can_be_asked_for():
+    rng = np.random.default_rng(0)
+    X, y = pd.DataFrame({2020: rng.integers(0, 3, 40), 2021: rng.normal(size=40)}), np.arange(40) % 2
+    assert list(bc.LogisticRegression(categorical=[2020]).fit(X, y).terms_)[:2] == ["2020=0", "2020=1"]
+    assert "2021" in bc.decision_surfaces(X, y, columns=[2020, 2021]).title
