@@ -62,7 +62,7 @@ class Foreign:
             validate_data(first, X, reset=False, skip_check_array=True)
         if hasattr(X, "toarray"):
             raise ValueError("X is a sparse matrix, which is not supported; pass X.toarray().")
-        self.numbers = check_array(X, dtype=float, input_name="X", ensure_all_finite=True)
+        self.numbers = _numbers(X)
         self.center, self.scale = np.zeros(self.numbers.shape[1]), np.ones(self.numbers.shape[1])
         self.is_scaled, self.is_centred = bool(scaler and scaler.with_std), bool(scaler and scaler.with_mean)
         if scaler:
@@ -192,6 +192,17 @@ class Foreign:
 
 def _is_fitted(estimator: Any) -> bool:
     return hasattr(estimator, "n_features_in_") or hasattr(estimator, "coef_")
+
+
+def _numbers(X: Any) -> Any:
+    try:
+        return check_array(X, dtype=float, input_name="X", ensure_all_finite=True)
+    except (TypeError, ValueError) as error:
+        cause = str(error).splitlines()[0].rstrip(".:")
+        raise ValueError(
+            f"A scikit-learn model needs a table of finite numbers ({cause}). "
+            "Encode text and fill gaps first, or use a bayescompare model, which takes both."
+        ) from None
 
 
 def _steps(estimator: Any) -> tuple[Any, Any]:

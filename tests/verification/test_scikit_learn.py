@@ -143,3 +143,9 @@ def test_tight_fits_verify(estimator, rows, y):
 def test_settings_with_no_equivalent_are_refused_by_name(estimator, named):
     with pytest.raises(ValueError, match=named):
         bc.from_sklearn(estimator, X, CULTIVAR)
+
+
+@pytest.mark.parametrize("cells", [["u", "v", "u", "v"], [1, None, 2, 3]])
+def test_text_and_gaps_are_refused_with_a_remedy(cells):
+    with pytest.raises(ValueError, match="use a bayescompare model"):
+        bc.from_sklearn(lm.Ridge(), pd.DataFrame({"a": cells}), R[1])
