@@ -1,5 +1,6 @@
 """bayescompare translate"""
 
+import re
 from typing import Any
 
 import click
@@ -54,5 +55,9 @@ def translate(strength: float, source: str, as_json: bool, **setting: Any) -> No
     with working():
         from bayescompare.verification.translation import translate as run
 
-        result = run(strength, source, **setting)
+        try:
+            result = run(strength, source, **setting)
+        except ValueError as error:  # it asks for Python's arguments
+            asked = r"(?<=Give )(rows|sigma|y_sd|l1_ratio)\b"
+            raise ValueError(re.sub(asked, lambda m: "--" + m[0].replace("_", "-"), str(error))) from None
     deliver(result, as_json)
