@@ -77,8 +77,9 @@ def measure(entry: Entry, folds: Folds, seed: int) -> Measures:
         "auc": _mean([auc(data.y[test], at_map[test]) for _, test in folds]),
         "brier": brier(y, entry.score.prediction),
     }
-    # Stratified folds keep the classes' shares, which leaving one row out does not: K − 1 nats in all.
-    head_start = (len(data.classes) - 1) / len(y)
+    # Stratified folds keep the classes' shares, which leaving one row out does not.
+    own = np.bincount(data.y)[y]
+    head_start = np.log(own / len(data)) - np.log((own - 1) / (len(data) - 1))
     return Measures(values, Gap.of(map_density - entry.pointwise - head_start, entry.score.mcse))
 
 

@@ -213,3 +213,10 @@ def test_a_failed_verification_fails_the_comparison(monkeypatch):
 def test_bad_arguments_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         compare(*line(), **options)
+
+
+def test_stratified_folds_give_the_map_no_head_start():
+    X, y = np.random.default_rng(1).normal(size=(100, 3)), [f"c{row % 20}" for row in range(100)]
+    result = bc.compare(X, y, {"lasso": bc.LogisticRegression("laplace")}, studies=False)
+    assert result.table.map_log_loss["lasso"] < result.table.log_loss["lasso"] - 0.15
+    assert not any("MAP" in sentence for sentence in result.verdict)
