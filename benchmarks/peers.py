@@ -147,23 +147,25 @@ def _deadline(seconds: float) -> Iterator[None]:
 def fastest(peers: dict[str, Peer], exact: np.ndarray, table: Table) -> tuple[str, float, float]:
     """The peer, its time and its error, at its loosest sufficient tolerance and better thread count.
 
-    If none is accurate enough within a minute, the nearest miss stands in.
+    If none is accurate enough within 30 s, the nearest miss stands in.
     """
     best, miss = ("", np.inf, np.inf), ("", np.inf, np.inf)
     for name, run in peers.items():
-        for tol in 10.0 ** -np.arange(3, 15):
+        tol = 1e-3
+        while tol > 1e-15:
             try:
-                with _deadline(min(3 * best[1] + 0.1, 60)):
+                with _deadline(min(3 * best[1] + 0.1, 30)):
                     coef, seconds = run(tol, 1, 1e-9)
             except (TimeoutError, SystemError):  # Numba turns the first into the second
                 break
             gap = error(coef, exact, table)
             if gap < miss[2]:
                 miss = name, seconds, gap
-            if seconds > 2.5 * best[1] + 0.01:  # a second thread cannot make up for that
+            if seconds > 2 * best[1] + 0.01:  # a second thread cannot make up for that
                 break
             if gap <= ACCURACY:
-                seconds = min(seconds, *(run(tol, threads, 0.3)[1] for threads in (1, 2)))
-                best = min(best, (name, seconds, gap), key=lambda entry: entry[1])
+                repeats = (run(tol, threads, 0.2)[1] for threads in ((1, 2) if seconds < 1 else (2,)))
+                best = min(best, (name, min(seconds, *repeats), gap), key=lambda entry: entry[1])
                 break
+            tol /= 100 if gap > 1e3 * ACCURACY and seconds > 0.5 else 10
     return best if best[0] else miss

@@ -22,6 +22,7 @@ from bayescompare.solvers.losses import Loss
 from bayescompare.solvers.matrix import Columns, standardised
 from bayescompare.solvers.objective import Objective, Solution
 from bayescompare.solvers.path import follow_path, largest_strength
+from bayescompare.solvers.threads import one_thread_pool
 from bayescompare.support.arrays import Array, Parameters, row_blocks
 from bayescompare.support.errors import NoUniqueOptimumError, listing, require_option
 
@@ -97,13 +98,10 @@ class RegressionProblem(Problem):
     @cached_property
     def choice(self) -> Choice:
         given = self.estimator.prior
-        if isinstance(given, Prior):
+        if isinstance(given, Prior) or not self.terms:
             return Choice(1.0)
-        return (
-            self._choose(self._penalised(per_term(CHOSEN[given](1.0), self.design)))
-            if self.terms
-            else Choice(1.0)
-        )
+        with one_thread_pool():
+            return self._choose(self._penalised(per_term(CHOSEN[given](1.0), self.design)))
 
     @abstractmethod
     def _choose(self, unit: Objective) -> Choice: ...
@@ -131,7 +129,8 @@ class RegressionProblem(Problem):
         return weight / draws["sigma"][..., None, None] if "sigma" in draws else weight
 
     def choice_correction(self, sensitivity: Array) -> Array:
-        return self.choice.correction(sensitivity)
+        with one_thread_pool():
+            return self.choice.correction(sensitivity)
 
     # The solvers' view
 
@@ -171,7 +170,8 @@ class RegressionProblem(Problem):
 
     @cached_property
     def solution(self) -> Solution:
-        solution = self._solve(self.solvable)
+        with one_thread_pool():
+            solution = self._solve(self.solvable)
         if len(self._dependence[0]):
             weights = np.zeros(self.penalised.shape, dtype=solution.weights.dtype)
             weights[:, self._kept] = solution.weights
@@ -283,7 +283,8 @@ class RegressionProblem(Problem):
         )
         if unit.is_free.all():
             raise ValueError("A penalty path needs columns and a penalty; use prior='laplace' or 'gaussian'.")
-        return self._path(unit, None if strengths is None else np.asarray(strengths, dtype=float))
+        with one_thread_pool():
+            return self._path(unit, None if strengths is None else np.asarray(strengths, dtype=float))
 
     def _path(self, unit: Objective, strengths: Array | None) -> tuple[Array, Array]:
         if strengths is None:

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from bayescompare.solvers.objective import Objective
+from bayescompare.solvers.row_space import is_wide
 from bayescompare.support.arrays import Array
 
 
@@ -13,8 +14,11 @@ class DiagonalMetric:
     is_hessian = False
 
     def __init__(self, objective: Objective) -> None:
-        loss = objective.loss
-        self.diagonal = np.concatenate([loss.curvature_at_zero * loss.size + 2 * objective.l2] * loss.outputs)
+        loss, l2 = objective.loss, objective.l2
+        diagonal = loss.curvature_at_zero * loss.size + 2 * l2
+        if is_wide(objective):  # in proportion to the penalty, steps stay in the span of the rows
+            diagonal = np.where(l2 > 0, l2 * np.mean(diagonal[l2 > 0] / l2[l2 > 0]), diagonal)
+        self.diagonal = np.concatenate([diagonal] * loss.outputs)
 
     def solve(self, vector: Array) -> Array:
         return vector / self.diagonal
