@@ -44,7 +44,6 @@ class Problem(ABC):
     estimator: Any
     data: Dataset
     prior: Prior | None = None  # on the weights, with its strength settled; None without weights
-    max_iter: int | None = None
 
     # The fit
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from functools import cached_property
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -67,7 +68,13 @@ class RegressionProblem(Problem):
         require_option("fit_intercept", estimator.fit_intercept, (True, False, "centred"))
         require_option("standardize", estimator.standardize, (True, False))
         require_number("tol", estimator.tol, positive=True)
-        self.estimator, self.data, self.max_iter = estimator, data, estimator.max_iter
+        if estimator.max_iter is not None and not (
+            isinstance(estimator.max_iter, Integral) and estimator.max_iter > 0
+        ):
+            raise ValueError(
+                f"max_iter={estimator.max_iter!r} is not valid; use None or a whole number above 0."
+            )
+        self.estimator, self.data = estimator, data
         self.is_centred = bool(estimator.fit_intercept)
         self.has_intercept = self.is_centred and estimator.fit_intercept != "centred"
         unpenalised = unpenalised_columns(estimator.prior, data.schema.names)
@@ -183,7 +190,7 @@ class RegressionProblem(Problem):
 
     @property
     def _iterations(self) -> int:
-        return self.max_iter or (1_000_000 if self.estimator.solver == "gradient" else 1000)
+        return self.estimator.max_iter or (1_000_000 if self.estimator.solver == "gradient" else 1000)
 
     def _names(self, columns: Array) -> list[str]:
         names = self.design.term_columns

@@ -1,1 +1,1 @@
-"""Drawing from posteriors, judging and scoring the draws, and saving them."""
+"""Drawing, judging, scoring and saving a posterior."""

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import cache
 from math import ceil, exp, pi
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from bayescompare.estimators.problem import Problem
 from bayescompare.posterior.frames import Frame
 from bayescompare.posterior.runs import Run
 from bayescompare.posterior.trajectories import Trace, advance, new_trace, turns
+from bayescompare.solvers.threads import one_blas_thread
 from bayescompare.support.arrays import Array
 from bayescompare.support.progress import progress
 
@@ -153,16 +151,6 @@ def _accuracy(trace: Trace) -> float:
 
 def joined(traces: list[Trace]) -> Trace:
     return Trace(*map(np.concatenate, zip(*traces, strict=True)))
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """The chains have their own threads, and these products are too thin for BLAS to share out."""
-    with _thread_pools().limit(limits=1, user_api="blas"):
-        yield
-
-
-_thread_pools = cache(ThreadpoolController)
 
 
 def hmc_runs(problem: Problem, count: int, rng: np.random.Generator) -> Generator[Run, int]:

@@ -13,10 +13,11 @@ from scipy.special import logsumexp
 
 from bayescompare.posterior.bridge import Bridge, bridge
 from bayescompare.posterior.frames import Frame, Stretch
-from bayescompare.posterior.hmc import Chains, acceptance, one_blas_thread
+from bayescompare.posterior.hmc import Chains, acceptance
 from bayescompare.posterior.psis import Reweighting
 from bayescompare.posterior.runs import evenly
 from bayescompare.posterior.trajectories import Trace
+from bayescompare.solvers.threads import one_blas_thread
 from bayescompare.support.arrays import Array, row_blocks
 from bayescompare.support.progress import progress
 

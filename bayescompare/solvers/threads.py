@@ -1,10 +1,11 @@
-"""NumPy's and SciPy's wheels each bring a BLAS, whose idle threads spin.
+"""Keeping BLAS's threads out of each other's way.
 
-A solver that calls the two in turn has them fight over the cores, and can run ten times slower.
+NumPy's and SciPy's wheels each bring a BLAS, whose idle threads spin. Code that calls the two in
+turn has them fight over the cores, and can run ten times slower than on one thread.
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import Any
 
@@ -12,16 +13,26 @@ import scipy.linalg  # noqa: F401  (loads the library that is looked for)
 from threadpoolctl import ThreadpoolController
 
 
+def one_thread_pool() -> AbstractContextManager[None]:
+    """Leave the cores to NumPy, which does a solver's large products."""
+    return _single(
+        [pool for pool in _pools() if "scipy.libs" in pool.filepath or "scipy/.dylibs" in pool.filepath]
+    )
+
+
+def one_blas_thread() -> AbstractContextManager[None]:
+    """For work that has threads of its own, or products too thin for BLAS to share out."""
+    return _single(_pools())
+
+
 @cache
-def _scipy_pools() -> list[Any]:
-    pools = ThreadpoolController().select(user_api="blas").lib_controllers
-    return [pool for pool in pools if "scipy.libs" in pool.filepath or "scipy/.dylibs" in pool.filepath]
+def _pools() -> list[Any]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 @contextmanager
-def one_thread_pool() -> Iterator[None]:
-    """Leave the cores to NumPy, which does the large products."""
-    busy = [(pool, count) for pool in _scipy_pools() if (count := pool.num_threads) > 1]
+def _single(pools: list[Any]) -> Iterator[None]:
+    busy = [(pool, count) for pool in pools if (count := pool.num_threads) > 1]
     for pool, _ in busy:
         pool.set_num_threads(1)
     try:

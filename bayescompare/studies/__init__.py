@@ -1,0 +1,1 @@
+"""The comparison of models, and the studies that refit them."""
