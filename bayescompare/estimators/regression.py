@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from functools import cached_property
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -69,7 +68,7 @@ class RegressionProblem(Problem):
         require_option("standardize", estimator.standardize, (True, False))
         require_number("tol", estimator.tol, positive=True)
         if estimator.max_iter is not None and not (
-            isinstance(estimator.max_iter, Integral) and estimator.max_iter > 0
+            isinstance(estimator.max_iter, int | np.integer) and estimator.max_iter > 0
         ):
             raise ValueError(
                 f"max_iter={estimator.max_iter!r} is not valid; use None or a whole number above 0."
