@@ -7,17 +7,9 @@ import click
 
 from bayescompare.cli import options
 from bayescompare.cli.outputs import deliver, working
+from bayescompare.verification.translation import CONVENTIONS
+from bayescompare.verification.translation import translate as run
 
-CONVENTIONS = (
-    "textbook",
-    "pymc",
-    "sklearn",
-    "sklearn-C",
-    "statsmodels",
-    "statsmodels-logit",
-    "glum",
-    "glmnet",
-)
 _POSITIVE = click.FloatRange(0, min_open=True)
 
 
@@ -53,8 +45,6 @@ def translate(strength: float, source: str, as_json: bool, **setting: Any) -> No
     bayescompare translate 0.1 --from sklearn --family linear --l1-ratio 1 --rows 442
     """
     with working():
-        from bayescompare.verification.translation import translate as run
-
         try:
             result = run(strength, source, **setting)
         except ValueError as error:  # it asks for Python's arguments

@@ -14,7 +14,7 @@ from click.testing import CliRunner
 
 import bayescompare as bc
 from bayescompare.cli import main
-from bayescompare.cli.translate import CONVENTIONS
+from bayescompare.cli.translate import translate as translate_command
 
 
 def run(line, status=0):
@@ -125,7 +125,8 @@ def test_a_failed_verification_exits_with_1_and_still_reports(monkeypatch):
 def test_translate():
     from bayescompare.verification import translation
 
-    assert tuple(translation.CONVENTIONS) == CONVENTIONS
+    [source] = [option for option in translate_command.params if option.name == "source"]
+    assert tuple(translation.CONVENTIONS) == tuple(source.type.choices)
     assert 'pm.Normal("coef", mu=0, sigma=2,' in run("translate 4 --from sklearn-C --family logistic").stdout
     lasso = run("translate 0.1 --from sklearn --family linear --l1-ratio 1 --rows 50 --json")
     assert json.loads(lasso.stdout)["l1"] == pytest.approx(5)
