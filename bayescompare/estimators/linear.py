@@ -62,9 +62,8 @@ class LinearProblem(RegressionProblem):
         return Objective(objective.columns, objective.loss, l1, l2)
 
     def _solver(self, objective: Objective) -> SquaredSolver:
-        return SquaredSolver(
-            objective, self.estimator.solver, self.estimator.tol, self._iterations, self._by_qr
-        )
+        method, tol = self.estimator.solver, self.estimator.tol
+        return SquaredSolver(objective, method, tol, self._iterations, self._by_qr, self._start)
 
     def _by_qr(self, objective: Objective) -> Array:
         """From the user's own numbers, standardised in extended precision."""
@@ -83,8 +82,8 @@ class LinearProblem(RegressionProblem):
     def _choose(self, unit: Objective) -> Choice:
         sigma = self.estimator.sigma
         if not unit.l1.any():
-            strength, self._fits_exactly = choose_ridge_strength(unit, self.noise)
-            return Choice(strength if sigma is None else strength / sigma**2)
+            choice, self._fits_exactly = choose_ridge_strength(unit, self.noise)
+            return choice if sigma is None else replace(choice, strength=choice.strength / sigma**2)
         choice = choose_by_cross_validation(unit)
         if sigma is not None:
             return replace(choice, strength=choice.strength * self.y_scale / sigma**2)

@@ -65,7 +65,7 @@ class LogisticProblem(RegressionProblem):
                 return minimise_by_gradient(
                     objective, np.zeros(objective.shape), self.estimator.tol, max_iter
                 )
-            return minimise(objective, self.estimator.tol, max_iter)
+            return minimise(objective, self.estimator.tol, max_iter, self._start)
 
         if self.strengths.penalised == self.terms:
             return solve(self._iterations)

@@ -188,6 +188,11 @@ class RegressionProblem(Problem):
     def _solve(self, objective: Objective) -> Solution: ...
 
     @property
+    def _start(self) -> Solution | None:
+        """What choosing the strength left behind, if it has been chosen."""
+        return self.choice.start if "choice" in vars(self) else None
+
+    @property
     def _iterations(self) -> int:
         return self.estimator.max_iter or (1_000_000 if self.estimator.solver == "gradient" else 1000)
 

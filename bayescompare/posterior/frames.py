@@ -8,7 +8,8 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import cholesky, eigh, qr, solve_triangular
 
-from bayescompare.posterior.trajectories import Target, advance, new_trace, turns
+from bayescompare.posterior.trajectories import Target, advance_chains, new_trace, turns
+from bayescompare.solvers.compiled.residuals import SPARE_ROWS
 from bayescompare.solvers.densities import Density
 from bayescompare.support.arrays import Array, row_blocks
 
@@ -69,7 +70,7 @@ class Frame:
             stretch.shift,
             stretch.factor,
             np.empty((3, count, size), dtype),
-            np.empty((count * size // width + 2, rows), dtype),
+            np.empty((count * size // width + SPARE_ROWS, rows), dtype),
         )
 
     def evaluate(self, z: Array, blur: float = 0.3) -> tuple[Array, Array]:
@@ -78,7 +79,9 @@ class Frame:
         for chains in row_blocks(len(z), 1, 64):
             trace = new_trace(1, z[chains].astype(gradient.dtype), 0.0, np.inf)
             still, any_error = np.zeros_like(trace.z), np.zeros_like(trace.error)
-            advance(self.target(chains, blur), trace, still, any_error, turns(np.zeros(1), still.dtype), 1)
+            advance_chains(
+                self.target(chains, blur), trace, still, any_error, turns(np.zeros(1), still.dtype), 1
+            )
             energy[chains], gradient[chains] = trace.potential[1], trace.gradient[1]
         return energy, gradient
 

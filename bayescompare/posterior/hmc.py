@@ -11,7 +11,7 @@ import numpy as np
 from bayescompare.estimators.problem import Problem
 from bayescompare.posterior.frames import Frame
 from bayescompare.posterior.runs import Run
-from bayescompare.posterior.trajectories import Trace, advance, new_trace, turns
+from bayescompare.posterior.trajectories import Trace, advance_chains, new_trace, turns
 from bayescompare.solvers.threads import one_blas_thread
 from bayescompare.support.arrays import Array
 from bayescompare.support.progress import progress
@@ -113,13 +113,13 @@ class Chains:
             return self.frame.target(chains, self.blur), trace, momenta, thresholds, angles, self.steps
 
         if iterations * self.work < _WORTH_A_THREAD:
-            advance(*(whole := prepared(slice(0, count))))
+            advance_chains(*(whole := prepared(slice(0, count))))
             trace = Trace(*(values[1:] for values in whole[1]))
         else:
             first, second = prepared(slice(0, count // 2)), prepared(slice(count // 2, count))
             with ThreadPoolExecutor(1) as pool:
-                other = pool.submit(advance, *second)
-                advance(*first)
+                other = pool.submit(advance_chains, *second)
+                advance_chains(*first)
                 other.result()
             trace = Trace(*(np.concatenate(pair, 1)[1:] for pair in zip(first[1], second[1], strict=True)))
         self.z, self.gradient, self.potential = trace.z[-1], trace.gradient[-1], trace.potential[-1]

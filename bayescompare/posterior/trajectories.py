@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
-from bayescompare.solvers.energy import Omitted, Terms, energies
-from bayescompare.solvers.kernels import OPTIONS, inlined, inner, multiply
+from bayescompare.solvers.compiled.energy import Omitted, Terms, energies
+from bayescompare.solvers.compiled.primitives import OPTIONS, inlined, inner, multiply
 from bayescompare.support.arrays import Array
 
 
@@ -48,12 +48,12 @@ def new_trace(iterations: int, z: Array, gradient: Array | float, potential: Arr
 
 
 def turns(angles: Array, dtype: Any) -> Array:
-    """What `advance` needs of each iteration's step."""
+    """What `advance_chains` needs of each iteration's step."""
     return np.column_stack([np.cos(angles), np.sin(angles), angles / 2]).astype(dtype)
 
 
 @njit(cache=True, nogil=True, **OPTIONS)
-def advance(
+def advance_chains(
     target: Target, trace: Trace, momenta: Array, thresholds: Array, turns: Array, steps: int
 ) -> None:
     """Fill `trace` from its first iteration on, by `steps` steps of each of `turns`."""

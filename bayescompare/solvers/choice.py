@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from bayescompare.solvers.objective import Solution
 from bayescompare.support.arrays import Array
 
 # The strongest Gaussian prior on offer leaves the weights this many degrees of freedom in all.
@@ -24,6 +25,7 @@ def implausibility(variance: Any) -> Any:
 class Choice:
     strength: float
     correction: Callable[[Array], Array] = np.zeros_like  # see `Problem.choice_correction`
+    start: Solution | None = None  # near the fit at that strength
 
 
 def peak(grid: Array, values: Array) -> float:

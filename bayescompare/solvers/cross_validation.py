@@ -22,8 +22,7 @@ class _Fold:
 
     def __init__(self, unit: Objective, held_out: Array, strengths: Array) -> None:
         self.rows, self.test = held_out, unit.take(held_out)
-        training = unit.loss.take(slice(None))
-        training.weights = ~held_out * (1.0 if unit.loss.weights is None else unit.loss.weights)
+        training = unit.loss.weighted(~held_out * unit.loss.row_weights)
         gram, tol = None, 1e-2
         if not isinstance(unit.loss, ClassLoss):
             tol = 1e-4

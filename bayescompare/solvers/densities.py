@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from scipy.linalg import cholesky, lapack, qr
 
+from bayescompare.solvers.losses import SQUARED
 from bayescompare.solvers.objective import Objective
 from bayescompare.support.arrays import Array, Parameters
 
 if TYPE_CHECKING:
-    from bayescompare.solvers.energy import Omitted, Terms
+    from bayescompare.solvers.compiled.energy import Omitted, Terms
 
 type ToStates = Callable[[Array, Array | None], Parameters]
 type FromStates = Callable[[Parameters], tuple[Array, Array | None]]
@@ -35,8 +36,7 @@ class Density(ABC):
 
     def __init__(self, objective: Objective, to_states: ToStates, from_states: FromStates) -> None:
         self.objective, self.to_states, self.from_states = objective, to_states, from_states
-        loss = objective.loss
-        self.row_weights = np.ones(len(loss.y)) if loss.weights is None else loss.weights
+        self.row_weights = objective.loss.row_weights
 
     @cached_property
     def rows(self) -> Array:
@@ -48,7 +48,7 @@ class Density(ABC):
         return self._terms()
 
     def omitted(self, rows: Array) -> "Omitted":
-        from bayescompare.solvers.energy import Omitted
+        from bayescompare.solvers.compiled.energy import Omitted
 
         parts = self.rows[rows], self.targets[rows, None], -self.row_weights[rows, None]
         return Omitted(*(part.astype(self.dtype, order="C") for part in parts))
@@ -110,22 +110,19 @@ class ScoreDensity(Density):
         hessian = objective.hessian(objective.columns.times(mode))
         hessian = objective.pin_shifts(hessian, np.flatnonzero(self.pinned))
         self._approximate(mode.ravel(), hessian, np.tile(objective.l1, len(mode)))
-        self.reference = getattr(loss, "reference", None)
-        self.targets = loss.y
-        if self.reference is not None:
-            self.targets = np.where(loss.y == self.reference, -1, loss.y - (loss.y > self.reference))
+        self.targets = loss.targets
 
     def _rows(self) -> Array:
         return self.objective.columns.block(dtype=self.dtype)
 
     def _terms(self) -> "Terms":
-        from bayescompare.solvers.energy import LOGISTIC, SOFTMAX, Terms
+        from bayescompare.solvers.compiled.energy import Terms
 
-        objective, outputs = self.objective, self.objective.loss.outputs
+        objective, loss = self.objective, self.objective.loss
         matrix, targets, weights = self._in_blocks(self.rows, self.targets, self.row_weights)
-        l1, l2 = (np.tile(strength, outputs).astype(self.dtype) for strength in (objective.l1, objective.l2))
-        kind, pins = LOGISTIC if outputs == 1 else SOFTMAX, self.pinned * objective.shift_curvature
-        return Terms(kind, matrix, targets, weights, self.reference is not None, l1, l2, pins, 0.0, 0.0)
+        l1, l2 = (np.tile(part, loss.outputs).astype(self.dtype) for part in (objective.l1, objective.l2))
+        pins = self.pinned * objective.shift_curvature
+        return Terms(loss.kind, matrix, targets, weights, loss.reference is not None, l1, l2, pins, 0.0, 0.0)
 
     def log_likelihood(self, points: Array, rows: Array) -> Array:
         loss = self.objective.loss.take(rows)
@@ -183,7 +180,7 @@ class LinearDensity(Density):
         return self._split(self._table())[0]
 
     def _terms(self) -> "Terms":
-        from bayescompare.solvers.energy import SQUARED, Terms
+        from bayescompare.solvers.compiled.energy import Terms
 
         matrix, targets, weights = self._in_blocks(*self._split(self.factor), np.ones(len(self.factor)))
         l1, l2 = self.l1.astype(self.dtype), self.l2.astype(self.dtype)

@@ -5,9 +5,10 @@ from math import ceil, log
 from typing import Any
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky
+from scipy.linalg import cho_solve
 
 from bayescompare.solvers.choice import LEAST_FREEDOM, Choice, implausibility, peak
+from bayescompare.solvers.metrics import upper_factor
 from bayescompare.solvers.newton import minimise
 from bayescompare.solvers.objective import Objective, Solution
 from bayescompare.solvers.row_space import in_row_space, is_wide
@@ -29,11 +30,12 @@ class _Approximation:
         if outputs == 1 or outputs * width <= _LARGEST_JOINT_HESSIAN:
             hessians = [objective.hessian(self.scores, dtype=dtype)]
             objective.pin_shifts(hessians[0], np.flatnonzero(objective.is_free))
-            self.solution.hessian = hessians[0]
         else:
             spans = np.arange(outputs * width).reshape(outputs, width)
             hessians = [objective.hessian(self.scores, span, dtype) for span in spans]
-        self.factors = [cholesky(hessian.T, check_finite=False) for hessian in hessians]
+        self.factors = [upper_factor(hessian) for hessian in hessians]
+        if len(hessians) == 1:
+            self.solution.hessian, self.solution.factor = hessians[0], self.factors[0]
         loss = objective.loss.total(self.scores)[0] + objective.penalty(self.solution.weights)
         log_volume = sum(np.log(factor.diagonal()).sum() for factor in self.factors)
         self.evidence = outputs * np.count_nonzero(objective.l2) * log_strength / 2 - loss - log_volume
@@ -109,10 +111,10 @@ def choose_by_evidence(unit: Objective) -> Choice:
     if not unit.l2.any():
         return Choice(1.0)
     ladder = _Ladder(unit)
-    if is_wide(unit):
-        unit = in_row_space(unit)[0]
-    chosen, start = ladder.climb(unit)
-    return Choice(float(np.exp(chosen)), lambda _: _correction(unit, ladder, chosen, start))
+    narrow, lift = in_row_space(unit) if is_wide(unit) else (unit, None)
+    chosen, start = ladder.climb(narrow)
+    near = Solution(lift(start.weights), 0) if lift and start else start
+    return Choice(float(np.exp(chosen)), lambda _: _correction(narrow, ladder, chosen, start), near)
 
 
 def _correction(unit: Objective, ladder: _Ladder, chosen: float, start: Solution | None) -> Array:
@@ -130,7 +132,7 @@ def _correction(unit: Objective, ladder: _Ladder, chosen: float, start: Solution
     spline = CubicSpline(knots, np.eye(len(knots)))(offsets).T
     evidence = evidence @ spline - ladder.handicap(chosen + offsets)
     anchor = np.searchsorted(offsets, 0) - evidence.argmax()  # both peaks are the chosen strength
-    weights = np.ones(len(scores)) if unit.loss.weights is None else unit.loss.weights
+    weights = unit.loss.row_weights
     correction = np.empty(len(scores))
     for rows in row_blocks(len(scores), len(offsets)):
         fine = scores[rows] @ spline
@@ -142,9 +144,7 @@ def _correction(unit: Objective, ladder: _Ladder, chosen: float, start: Solution
     affordable = int(min(_MOST_RECHOSEN, 2e9 / (len(scores) * np.prod(unit.shape) ** 2)))
     for row in np.argsort(-sway)[:affordable]:
         if sway[row] > 0.1 * sharpness and np.count_nonzero(unit.loss.y == unit.loss.y[row]) > 1:
-            loss = unit.loss.take(slice(None))
-            loss.weights = weights * (np.arange(len(weights)) != row)
-            rest = replace(unit, loss=loss)
+            rest = replace(unit, loss=unit.loss.weighted(weights * (np.arange(len(weights)) != row)))
             strengths = ladder.climb(rest)[0], chosen
             again, before = (
                 _Approximation(rest, strength, start).leave_one_out()[row] for strength in strengths

@@ -14,6 +14,8 @@ import numpy as np
 
 from bayescompare.support.arrays import Array
 
+SQUARED, LOGISTIC, SOFTMAX = range(3)  # how compiled loops tell the losses apart
+
 
 def softmax(logits: Array) -> Array:
     """Probabilities from logits whose second-last axis is the classes."""
@@ -38,7 +40,9 @@ def sigmoid_pair(scores: Array) -> Array:
 
 
 class Loss(ABC):
+    kind: int
     outputs = 1
+    reference: int | None = None  # the class whose score is fixed at 0, among more than two
     curvature_at_zero = 1.0
     lag = 1.0  # above 1 where the slope dies away gradually, so that a secant falls short of the minimum
     is_symmetric = False  # whether adding a number to every output changes nothing
@@ -54,6 +58,10 @@ class Loss(ABC):
     def curvature(self, scores: Array) -> tuple[Array, Array | None]:
         """The second derivatives in one row's scores: the diagonal, and `v` where the rest is `−v·vᵀ`."""
 
+    @abstractmethod
+    def best_constant(self) -> Array:
+        """The scores, one an output, that are best for all the rows."""
+
     def total(self, scores: Array) -> tuple[Any, Array]:
         """The weighted sum of the losses, and its derivative in the scores."""
         losses, residuals = self.evaluate(scores)
@@ -68,6 +76,23 @@ class Loss(ABC):
         """The number of rows, counting their weights."""
         return len(self.y) if self.weights is None else float(self.weights.sum())
 
+    @property
+    def row_weights(self) -> Array:
+        return np.ones(len(self.y)) if self.weights is None else self.weights
+
+    @property
+    def targets(self) -> Array:
+        """y as compiled loops take it: a class is its output, or −1 if it has none."""
+        if self.reference is None:
+            return self.y.astype(float)
+        return np.where(self.y == self.reference, -1.0, self.y - (self.y > self.reference))
+
+    def weighted(self, weights: Array) -> Self:
+        """The same loss with other row weights."""
+        other = copy(self)
+        other.weights = weights
+        return other
+
     def take(self, rows: Any) -> Self:
         part = copy(self)
         vars(part).pop("_coded_y", None)  # a cache of y
@@ -78,12 +103,17 @@ class Loss(ABC):
 class SquaredLoss(Loss):
     """`(y − score)² / 2`."""
 
+    kind = SQUARED
+
     def evaluate(self, scores: Array) -> tuple[Array, Array]:
         residuals = scores - self.y
         return 0.5 * residuals[..., 0, :] ** 2, residuals
 
     def curvature(self, scores: Array) -> tuple[Array, None]:
         return np.ones_like(scores), None
+
+    def best_constant(self) -> Array:
+        return np.array([self.y @ self.row_weights / self.size])
 
 
 class ClassLoss(Loss):
@@ -100,9 +130,17 @@ class ClassLoss(Loss):
     def probabilities(self, scores: Array) -> Array:
         return softmax(self.logits(scores))
 
+    def best_constant(self) -> Array:
+        logs = np.log(np.maximum(np.bincount(self.y, self.weights, self.classes), 1e-20 * self.size))
+        if self.is_symmetric:
+            return logs - logs.mean()
+        return np.delete(logs - logs[self.reference or 0], self.reference or 0)
+
 
 class LogisticLoss(ClassLoss):
     """Two classes; the score is the log-odds of class 1."""
+
+    kind = LOGISTIC
 
     def logits(self, scores: Array) -> Array:
         return np.concatenate([np.zeros_like(scores), scores], axis=-2)
@@ -128,6 +166,8 @@ class LogisticLoss(ClassLoss):
 
 class SoftmaxLoss(ClassLoss):
     """An output for every class, or for all but the `reference`, whose score is 0."""
+
+    kind = SOFTMAX
 
     def __init__(self, y: Array, weights: Array | None, classes: int, reference: int | None = None) -> None:
         super().__init__(y, weights)

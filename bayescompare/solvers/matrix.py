@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -40,9 +41,17 @@ class Columns:
     def _single(self) -> Columns:
         return Columns(self.values.astype(np.float32))
 
+    @cached_property
+    def stored(self) -> StoredColumns:
+        return StoredColumns(copy(self))  # a copy, or the two would keep each other alive
+
     def block(self, rows: Any = ALL, columns: Any = ALL, dtype: Any = np.float64) -> Array:
         """Part of the matrix, not to be written to."""
         return self.values[rows][:, columns].astype(dtype, copy=False)
+
+    def copy_into(self, out: Array, columns: Array) -> None:
+        """Write each of `columns`, which ascend, to a row of `out`."""
+        out[:] = self.values.T[columns]
 
     def take(self, rows: Any) -> Columns:
         return Columns(self.block(rows))
@@ -53,14 +62,33 @@ class Columns:
 
     def gram(self, weights: Array | None) -> Array:
         """`Zᵀ diag(weights) Z`, not to be written to."""
-        return self.cross_products if weights is None else self.weighted_gram(weights)
+        return self.cross_products if weights is None else self.weighted_grams(weights[None])[0]
 
-    def weighted_gram(self, weights: Array, columns: Any = ALL, dtype: Any = np.float64) -> Array:
-        roots, gram = _flushed(np.sqrt(weights), dtype), None
+    def has_gram(self, weights: Array | None) -> bool:
+        """Whether `gram` would cost nothing."""
+        return weights is None and "cross_products" in vars(self)
+
+    def weighted_grams(self, weights: Array, columns: Any = ALL, dtype: Any = np.float64) -> list[Array]:
+        """`Zᵀ diag(w) Z` for each row w of `weights`."""
+        roots = _flushed(np.sqrt(weights), dtype)
+        grams: list[Any] = [None] * len(roots)
         for rows in self._blocks(self.width if columns is ALL else len(columns)):
-            part = self.block(rows, columns, dtype) * roots[rows, None]
-            gram = _added(gram, part.T @ part)
-        return gram  # type: ignore[return-value]
+            block = self.block(rows, columns, dtype)
+            for at, root in enumerate(roots):
+                part = block * root[rows, None]
+                grams[at] = _added(grams[at], part.T @ part)
+        return grams
+
+    def pairwise_gram(self, coupling: Array, dtype: Any) -> Array:
+        """`coupled_gram` of everything, where each output's blocks sum to zero: at most half the products."""
+        pairs = np.triu_indices(len(coupling), 1)
+        grams = self.weighted_grams(coupling[pairs[0]] * coupling[pairs[1]], ALL, dtype)
+        blocks = np.zeros((len(coupling), self.width) * 2)
+        for first, second, gram in zip(*pairs, grams, strict=True):
+            blocks[first, :, second] = blocks[second, :, first] = -gram
+            blocks[first, :, first] += gram
+            blocks[second, :, second] += gram
+        return blocks.reshape(len(coupling) * self.width, -1)
 
     def coupled_gram(self, diagonal: Array, coupling: Array, working: Array, dtype: Any) -> Array:
         """For flat positions in outputs × columns: `Zᵀ diag(c) Z` for each pair of outputs.
@@ -143,6 +171,14 @@ class LazyColumns(Columns):
         body *= unit.astype(dtype, copy=False)
         return block
 
+    def copy_into(self, out: Array, columns: Array) -> None:
+        from bayescompare.solvers.compiled.gather import gather
+
+        terms = columns[columns < len(self.unit)]
+        at_a_time = 16 if self.values.flags.c_contiguous else self.rows
+        gather(self.values, terms, self.shift, self.unit, out, at_a_time)
+        out[len(terms) :] = 1
+
     @cached_property
     def _single(self) -> Columns:
         return LazyColumns(self.values.astype(np.float32), self.shift, self.unit, self.intercept)
@@ -160,6 +196,40 @@ class LazyColumns(Columns):
         scaled = self.values - self.shift
         scaled *= self.unit * factors[: len(self.unit)]
         return scaled @ scaled.T + self.intercept * factors[-1] ** 2
+
+
+class StoredColumns(Columns):
+    """For sparse weights: reads only the columns in use, from a contiguous copy of each."""
+
+    def __init__(self, source: Columns) -> None:
+        self.source, self.rows, self.width = source, source.rows, source.width
+        self.copies = np.empty((self.width, self.rows))  # takes up memory only as it is filled
+        self._held, self._places = np.empty(0, int), np.full(self.width, -1)
+
+    def places(self, columns: Any) -> Array:
+        """The row of `copies` that holds each of these columns."""
+        if len(self._held) < self.width:
+            is_wanted = np.zeros(self.width, bool)
+            is_wanted[columns] = True
+            if len(new := (is_wanted & (self._places < 0)).nonzero()[0]):
+                known, self._held = len(self._held), np.concatenate([self._held, new])
+                self.source.copy_into(self.copies[known : len(self._held)], new)
+                self._places[new] = np.arange(known, len(self._held))
+        return self._places[columns]
+
+    def times(self, weights: Array) -> Array:
+        self.places(weights.any(0))
+        return weights[:, self._held] @ self.copies[: len(self._held)]
+
+    def transposed_times(self, residuals: Array) -> Array:
+        return self.source.transposed_times(residuals)
+
+    @property
+    def single(self) -> Columns:
+        return self
+
+    def block(self, rows: Any = ALL, columns: Any = ALL, dtype: Any = np.float64) -> Array:
+        return self.copies[self.places(columns), rows].T.astype(dtype, copy=False)
 
 
 def standardised(values: Array, shift: Array, unit: Array, intercept: bool) -> Columns:

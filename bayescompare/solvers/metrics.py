@@ -34,7 +34,7 @@ class SharedMetric:
 
     def __init__(self, objective: Objective, scores: Array) -> None:
         self.shape, self.block = objective.shape, objective.mean_hessian(scores)
-        self.inverse = lapack.dpotri(_factor(self.block))[0]
+        self.inverse = lapack.dpotri(upper_factor(self.block))[0]
 
     def solve(self, vector: Array) -> Array:
         return blas.dsymm(1.0, self.inverse, vector.reshape(self.shape).T).T.ravel()
@@ -46,8 +46,8 @@ class SharedMetric:
 class HessianMetric:
     is_hessian = True
 
-    def __init__(self, hessian: Array) -> None:
-        self.hessian, self.factor = hessian, _factor(hessian)
+    def __init__(self, hessian: Array, factor: Array | None = None) -> None:
+        self.hessian, self.factor = hessian, upper_factor(hessian) if factor is None else factor
 
     def solve(self, vector: Array) -> Array:
         return blas.dtrsv(self.factor, blas.dtrsv(self.factor, vector, trans=1), overwrite_x=True)
@@ -56,7 +56,7 @@ class HessianMetric:
         return vector @ self.hessian @ vector
 
 
-def _factor(matrix: Array) -> Array:
+def upper_factor(matrix: Array) -> Array:
     """The upper Cholesky factor, damped as far as rounding makes necessary."""
     factor, failed = lapack.dpotrf(matrix.T, clean=False)
     damping = 1e-13

@@ -34,6 +34,7 @@ class Solution:
     history: list[float] = field(default_factory=list)
     loss: float | None = None  # where the solver has it at no cost
     hessian: Array | None = None  # the last one used, to start a nearby problem from
+    factor: Array | None = None  # its Cholesky factor, if that is at hand
     working: Array | None = None  # the weights that `hessian` covers, if not all
 
 
@@ -124,7 +125,7 @@ class Objective:
             else:
                 length *= 0.4
             weights, scores, refine = point.weights + length * step, point.scores + length * change, False
-        raise ConvergenceError("The solver found no step that lowers the objective; use a stronger prior.")
+        raise no_descent()
 
     def _gradient(self, columns: Columns, residuals: Array, weights: Array) -> Array:
         return self.without_shift(columns.transposed_times(residuals)) + self._ridge * weights
@@ -153,19 +154,18 @@ class Objective:
             diagonal = diagonal * self.loss.weights
             coupling = None if coupling is None else coupling * np.sqrt(self.loss.weights)
         source = self.columns if dtype is np.float64 else self.columns.single
+        outputs, width = self.shape
+        chosen = np.arange(outputs * width) if working is None else working
         if coupling is None:
-            chosen = ALL if working is None else working
-            hessian, ridge = source.weighted_gram(diagonal[0], chosen, dtype), self._ridge[chosen]
+            hessian = source.weighted_grams(diagonal, ALL if len(chosen) == width else chosen, dtype)[0]
+        elif working is None and self.loss.is_symmetric and width >= 15 * outputs:
+            hessian = source.pairwise_gram(coupling, dtype)
         else:
-            working = np.arange(scores.shape[0] * source.width) if working is None else working
-            hessian, ridge = (
-                source.coupled_gram(diagonal, coupling, working, dtype),
-                self._ridge[working % source.width],
-            )
+            hessian = source.coupled_gram(diagonal, coupling, chosen, dtype)
         on_diagonal = hessian.reshape(-1)[:: len(hessian) + 1]
         if dtype is np.float32:
             on_diagonal *= 1 + 3e-7 * len(hessian) ** 0.5  # keeps it positive definite through the rounding
-        on_diagonal += ridge
+        on_diagonal += self._ridge[chosen % width]
         return hessian
 
     def mean_hessian(self, scores: Array) -> Array:
@@ -173,10 +173,10 @@ class Objective:
         weights = self.loss.curvature(scores)[0].mean(0)
         if self.loss.weights is not None:
             weights *= self.loss.weights
-        return self.columns.single.weighted_gram(weights, ALL, np.float32) + np.diag(self._ridge)
+        return self.columns.single.weighted_grams(weights[None], ALL, np.float32)[0] + np.diag(self._ridge)
 
-    def pin_shifts(self, hessian: Array, columns: Array | None = None) -> Array:
-        """Give a symmetric loss's full Hessian curvature along a common shift of a column's weights.
+    def pin_shifts(self, hessian: Array, columns: Array | None = None, working: Array | None = None) -> Array:
+        """Give a symmetric loss's Hessian curvature along a common shift of a column's weights.
 
         The named `columns` get `shift_curvature`. Without any, every column gets as much as it has.
         """
@@ -186,7 +186,9 @@ class Objective:
             if columns is None:
                 columns = np.arange(width)
                 level = hessian.diagonal().reshape(outputs, width).mean(0)[:, None, None] / outputs
-            hessian.reshape(outputs, width, outputs, width)[:, columns, :, columns] += level
+            places = columns[:, None] + width * np.arange(outputs)
+            places = places if working is None else working.searchsorted(places)
+            hessian[places[:, :, None], places[:, None]] += level
         return hessian
 
     @property
@@ -205,6 +207,10 @@ def not_converged(solver: str, iterations: int) -> ConvergenceError:
         f"{solver} had not met its optimality conditions after {iterations} iterations. "
         "Raise max_iter, or use a stronger prior."
     )
+
+
+def no_descent() -> ConvergenceError:
+    return ConvergenceError("The solver found no step that lowers the objective; use a stronger prior.")
 
 
 def _length(weights: Array) -> float:

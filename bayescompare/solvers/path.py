@@ -1,6 +1,8 @@
 """The weights along a falling sequence of strengths."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from math import log
 
 import numpy as np
 
@@ -13,8 +15,13 @@ from bayescompare.support.arrays import Array
 def null_fit(unit: Objective) -> Array:
     """The optimum with every penalised weight at zero."""
     weights, free = np.zeros(unit.shape), np.flatnonzero(unit.is_free)
-    if len(free):
-        weights[:, free] = minimise(unit.restricted(free), 1e-9, 200).weights
+    if not len(free):
+        return weights
+    rest = unit.restricted(free)
+    if len(free) == 1 and (rest.columns.values == 1).all():
+        weights[:, free[0]] = unit.loss.best_constant()
+    else:
+        weights[:, free] = minimise(rest, 1e-9, 200).weights
     return weights
 
 
@@ -28,23 +35,29 @@ def follow_path(
     unit: Objective, strengths: Array, tol: float, max_iter: int, gram: Array | None = None
 ) -> Iterator[Array]:
     """The weights at each multiple of `unit`'s penalties, each fit starting from those before it."""
-    if isinstance(unit.loss, SquaredLoss) and unit.l1.any():
+    if isinstance(unit.loss, SquaredLoss) and unit.has_l1:
         from bayescompare.solvers.lasso import Lasso
 
-        lasso = Lasso(unit, tol, max_iter, gram)
-        yield from (lasso.solve(strength * unit.l1, strength * unit.l2)[None] for strength in strengths)
+        lasso = Lasso(unit, tol, max_iter, gram, is_path=True)
+        yield from (lasso.solve(strength * unit.l1, strength * unit.l2) for strength in strengths)
         return
-    start, previous = Solution(null_fit(unit), 0), None
-    for at, strength in enumerate(strengths):
-        start = minimise(unit.scaled(strength), tol, max_iter, start)
-        weights = start.weights
-        yield weights
-        if (
-            previous is not None
-            and at + 1 < len(strengths)
-            and strengths[at - 1] > strength > strengths[at + 1] > 0
-        ):
-            ahead = np.log(strengths[at + 1] / strength) / np.log(strength / strengths[at - 1])
+    start, values = Solution(null_fit(unit), 0), strengths.tolist()
+    if unit.has_l1:
+        from bayescompare.solvers.sparse import ProximalNewton
+
+        solver = ProximalNewton(unit, tol, max_iter, start, is_path=True)
+    weights = previous = start.weights
+    for at, strength in enumerate(values):
+        guess = weights
+        if at > 1 and values[at - 2] > values[at - 1] > strength > 0:
+            ahead = log(strength / values[at - 1]) / log(values[at - 1] / values[at - 2])
             guess = weights + min(ahead, 1) * (weights - previous)
-            start.weights = np.where((guess * weights > 0) | (unit.l1 == 0), guess, 0)
+            guess *= (guess * weights > 0) | (unit.l1 == 0)
         previous = weights
+        if unit.has_l1:
+            solver.weights = guess.ravel()
+            weights = solver.solve(strength * unit.l1, strength * unit.l2)
+        else:
+            start = minimise(unit.scaled(strength), tol, max_iter, replace(start, weights=guess))
+            weights = start.weights
+        yield weights

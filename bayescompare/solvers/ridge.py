@@ -7,57 +7,79 @@
 from typing import Any
 
 import numpy as np
-from scipy.linalg import eigh, qr, solve_triangular, svd
+from scipy.linalg import lapack, qr, solve_triangular, svd
 from scipy.special import betaln
 
-from bayescompare.solvers.choice import LEAST_FREEDOM, peak
+from bayescompare.solvers.choice import LEAST_FREEDOM, Choice, peak
 from bayescompare.solvers.least_squares import weighted_target
-from bayescompare.solvers.objective import Objective
+from bayescompare.solvers.objective import Objective, Solution
 from bayescompare.solvers.row_space import row_kernel
 from bayescompare.support.arrays import Array, row_blocks
 
 _STEP = 0.2  # between strengths, in logs
 
 
-def choose_ridge_strength(unit: Objective, noise: float | None) -> tuple[float, bool]:
+def choose_ridge_strength(unit: Objective, noise: float | None) -> tuple[Choice, bool]:
     """The strength of highest marginal likelihood, and whether that rises without end towards 0.
 
     The only unpenalised column may be an intercept, with the other columns and y centred.
     """
-    loss, penalised = unit.loss, unit.l2 > 0
-    if unit.columns.width > unit.columns.rows:
-        root = np.ones(len(loss.y)) if loss.weights is None else np.sqrt(loss.weights)
-        eigenvalues, vectors = eigh(row_kernel(unit) * root * root[:, None] / 2, driver="evd")
-        explained = eigenvalues * (root * loss.y @ vectors) ** 2
+    loss, penalised, by_rows = unit.loss, unit.l2 > 0, unit.columns.width > unit.columns.rows
+    if by_rows:
+        root = np.sqrt(loss.row_weights)
+        matrix, vector = row_kernel(unit) * (root / 2) * root[:, None], root * loss.y
     else:
         reach = 1 / np.sqrt(2 * unit.l2[penalised])
-        gram = unit.columns.gram(loss.weights)[: len(reach), : len(reach)] * reach * reach[:, None]
-        eigenvalues, vectors = np.linalg.eigh(gram)
-        correlations = unit.columns.transposed_times(weighted_target(unit))[penalised]
-        explained = (correlations * reach @ vectors) ** 2
-    if not eigenvalues.any():
-        return 1.0, False
-    eigenvalues = np.maximum(eigenvalues, 0)
-    logs = _log_strengths(eigenvalues)
-    freedom = loss.size - np.count_nonzero(~penalised) - 1
-    evidence = _evidence(
-        eigenvalues, explained, loss.y @ weighted_target(unit), freedom, noise, np.exp(logs)
-    )[0]
-    return float(np.exp(peak(logs, evidence))), bool(evidence.argmax() == len(logs) - 1)
+        matrix = unit.columns.gram(loss.weights)[: len(reach), : len(reach)] * reach * reach[:, None]
+        vector = unit.columns.transposed_times(weighted_target(unit))[penalised] * reach
+    if not matrix.diagonal().any():
+        return Choice(1.0), False
+    diagonal, beside = _tridiagonal(matrix, vector)
+    logs = _log_strengths(diagonal)
+    strengths = np.exp(logs)
+    pivots = _pivots(diagonal, beside, strengths)
+    form, total = vector @ vector / pivots[:, -1], loss.y @ weighted_target(unit)
+    misfit, freedom = strengths * form if by_rows else total - form, loss.size - np.sum(~penalised) - 1
+    evidence = _evidence(pivots, misfit, total, freedom, noise, strengths)[0]
+    strength, start = float(np.exp(peak(logs, evidence))), None
+    if by_rows:
+        by_row = lapack.dposv(matrix.T + strength * np.eye(len(matrix)), vector, overwrite_a=True)[1] * root
+        weights = unit.columns.transposed_times(by_row[None]) / np.where(penalised, 2 * unit.l2, np.inf)
+        start = Solution(weights, 0)
+    return Choice(strength, start=start), bool(evidence.argmax() == len(logs) - 1)
 
 
-def _log_strengths(eigenvalues: Array) -> Array:
-    return np.arange(np.log(eigenvalues.sum() / LEAST_FREEDOM), np.log(1e-11 * eigenvalues.max()), -_STEP)
+def _tridiagonal(matrix: Array, vector: Array) -> tuple[Array, Array]:
+    """The diagonal of `matrix` and the entries beside it, on axes that make those all, with `vector` last.
+
+    That is a quarter of the work of its eigenvectors, and serves as well.
+    """
+    bordered = np.zeros((len(vector) + 1,) * 2, order="F")
+    bordered[1:, 0], bordered[1:, 1:] = vector, matrix.T
+    _, diagonal, beside, *_ = lapack.dsytrd(bordered, lower=True, lwork=32 * len(bordered), overwrite_a=True)
+    return diagonal[:0:-1], beside[:0:-1]
+
+
+def _pivots(diagonal: Array, beside: Array, strengths: Array) -> Array:
+    """Of the matrix plus each strength: their product is its determinant, and the last inverts its corner."""
+    apart = np.tile(np.append(beside, 0), len(strengths))[:-1]  # all in one long matrix
+    return lapack.dpttrf((diagonal + strengths[:, None]).ravel(), apart)[0].reshape(len(strengths), -1)
+
+
+def _log_strengths(diagonal: Array) -> Array:
+    return np.arange(np.log(diagonal.sum() / LEAST_FREEDOM), np.log(1e-11 * diagonal.max()), -_STEP)
 
 
 def _evidence(
-    eigenvalues: Array, explained: Array, total: Any, freedom: float, noise: float | None, strengths: Array
+    pivots: Array, misfit: Array, total: Any, freedom: float, noise: float | None, strengths: Array
 ) -> tuple[Array, Array]:
-    """The log marginal likelihood at each strength, up to a constant, and RSS plus twice the penalty."""
-    inflated = eigenvalues + strengths[:, None]
-    misfit = np.maximum(total - (1 / inflated) @ explained, 1e-15 * total + 1e-300)
+    """The log marginal likelihood at each strength, up to a constant, and `misfit` clear of rounding.
+
+    The misfit is RSS plus twice the penalty.
+    """
+    misfit = np.maximum(misfit, 1e-15 * total + 1e-300)
     fit = max(freedom, 0) * np.log(misfit) if noise is None else misfit / noise**2
-    return -0.5 * (np.log(inflated / strengths[:, None]).sum(1) + fit), misfit
+    return -0.5 * (np.log(pivots / strengths[:, None]).sum(1) + fit), misfit
 
 
 class RidgePosterior:
@@ -65,7 +87,7 @@ class RidgePosterior:
 
     def __init__(self, objective: Objective, noise: float | None) -> None:
         loss, self.free, self.noise = objective.loss, objective.l2 == 0, noise
-        self.y, self.row_weights = loss.y, np.ones(len(loss.y)) if loss.weights is None else loss.weights
+        self.y, self.row_weights = loss.y, loss.row_weights
         root = np.sqrt(self.row_weights)
         self.reach = 1 / np.sqrt(2 * objective.l2[~self.free])
         matrix = objective.columns.block()
@@ -111,8 +133,9 @@ class RidgePosterior:
             logs = _log_strengths(eigenvalues)
             nearest = logs[np.abs(logs).argmin()]
             strengths = np.exp(logs - nearest)
-            explained, total = eigenvalues * self.projections**2, self.target @ self.target
-            evidence, misfit = _evidence(eigenvalues, explained, total, self.freedom, self.noise, strengths)
+            pivots, total = eigenvalues + strengths[:, None], self.target @ self.target
+            misfit = total - (1 / pivots) @ (eigenvalues * self.projections**2)
+            evidence, misfit = _evidence(pivots, misfit, total, self.freedom, self.noise, strengths)
         kept = eigenvalues[:, None] / (eigenvalues[:, None] + strengths)
         log_density, mean = np.empty((2, len(self.y)))
         for rows in row_blocks(len(self.y), len(strengths)):

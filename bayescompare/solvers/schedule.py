@@ -8,17 +8,27 @@ import numpy as np
 from bayescompare.solvers.objective import Objective
 
 LARGEST_HESSIAN = 6000
+_ROUGH_HESSIANS = 12  # a solver that needs more may be held up by their rounding
+
+
+def hessian_time(rows: int, size: int, width: int, outputs: int) -> float:
+    """Rough nanoseconds to build a Hessian of this size from a table of this width."""
+    return rows * (0.3 * width + 15 * outputs + size * (0.012 * size + 0.8))
+
+
+def precision(rows: int, size: int, hessians: int) -> Any:
+    """For the next Hessian, after so many: single, unless it is tiny or that is failing."""
+    return np.float32 if rows * size * size > 3e6 and hessians < _ROUGH_HESSIANS else np.float64
 
 
 class HessianSchedule:
     def __init__(self, objective: Objective, tol: float) -> None:
         outputs, width = objective.shape
-        self.rows, self.tol = objective.columns.rows, tol
+        self.rows, self.width, self.outputs, self.tol = objective.columns.rows, width, outputs, tol
         # Rough nanoseconds; only their ratio matters.
         self.iteration_time = 90_000 + self.rows * (0.4 * width * outputs**0.7 + 20 * outputs)
-        self.reading_time = self.rows * (0.3 * width + 15 * outputs)
         self.steps: list[float] = []  # since the last Hessian
-        self.rough_hessians = 12  # how many more may be in single precision
+        self.hessians = 0
         self.rate = 1.0  # by which the steps shrink, erring on the slow side
         self.last_step, self.last_ratio = 0.0, 1.0
 
@@ -38,9 +48,8 @@ class HessianSchedule:
         """The time to build and factor a Hessian of this size, in iterations."""
         if size > LARGEST_HESSIAN:
             return np.inf
-        return (
-            self.reading_time + self.rows * size * (0.012 * size + 0.8) + 0.012 * size**3
-        ) / self.iteration_time
+        building = hessian_time(self.rows, size, self.width, self.outputs)
+        return (building + 0.012 * size**3) / self.iteration_time
 
     def kernel_cost(self, width: int) -> float:
         """The time to solve in the span of the rows, in iterations."""
@@ -58,13 +67,10 @@ class HessianSchedule:
         return log(steps[-1] / self.tol) > shrinkage * (1.2 * cost + 4)
 
     def refresh(self, size: int) -> Any:
-        """Start watching anew. Returns the precision to use: single, unless that is tiny or failing."""
-        self.steps = []
-        self.rough_hessians -= 1
-        return np.float32 if self.rows * size * size > 3e6 and self.rough_hessians >= 0 else np.float64
+        """Start watching anew. Returns the precision for the new Hessian."""
+        self.steps, self.hessians = [], self.hessians + 1
+        return precision(self.rows, size, self.hessians - 1)
 
-    def distrust(self) -> bool:
-        """Use double precision from now on. False if the Hessian is already fresh and in that."""
-        can_improve = self.rough_hessians >= 0 or bool(self.steps)
-        self.rough_hessians = -1
-        return can_improve
+    def distrust(self) -> None:
+        """Use double precision from now on."""
+        self.hessians = _ROUGH_HESSIANS

@@ -30,7 +30,9 @@ def minimise_smooth(
     schedule = HessianSchedule(objective, tol)
     point = objective.at(objective.without_shift(start.weights), rough=start.hessian is not None)
     (outputs, width), size = objective.shape, point.weights.size
-    metric: Any = DiagonalMetric(objective) if start.hessian is None else HessianMetric(start.hessian)
+    metric: Any = (
+        DiagonalMetric(objective) if start.hessian is None else HessianMetric(start.hessian, start.factor)
+    )
     pairs: Pairs = []
     flatness = 1.0  # how far the metric has been seen to overstate the curvature
     cost = schedule.cost(size)
@@ -54,7 +56,8 @@ def minimise_smooth(
             has_arrived or (distance < 1e-4 and np.abs(gradient).max() <= objective.rounding(point))
         ):
             weights = point.weights + step * has_arrived
-            return Solution(weights, iteration, hessian=metric.hessian if metric.is_hessian else None)
+            known = {"hessian": metric.hessian, "factor": metric.factor} if metric.is_hessian else {}
+            return Solution(weights, iteration, **known)
 
         refine = distance > 0.1 or (size > 200 and not metric.is_hessian)
         previous, point = point, objective.descend(point, step, schedule.is_rough(distance), refine)

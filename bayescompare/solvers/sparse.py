@@ -1,77 +1,95 @@
-"""Proximal Newton on a working set, for any loss with an L1 penalty."""
+"""Proximal Newton, for a classifier with an L1 penalty. Hessians come from BLAS, and steps are compiled."""
 
 import numpy as np
 
+from bayescompare.solvers.compiled.proximal import (
+    INDEFINITE,
+    SOLVED,
+    STUCK,
+    Room,
+    Table,
+    take_steps,
+)
+from bayescompare.solvers.compiled.quadratic import room_for
+from bayescompare.solvers.compiled.residuals import SPARE_ROWS
 from bayescompare.solvers.gradient import minimise_by_gradient
-from bayescompare.solvers.objective import Objective, Solution, not_converged, step_size
-from bayescompare.solvers.quadratic import minimise_quadratic
-from bayescompare.solvers.schedule import LARGEST_HESSIAN, HessianSchedule
+from bayescompare.solvers.objective import Objective, Solution, no_descent, not_converged
+from bayescompare.solvers.schedule import LARGEST_HESSIAN, hessian_time, precision
+from bayescompare.solvers.working_set import WorkingSetSolver
 from bayescompare.support.arrays import Array
 
 
-def minimise_sparse(objective: Objective, start: Solution, tol: float, max_iter: int) -> Solution:
-    """Stop when no zero weight wants to move and the next step ends within `tol` of the optimum."""
-    point, working = objective.at(start.weights, rough=start.hessian is not None), start.working
-    hessian = None if start.hessian is None else start.hessian.copy()
-    l1, schedule = np.concatenate([objective.l1] * objective.loss.outputs), HessianSchedule(objective, tol)
-    is_small = schedule.cost(len(l1)) < 0.9
-    is_stale = hessian is None or working is None
-    for iteration in range(1, max_iter + 1):
-        weights, gradient = point.weights.ravel(), point.gradient.ravel()
-        violation, rounding = objective.violation(point).ravel(), objective.rounding(point)
-        worst, outside = violation.max(), 0.0
-        if worst <= rounding and point.drift:
-            point = objective.at(point.weights)
-            continue
-        if worst <= rounding:
-            return Solution(point.weights, iteration, hessian=hessian, working=working)
-        if working is not None and len(working) < len(l1):
-            violation[working] = 0
-            outside = violation.max()
-        if hessian is None or working is None or is_stale or outside > 0.3 * worst:
-            working, outside = working_set(weights, gradient, l1, is_small)
-            if len(working) > LARGEST_HESSIAN:
-                return minimise_by_gradient(objective, point.weights, tol, 100 * max_iter)
-            covered = None if len(working) == len(l1) else working
-            hessian = objective.hessian(point.scores, covered, schedule.refresh(len(working)))
+class _TooManyWeights(Exception):
+    pass
 
-        target, rough = weights[working], np.zeros(len(working)) + 1e-4 * worst
-        # As a ridge, `rough` bounds the step where the loss has gone flat.
-        is_solved = minimise_quadratic(
-            hessian, rough, l1[working], -gradient[working], target, rough + rounding / 2, 20
+
+class ProximalNewton(WorkingSetSolver):
+    def __init__(
+        self, objective: Objective, tol: float, max_iter: int, start: Solution, is_path: bool = False
+    ) -> None:
+        super().__init__(objective, tol, max_iter, is_path)
+        self.weights, self.hessian, self.steps = start.weights.ravel(), None, 0
+        self._targets, self._counts = self.loss.targets, np.ascontiguousarray(self.loss.row_weights)
+        size = len(self.weights)
+        if start.working is not None:
+            self._work_on(start.working)
+            self.hessian = start.hessian
+        # Over a path most weights get their turn, and in a small table choosing costs more than it saves.
+        elif size <= 200 and (is_path or self.columns.rows * size * (size + 60) < 4e7):
+            self._work_on(np.arange(size))
+
+    def solve(self, l1: Array, l2: Array) -> Array:
+        self._objective, self.steps = Objective(self.columns.stored, self.loss, l1, l2), 0
+        try:
+            return super().solve(l1, l2)
+        except _TooManyWeights:
+            objective, start = Objective(self.columns, self.loss, l1, l2), self.weights.reshape(self.shape)
+            self.weights = minimise_by_gradient(
+                objective, start, self.tol, 100 * self.max_iter
+            ).weights.ravel()
+            return self.weights.reshape(self.shape)
+
+    def _work_on(self, wanted: Array) -> None:
+        if (size := len(wanted)) > LARGEST_HESSIAN:
+            raise _TooManyWeights
+        loss, stored, rows = self.loss, self.columns.stored, self.columns.rows
+        output_of, column_of = np.divmod(wanted, self.shape[1])
+        self.working, self.hessian = wanted, None
+        self._table = Table(
+            *(loss.kind, loss.reference is not None, loss.outputs, self._targets, self._counts),
+            *(stored.copies, stored.places(column_of), output_of),
         )
-        step = np.zeros(objective.shape)
-        step.ravel()[working] = target - weights[working]
-        distance = step_size(step, point.weights)
-        if not is_solved and not distance < 1e5 and schedule.distrust():
-            is_stale = True  # rounding has left the Hessian indefinite
-            continue
-        if schedule.has_arrived(distance) and outside <= rounding and not point.drift:
-            return Solution(point.weights + step, iteration, hessian=hessian, working=working)
-        # Going beyond the step is safe only from zero, where no weight can change sign.
-        point = objective.descend(point, step, schedule.is_rough(distance), not np.count_nonzero(weights))
-        if not (is_stale := schedule.is_due(schedule.cost(len(working)))):
-            moved, change = point.weights.ravel() - weights, point.gradient.ravel() - gradient
-            _update(hessian, moved[working], change[working])
-    raise not_converged("The proximal Newton method", max_iter)
+        scores = np.empty((loss.outputs + SPARE_ROWS, min(rows, 1024)))
+        self._room = Room(*room_for(size), scores, np.empty(2))
+        step_time = 3000 + rows * (0.3 * size + 4 * loss.outputs) + size**2 * (3 + 0.01 * size)
+        self._cost = (60_000 + hessian_time(rows, size, size, loss.outputs)) / step_time
+
+    def _descend(self, l1: Array, l2: Array, weights: Array, enough: float) -> None:
+        renewals = 0
+        while self.steps < self.max_iter:
+            if self.hessian is None:
+                self.hessian, renewals = self._hessian_at(weights, renewals), renewals + 1
+            settings = float(self.tol), float(enough), self._cost, int(self.max_iter - self.steps)
+            status, steps = take_steps(self._table, self._room, self.hessian, l1, l2, weights, *settings)
+            self.steps += steps
+            if status == SOLVED:
+                return
+            if status in (STUCK, INDEFINITE):
+                if renewals > 100:
+                    raise no_descent()
+                renewals = 100
+            self.hessian = None
+        raise not_converged("The proximal Newton method", self.max_iter)
+
+    def _hessian_at(self, weights: Array, renewals: int) -> Array:
+        objective, everywhere = self._objective, np.zeros(self.shape)
+        everywhere.ravel()[self.working] = weights
+        dtype = precision(self.columns.rows, len(weights), renewals)
+        hessian = objective.hessian(objective.columns.times(everywhere), self.working, dtype)
+        return objective.pin_shifts(hessian, np.flatnonzero(objective.is_free), self.working)
 
 
-def working_set(weights: Array, gradient: Array, l1: Array, everything: bool = False) -> tuple[Array, float]:
-    """The non-zero weights and the zeros nearest to moving, and the worst violation left outside."""
-    if everything:
-        return np.arange(len(l1)), 0.0
-    kept = (weights != 0) | (l1 == 0)
-    excess = np.where(kept, np.inf, np.abs(gradient) - l1)
-    near, nonzero = int(np.count_nonzero(excess > -0.1 * l1)), int(np.count_nonzero(kept))
-    chosen, others = np.split(np.argsort(-excess), [min(near, max(2 * nonzero, 60))])
-    return np.sort(chosen), float(excess[others[:1]].max(initial=0))
-
-
-def _update(hessian: Array, moved: Array, change: Array) -> None:
-    """BFGS: make the Hessian agree with the change of gradient just seen."""
-    predicted = hessian @ moved
-    seen, expected = moved @ change, moved @ predicted
-    # Along a direction with next to no curvature, rounding would make the update indefinite.
-    if 0.01 * expected < seen < 100 * expected and expected > 1e-4 * (moved**2 @ hessian.diagonal()):
-        factors = np.array([change, predicted])
-        hessian += (factors.T / [seen, -expected]) @ factors
+def minimise_sparse(objective: Objective, start: Solution, tol: float, max_iter: int) -> Solution:
+    solver = ProximalNewton(objective, tol, max_iter, start)
+    weights = solver.solve(objective.l1, objective.l2)
+    return Solution(weights, max(solver.steps, 1), working=solver.working)

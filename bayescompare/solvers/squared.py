@@ -1,7 +1,7 @@
 """Picks the method for a squared loss, and finds σ with the weights where an L1 penalty ties them."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import sqrt
 from typing import TYPE_CHECKING
@@ -19,24 +19,16 @@ if TYPE_CHECKING:
     from bayescompare.solvers.lasso import Lasso
 
 
+@dataclass
 class SquaredSolver:
     """Minimises `RSS/2` plus penalties on one table. `by_qr` is the slow, precise closed form."""
 
-    def __init__(
-        self,
-        objective: Objective,
-        method: str,
-        tol: float,
-        max_iter: int,
-        by_qr: Callable[[Objective], Array],
-    ) -> None:
-        self.objective, self.method, self.tol, self.max_iter, self.by_qr = (
-            objective,
-            method,
-            tol,
-            max_iter,
-            by_qr,
-        )
+    objective: Objective
+    method: str
+    tol: float
+    max_iter: int
+    by_qr: Callable[[Objective], Array]
+    start: Solution | None = None
 
     @cached_property
     def _lasso(self) -> "Lasso":
@@ -54,9 +46,9 @@ class SquaredSolver:
                 raise ValueError("An L1 penalty has no closed form; use solver='auto' or 'gradient'.")
             return self._lasso.solution(objective.l1, objective.l2)
         is_penalised = np.count_nonzero(objective.l2)
-        is_costly = columns.width > 600 and "cross_products" not in vars(columns)
+        is_costly = columns.width > 600 and not columns.has_gram(objective.loss.weights)
         if self.method == "auto" and is_penalised and (is_costly or is_wide(objective)):
-            return minimise(objective, self.tol, self.max_iter)
+            return minimise(objective, self.tol, self.max_iter, self.start)
         is_small = columns.rows * columns.width < 20_000  # then every digit is cheap
         solution = None if is_small and not is_penalised else by_normal_equations(objective)
         return solution or Solution(self.by_qr(objective)[None], 1)

@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayescompare.solvers.kernels import exp, inlined, inner, log1p, multiply, single
+from bayescompare.solvers.compiled.primitives import inlined, inner, multiply, single
+from bayescompare.solvers.compiled.residuals import to_residuals
 from bayescompare.support.arrays import Array
-
-SQUARED, LOGISTIC, SOFTMAX = range(3)
 
 
 class Terms(NamedTuple):
@@ -50,7 +49,7 @@ def energies(
 ) -> None:
     """Fill `energy`, unless it is empty, and `gradient`, in which |w| is rounded within 1/sharpness of 0.
 
-    `scores` is room for (points·outputs + 2) × a block's rows.
+    `scores` is room for (points·outputs + SPARE_ROWS) × a block's rows.
     """
     (count, size), (blocks, rows, width) = points.shape, terms.matrix.shape
     outputs, kind, has_reference = size // width, terms.kind, terms.has_reference
@@ -59,7 +58,7 @@ def energies(
         matrix, targets, weights = terms.matrix[block], terms.targets[block], terms.weights[block]
         multiply(points, matrix, scores, count * outputs, width, rows, True, False)
         for point in range(count):
-            _residuals(kind, has_reference, scores, point, outputs, targets, weights, energy)
+            to_residuals(kind, has_reference, scores, point, outputs, targets, weights, energy)
         multiply(scores, matrix, gradient, count * outputs, rows, width, False, True)
     for point in range(len(omitted.matrix)):
         for output in range(outputs):
@@ -67,7 +66,7 @@ def energies(
             for j in range(width):
                 score += points[point, output * width + j] * omitted.matrix[point, j]
             scores[point * outputs + output, 0] = score
-        _residuals(
+        to_residuals(
             kind,
             has_reference,
             scores,
@@ -112,58 +111,3 @@ def _penalties(
             total = total - power * math.log(last) if last > 0 else np.inf
         if len(energy):
             energy[point] = total
-
-
-@inner
-def _residuals(
-    kind: int,
-    has_reference: bool,
-    scores: Array,
-    point: int,
-    outputs: int,
-    targets: Array,
-    counts: Array,
-    energy: Array,
-) -> None:
-    """Turn one point's scores into weighted residuals, and add its loss to any `energy`."""
-    rows, first, total = len(targets), point * outputs, 0.0
-    zero, one, wants_loss = single(0), single(1), len(energy) > 0
-    top, whole = scores[-2], scores[-1]
-    if kind == SQUARED:
-        for i in range(rows):
-            error = scores[point, i] - targets[i]
-            scores[point, i] = counts[i] * error
-            total += counts[i] * error * error * single(0.5)
-    elif kind == LOGISTIC:
-        for i in range(rows):
-            away = one - targets[i] - targets[i]
-            against = top[i] = scores[point, i] * away
-            odds = whole[i] = exp(-abs(against))
-            scores[point, i] = counts[i] * away * (one if against > zero else odds) / (one + odds)
-        for i in range(rows * wants_loss):
-            total += counts[i] * ((top[i] if top[i] > zero else zero) + log1p(whole[i]))
-    else:
-        for i in range(rows):
-            top[i] = zero if has_reference else scores[first, i]
-        for at in range(first, first + outputs):
-            for i in range(rows):
-                top[i] = scores[at, i] if scores[at, i] > top[i] else top[i]
-        for i in range(rows * wants_loss):
-            own = scores[first + int(targets[i]), i] if targets[i] >= 0 else zero
-            total += counts[i] * (top[i] - own)
-        for i in range(rows):
-            whole[i] = exp(-top[i]) if has_reference else zero
-        for at in range(first, first + outputs):
-            for i in range(rows):
-                scores[at, i] = exp(scores[at, i] - top[i])
-                whole[i] += scores[at, i]
-        for i in range(rows * wants_loss):
-            total += counts[i] * math.log(whole[i])
-        for at in range(first, first + outputs):
-            output = single(at - first)
-            for i in range(rows):
-                scores[at, i] = counts[i] * (
-                    scores[at, i] / whole[i] - (one if targets[i] == output else zero)
-                )
-    if wants_loss:
-        energy[point] += total

@@ -9,27 +9,50 @@ from math import sqrt
 import numpy as np
 from numba import njit
 
-from bayescompare.solvers.kernels import OPTIONS, inner
+from bayescompare.solvers.compiled.primitives import OPTIONS, add, cholesky, dot, inner
 from bayescompare.support.arrays import Array
 
 # Makes dependent columns solvable: the step then runs along the dependency until a weight is 0.
 _DAMPING = 1e-12
+_SPARE_VECTORS = 12  # rows of `work` beyond a square; the last five are the factor's, and the rest a caller's
 
 
-def minimise_quadratic(
-    hessian: Array, ridge: Array, l1: Array, slope: Array, weights: Array, tolerance: Array, rounds: int
-) -> bool:
-    """Update `weights` until each optimality condition holds to its `tolerance`; False if it never does.
-
-    The smooth part has curvature `hessian + diag(ridge)`, and `slope` is minus its gradient.
-    """
-    size = len(weights)
-    work, active = np.empty((size + 5, size)), np.empty(size, np.int64)
-    return _minimise(hessian, ridge, l1, slope, weights, tolerance, rounds, work, active)
+def room_for(size: int) -> tuple[Array, Array]:
+    """`work` and `active`, for this many weights."""
+    return np.empty((size + _SPARE_VECTORS, size)), np.empty(size, int)
 
 
 @njit(cache=True, nogil=True, **OPTIONS)
-def _minimise(
+def minimise_squares(
+    gram: Array,
+    correlations: Array,
+    l1: Array,
+    l2: Array,
+    weights: Array,
+    rows: float,
+    tol: float,
+    enough: float,
+    rounds: int,
+    work: Array,
+    active: Array,
+) -> bool:
+    """`minimise_quadratic` for `RSS/2`, to `tol` or until no condition is off by more than `enough`."""
+    size, slope, ridge, tolerance, reach = len(weights), work[-6], work[-7], work[-8], 1.0
+    for j in range(size):
+        ridge[j] = 2 * l2[j]
+        slope[j] = correlations[j] - ridge[j] * weights[j]
+        reach += abs(weights[j])
+    for j in range(size):
+        if weights[j]:
+            add(slope, -weights[j], gram[j], size)
+        # Relative to the penalty too, since a tiny one still decides which weights are zero.
+        tolerance[j] = 100 * tol * (l1[j] if 0 < l1[j] < rows / 1e4 else rows / 1e4)
+        tolerance[j] += enough / 6 + 2e-15 * rows * reach
+    return minimise_quadratic(gram, ridge, l1, slope, weights, tolerance, rounds, work, active)
+
+
+@inner
+def minimise_quadratic(
     hessian: Array,
     ridge: Array,
     l1: Array,
@@ -40,10 +63,14 @@ def _minimise(
     work: Array,
     active: Array,
 ) -> bool:
+    """Update `weights` until each optimality condition holds to its `tolerance`; False if it never does.
+
+    The smooth part has curvature `hessian + diag(ridge)`, and `slope` is minus its gradient.
+    """
     for finished in range(rounds + 1):
         sweeps, previous = 0, np.inf
         while True:
-            worst, size = _worst_violation(l1, slope, weights, tolerance, active)
+            worst, size = worst_violation(l1, slope, weights, tolerance, active)
             if worst <= 1 or finished == rounds:
                 return worst <= 1
             # A factor costs about size/10 sweeps: take it when those would not finish the job.
@@ -57,7 +84,7 @@ def _minimise(
 
 
 @inner
-def _worst_violation(
+def worst_violation(
     l1: Array, slope: Array, weights: Array, tolerance: Array, active: Array
 ) -> tuple[float, int]:
     """Also lists the non-zero weights in `active`, and counts them."""
@@ -78,8 +105,7 @@ def _worst_violation(
 def _move(hessian: Array, ridge: Array, slope: Array, weights: Array, j: int, value: float) -> None:
     change = value - weights[j]
     weights[j] = value
-    for k in range(len(slope)):
-        slope[k] -= change * hessian[j, k]
+    add(slope, -change, hessian[j], len(slope))
     slope[j] -= change * ridge[j]
 
 
@@ -97,14 +123,6 @@ def _sweep(hessian: Array, ridge: Array, l1: Array, slope: Array, weights: Array
 
 
 @inner
-def _dot(first: Array, second: Array, count: int) -> float:
-    total = 0.0
-    for k in range(count):
-        total += first[k] * second[k]
-    return total
-
-
-@inner
 def _solve_active(
     hessian: Array,
     ridge: Array,
@@ -117,31 +135,32 @@ def _solve_active(
 ) -> None:
     """Newton steps on the non-zero weights. One that would change sign stops at 0 and leaves."""
     lower, values, pull, step = work, work[-1], work[-2], work[-3]
-    for a in range(size):
-        j = active[a]
-        for b in range(a):
-            lower[a, b] = (hessian[j, active[b]] - _dot(lower[a], lower[b], b)) / lower[b, b]
-        curvature = hessian[j, j] + ridge[j]
-        left = curvature - _dot(lower[a], lower[a], a)
-        lower[a, a] = sqrt((left if left > 0 else 0.0) + _DAMPING * curvature)
-        values[a] = weights[j]
-        pull[a] = slope[j] - (l1[j] if weights[j] > 0 else -l1[j])
+    damping = _DAMPING
+    while damping < 1e12:
+        for a in range(size):
+            j = active[a]
+            for b in range(a):
+                lower[a, b] = hessian[j, active[b]]
+            lower[a, a] = (hessian[j, j] + ridge[j]) * (1 + damping)
+            values[a], pull[a] = weights[j], slope[j] - (l1[j] if weights[j] > 0 else -l1[j])
+        if cholesky(lower, size):
+            break
+        damping *= 100
 
     while size > 0:
         for a in range(size):
-            step[a] = (pull[a] - _dot(lower[a], step, a)) / lower[a, a]
+            step[a] = (pull[a] - dot(lower[a], step, a)) / lower[a, a]
         for a in range(size - 1, -1, -1):
             step[a] = along = step[a] / lower[a, a]
-            for b in range(a):
-                step[b] -= along * lower[a, b]
-        length, leaving = 1.0, -1
+            add(step, -along, lower[a], a)
+        length, leaving = 1.0, size
         for a in range(size):
             if l1[active[a]] > 0 and values[a] * (values[a] + length * step[a]) < 0:
                 length, leaving = -values[a] / step[a], a
         for a in range(size):
             values[a] += length * step[a]
             pull[a] *= 1 - length
-        if leaving < 0:
+        if leaving == size:
             break
         _move(hessian, ridge, slope, weights, active[leaving], 0.0)
         size -= 1

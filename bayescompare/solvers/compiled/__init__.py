@@ -1,0 +1,1 @@
+"""Loops compiled by Numba, which is slow to import: only L1 fits and HMC load them."""
