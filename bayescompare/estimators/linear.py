@@ -61,6 +61,10 @@ class LinearProblem(RegressionProblem):
         l1, l2 = objective.l1 * (variance / self.y_scale), objective.l2 * variance
         return Objective(objective.columns, objective.loss, l1, l2)
 
+    @property
+    def fixed_objective(self) -> Objective | None:
+        return None if self.noise is None and self.penalised.has_l1 else self._at_noise(self.penalised, 1.0)
+
     def _solver(self, objective: Objective) -> SquaredSolver:
         method, tol = self.estimator.solver, self.estimator.tol
         return SquaredSolver(objective, method, tol, self._iterations, self._by_qr, self._start)
@@ -77,7 +81,7 @@ class LinearProblem(RegressionProblem):
         solver = self._solver(objective)
         if self.noise is None and objective.has_l1:
             return solver.with_unknown_noise()
-        return solver.solve(self._at_noise(objective, 1.0))
+        return solver.resolved(self._at_noise(objective, 1.0))
 
     def _choose(self, unit: Objective) -> Choice:
         sigma = self.estimator.sigma

@@ -159,6 +159,11 @@ class RegressionProblem(Problem):
     def penalised(self) -> Objective:
         return self._penalised(self.strengths)
 
+    @property
+    def fixed_objective(self) -> Objective | None:
+        """What the solver minimises; None where that depends on the answer."""
+        return self.penalised
+
     @cached_property
     def _dependence(self) -> tuple[Array, Array]:
         if self.strengths.penalised == self.terms:

@@ -8,7 +8,7 @@ import numpy as np
 from bayescompare.solvers.objective import Objective
 
 LARGEST_HESSIAN = 6000
-_ROUGH_HESSIANS = 12  # a solver that needs more may be held up by their rounding
+ROUGH_HESSIANS = 12  # a solver that needs more may be held up by their rounding
 
 
 def hessian_time(rows: int, size: int, width: int, outputs: int) -> float:
@@ -18,7 +18,7 @@ def hessian_time(rows: int, size: int, width: int, outputs: int) -> float:
 
 def precision(rows: int, size: int, hessians: int) -> Any:
     """For the next Hessian, after so many: single, unless it is tiny or that is failing."""
-    return np.float32 if rows * size * size > 3e6 and hessians < _ROUGH_HESSIANS else np.float64
+    return np.float32 if rows * size * size > 3e6 and hessians < ROUGH_HESSIANS else np.float64
 
 
 class HessianSchedule:
@@ -73,4 +73,4 @@ class HessianSchedule:
 
     def distrust(self) -> None:
         """Use double precision from now on."""
-        self.hessians = _ROUGH_HESSIANS
+        self.hessians = ROUGH_HESSIANS

@@ -1,4 +1,6 @@
-"""Proximal Newton, for a classifier with an L1 penalty. Hessians come from BLAS, and steps are compiled."""
+"""Proximal Newton, for any loss with an L1 penalty. Hessians come from BLAS, and steps are compiled."""
+
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +16,7 @@ from bayescompare.solvers.compiled.quadratic import room_for
 from bayescompare.solvers.compiled.residuals import SPARE_ROWS
 from bayescompare.solvers.gradient import minimise_by_gradient
 from bayescompare.solvers.objective import Objective, Solution, no_descent, not_converged
-from bayescompare.solvers.schedule import LARGEST_HESSIAN, hessian_time, precision
+from bayescompare.solvers.schedule import LARGEST_HESSIAN, ROUGH_HESSIANS, hessian_time, precision
 from bayescompare.solvers.working_set import WorkingSetSolver
 from bayescompare.support.arrays import Array
 
@@ -29,7 +31,7 @@ class ProximalNewton(WorkingSetSolver):
     ) -> None:
         super().__init__(objective, tol, max_iter, is_path)
         self.weights, self.hessian, self.steps = start.weights.ravel(), None, 0
-        self._targets, self._counts = self.loss.targets, np.ascontiguousarray(self.loss.row_weights)
+        self._targets, self._counts = self.loss.targets, self.loss.row_weights.copy()
         size = len(self.weights)
         if start.working is not None:
             self._work_on(start.working)
@@ -49,6 +51,11 @@ class ProximalNewton(WorkingSetSolver):
             ).weights.ravel()
             return self.weights.reshape(self.shape)
 
+    def restart(self, weights: Array, counts: Array, hessian: Array) -> None:
+        """Go on from these weights and this Hessian, with other row weights."""
+        self.weights, self.hessian, self.loss = weights.ravel(), hessian, self.loss.weighted(counts)
+        self._counts[:] = counts
+
     def _work_on(self, wanted: Array) -> None:
         if (size := len(wanted)) > LARGEST_HESSIAN:
             raise _TooManyWeights
@@ -67,29 +74,47 @@ class ProximalNewton(WorkingSetSolver):
     def _descend(self, l1: Array, l2: Array, weights: Array, enough: float) -> None:
         renewals = 0
         while self.steps < self.max_iter:
+            is_fresh = self.hessian is None
             if self.hessian is None:
-                self.hessian, renewals = self._hessian_at(weights, renewals), renewals + 1
+                everywhere, dtype = np.zeros(self.shape), precision(self.columns.rows, len(weights), renewals)
+                everywhere.ravel()[self.working] = weights
+                self.hessian = _hessian(self._objective, everywhere, self.working, dtype)
+                renewals += 1
             settings = float(self.tol), float(enough), self._cost, int(self.max_iter - self.steps)
             status, steps = take_steps(self._table, self._room, self.hessian, l1, l2, weights, *settings)
             self.steps += steps
             if status == SOLVED:
                 return
             if status in (STUCK, INDEFINITE):
-                if renewals > 100:
+                if renewals > ROUGH_HESSIANS and is_fresh and steps <= 1:
                     raise no_descent()
-                renewals = 100
+                renewals = max(renewals, ROUGH_HESSIANS)  # from now on in double precision
             self.hessian = None
         raise not_converged("The proximal Newton method", self.max_iter)
 
-    def _hessian_at(self, weights: Array, renewals: int) -> Array:
-        objective, everywhere = self._objective, np.zeros(self.shape)
-        everywhere.ravel()[self.working] = weights
-        dtype = precision(self.columns.rows, len(weights), renewals)
-        hessian = objective.hessian(objective.columns.times(everywhere), self.working, dtype)
-        return objective.pin_shifts(hessian, np.flatnonzero(objective.is_free), self.working)
+
+def _hessian(objective: Objective, weights: Array, working: Array, dtype: Any) -> Array:
+    hessian = objective.hessian(objective.columns.times(weights), working, dtype)
+    return objective.pin_shifts(hessian, np.flatnonzero(objective.is_free), working)
 
 
 def minimise_sparse(objective: Objective, start: Solution, tol: float, max_iter: int) -> Solution:
     solver = ProximalNewton(objective, tol, max_iter, start)
     weights = solver.solve(objective.l1, objective.l2)
     return Solution(weights, max(solver.steps, 1), working=solver.working)
+
+
+class Reweighting:
+    """Solves one table at many sets of row weights, each from the optimum that the whole table has."""
+
+    def __init__(self, objective: Objective, optimum: Array) -> None:
+        self.objective, self.start = objective, Solution(optimum, 0, working=np.arange(optimum.size))
+        self.hessian = _hessian(objective, optimum, np.arange(optimum.size), np.float64) / objective.loss.size
+
+    def optima(self, counts: Array, l1: Array, l2: Array) -> Array:
+        """One for each row of `counts`, `l1` and `l2`."""
+        solver, found = ProximalNewton(self.objective, 1e-7, 1000, self.start), []
+        for rows, *penalties in zip(counts, l1, l2, strict=True):
+            solver.restart(self.start.weights, rows, self.hessian * rows.sum())
+            found.append(solver.solve(*penalties))
+        return np.array(found)

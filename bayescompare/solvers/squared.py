@@ -14,6 +14,7 @@ from bayescompare.solvers.newton import minimise
 from bayescompare.solvers.objective import Objective, Solution, not_converged
 from bayescompare.solvers.row_space import is_wide
 from bayescompare.support.arrays import Array
+from bayescompare.support.errors import ConvergenceError
 
 if TYPE_CHECKING:
     from bayescompare.solvers.lasso import Lasso
@@ -53,6 +54,18 @@ class SquaredSolver:
         solution = None if is_small and not is_penalised else by_normal_equations(objective)
         return solution or Solution(self.by_qr(objective)[None], 1)
 
+    def resolved(self, objective: Objective, solution: Solution | None = None) -> Solution:
+        """`solve`, unless rounding error, and not the L1 penalty, would pick among exact fits."""
+        solution = solution or self.solve(objective)
+        if objective.has_l1 and objective.columns.width > objective.columns.rows:
+            is_lost = objective.l1 + 2 * objective.l2 < 1e-9 * objective.loss.size
+            if np.count_nonzero(solution.weights[0, is_lost]) > objective.columns.rows:
+                raise ConvergenceError(
+                    "There are more columns than rows, and the penalty is too weak to tell from rounding "
+                    "error at their scale. Use standardize=True, or a stronger prior."
+                )
+        return solution
+
     def noise_mode(self, objective: Objective, solution: Solution) -> float:
         """The σ for which this optimum of `objective` is the mode under a prior on `w/σ`."""
         weights = solution.weights.astype(float)
@@ -81,7 +94,7 @@ class SquaredSolver:
                 or upper - lower <= 1e-12 * upper
                 or implied < 1e-14
             ):
-                return solution
+                return self.resolved(penalised, solution)
             lower, upper = (sigma, upper) if implied > sigma else (lower, sigma)
             slope = 0.0 if last is None else (implied**2 - last[1] ** 2) / (sigma - last[0])
             last = sigma, implied

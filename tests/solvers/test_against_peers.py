@@ -132,3 +132,39 @@ def test_a_vanishing_penalty_on_separable_classes_still_converges(prior, classes
     np.testing.assert_allclose(
         pull[active], (2 * prior.l2 * model.coef_ + prior.l1 * np.sign(model.coef_))[active], rtol=1e-4
     )
+
+
+def test_a_penalty_lost_in_rounding_is_refused_where_it_alone_picks_the_fit():
+    X, y = numeric_table(8, 40, correlation=0)
+    X *= np.geomspace(1e-6, 1e6, 40)
+    with pytest.raises(bc.ConvergenceError, match="standardize=True"):
+        bc.LinearRegression(bc.Elastic(1e-4, 1e-5), standardize=False).fit(X, y)
+    assert bc.verify(bc.LinearRegression(bc.Elastic(1e-4, 1e-2)), X, y).passed
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_sparse_classifiers_meet_their_optimality_conditions(seed):
+    """Random shapes, memory orders, row weights and references, checked in the user's own numbers."""
+    rng = np.random.default_rng(seed)
+    classes, (rows, columns) = rng.integers(2, 6), [(3000, 70), (90, 1500)][seed % 2]
+    X, y = numeric_table(rows, columns, classes, seed, correlation=rng.uniform(0, 0.9))
+    X, weights = np.asarray(X, order="CF"[seed // 2 % 2]), rng.uniform(0.2, 3, rows)
+    reference = 1 if classes > 2 and seed > 3 else None
+    l1 = 0.3 * np.sqrt(rows)
+    model = bc.LogisticRegression(bc.Laplace(l1), False, reference).fit(X, y, weights)
+    pull = ((np.eye(classes)[y] - model.predict_proba(X)).T * weights)[-len(model.coef_) :] @ X / l1
+    if reference:
+        pull[reference] = 0
+    active = model.coef_ != 0
+    assert 0 < active.sum() < active.size
+    np.testing.assert_allclose(pull[active], np.sign(model.coef_[active]), atol=1e-6)
+    assert np.abs(pull[~active]).max() <= 1 + 1e-6
+
+
+def test_softmax_hessian_by_pairs_is_the_gradients_slope():
+    problem = bc.LogisticRegression(bc.Gaussian(1)).problem(*numeric_table(200, 50, 3), np.arange(1, 201))
+    objective, rng = problem.penalised, np.random.default_rng(0)
+    weights, direction = 0.2 * rng.normal(size=(2, *objective.shape))
+    ahead, behind = (objective.at(weights + step * direction).gradient for step in (1e-6, -1e-6))
+    hessian = objective.hessian(objective.columns.times(weights))
+    np.testing.assert_allclose(hessian @ direction.ravel(), (ahead - behind).ravel() / 2e-6, atol=1e-4)

@@ -7,9 +7,9 @@ from sklearn.linear_model import Ridge
 from sklearn.svm import LinearSVC
 
 import bayescompare as bc
-from bayescompare.studies.batched import BatchedFits
 from bayescompare.studies.decompositions import DECOMPOSITIONS
 from bayescompare.studies.refitting import fit
+from bayescompare.studies.reweighting import ReweightedFits
 from bayescompare.studies.rows import Rows
 
 WEIGHTS = np.array([1.0, -2.0, 0.5, 0.0])
@@ -101,24 +101,26 @@ def test_real_rows_do_not_separate_bias_from_noise():
         (bc.LinearRegression(bc.Gaussian(3.0)), load_diabetes),
         (bc.LinearRegression(bc.Gaussian(sd=200), standardize=False, sigma=50), load_diabetes),
         (bc.LogisticRegression(bc.Gaussian(0.5)), load_breast_cancer),
+        (bc.LogisticRegression(bc.Laplace(0.5)), load_breast_cancer),
+        (bc.LinearRegression(bc.Elastic(0.1, 0.01), sigma=50), load_diabetes),
         (bc.LogisticRegression(bc.Gaussian(0.1), standardize=False), load_iris),
         (bc.LogisticRegression(bc.Gaussian([0.5, 1, 2, 4]), reference=1), load_iris),
     ],
 )
-def test_batched_fits_equal_single_fits(model, load):
+def test_reweighted_fits_equal_single_fits(model, load):
     rng, rows = np.random.default_rng(0), Rows.of(*load(return_X_y=True))
     drawn = rng.integers(len(rows), size=(6, 100))
     counts = np.array([np.bincount(sample, minlength=len(rows)) for sample in drawn], dtype=float)
     singly = [fit(model, rows.take(sample), rng)(rows) for sample in drawn]
-    np.testing.assert_allclose(BatchedFits.of(model, rows, rows).predict(counts), singly, 1e-6, 1e-6)
+    np.testing.assert_allclose(ReweightedFits.of(model, rows, rows).predict(counts), singly, 1e-6, 1e-6)
 
 
-def test_batching_steps_aside_where_it_would_differ():
+def test_reweighting_steps_aside_where_it_would_differ():
     X, y = load_iris(return_X_y=True)
     rows, model = Rows.of(X, y), bc.LogisticRegression(bc.Gaussian(1.0))
-    assert BatchedFits.of(bc.LogisticRegression(), rows, rows) is None
-    assert BatchedFits.of(model, gaps := Rows.of(np.where(X > 7, np.nan, X), y), gaps) is None
-    assert BatchedFits.of(model, rows, rows).predict((y > 0)[None] * 1.0) is None
+    assert ReweightedFits.of(bc.LogisticRegression(), rows, rows) is None
+    assert ReweightedFits.of(model, gaps := Rows.of(np.where(X > 7, np.nan, X), y), gaps) is None
+    assert ReweightedFits.of(model, rows, rows).predict((y > 0)[None] * 1.0) is None
 
 
 def test_a_sweep_trades_bias_for_variance():

@@ -1,0 +1,69 @@
+"""Bootstrap fits of a regression without encoding each sample: a sample is a count for each row."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from bayescompare.estimators.regression import RegressionProblem
+from bayescompare.priors import Prior
+from bayescompare.solvers.losses import ClassLoss, log_softmax
+from bayescompare.solvers.objective import Objective
+from bayescompare.studies.refitting import is_ours
+from bayescompare.studies.rows import Rows
+from bayescompare.support.arrays import Array
+
+_MOST_WEIGHTS = 200  # past this a fit's arithmetic outweighs its overhead
+
+
+class ReweightedFits:
+    def __init__(self, problem: RegressionProblem, objective: Objective, test: Rows) -> None:
+        from bayescompare.solvers.sparse import Reweighting  # Numba is slow to import
+
+        self.objective = objective
+        self.solver = Reweighting(objective, problem.solution.weights.astype(float))
+        self.matrix, self.standardize = objective.columns.block(), problem.estimator.standardize
+        self.y_center, self.y_scale = problem.scales.y_center, problem.scales.y_scale
+        self.test = self.matrix if test.positions is None else self.matrix[test.positions]
+
+    @classmethod
+    def of(cls, model: Any, rows: Rows, test: Rows) -> ReweightedFits | None:
+        """None unless a count for each row is all that tells one sample's problem from another's."""
+        if not is_ours(model) or not isinstance(getattr(model, "prior", None), Prior):
+            return None
+        problem = model.problem_on(rows.dataset(model.categorical))
+        usable = (
+            isinstance(problem, RegressionProblem)
+            and problem.design.encoding.is_plain
+            and problem.has_intercept
+            and problem.loss.weights is None
+            and problem.strengths.penalised == problem.terms
+            and (model.solver, model.max_iter) == ("auto", None)
+            and (problem.terms + 1) * problem.loss.outputs <= _MOST_WEIGHTS
+        )
+        objective = problem.fixed_objective if usable else None
+        return objective and cls(problem, objective, test)
+
+    def predict(self, counts: Array) -> Array | None:
+        """Samples × test rows (× classes), from samples × rows counts; None if they need fitting singly."""
+        objective, sd = self.objective, self._sd(counts)
+        if sd is None:
+            return None
+        weights = self.solver.optima(counts, objective.l1 * sd, objective.l2 * sd**2)
+        scores = (weights.reshape(-1, weights.shape[-1]) @ self.test.T).reshape(*weights.shape[:2], -1)
+        if isinstance(objective.loss, ClassLoss):
+            return log_softmax(objective.loss.logits(scores)).mT
+        return scores[:, 0] * self.y_scale + self.y_center
+
+    def _sd(self, counts: Array) -> Array | None:
+        """What each sample would divide each column by, which is the same as scaling its penalty."""
+        loss = self.objective.loss
+        if isinstance(loss, ClassLoss) and not (counts @ np.eye(loss.classes)[loss.y]).all():
+            return None
+        if not self.standardize:
+            return np.ones((len(counts), self.matrix.shape[1]))
+        shares = counts / counts.sum(axis=1, keepdims=True)
+        variance = shares @ self.matrix**2 - (shares @ self.matrix) ** 2
+        variance[:, ~self.matrix.any(axis=0)] = variance[:, -1] = 1
+        return None if (variance < 1e-4).any() else np.sqrt(variance)
