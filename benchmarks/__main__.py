@@ -38,11 +38,15 @@ def run(suite: str) -> None:
         print("|", " | ".join([*cells, row.note]), "|", flush=True)
     print()
     for group, rows in groups.items():
-        worst = min(rows, key=lambda row: row.ratio)
-        mean = geometric_mean(row.ratio for row in rows)
-        print(
-            f"- {group}: geometric mean {mean:.2f} over {len(rows)}; worst {worst.ratio:.2f} ({worst.case})"
-        )
+        summarise(group, rows)
+        kinds = dict.fromkeys(row.kind for row in rows)
+        for kind in kinds if 1 < len(kinds) <= len(rows) / 3 else ():
+            summarise(f"{group}, {kind}", [row for row in rows if row.kind == kind])
+
+
+def summarise(name: str, rows: list[Row]) -> None:
+    worst, mean = min(rows, key=lambda row: row.ratio), geometric_mean(row.ratio for row in rows)
+    print(f"- {name}: geometric mean {mean:.2f} over {len(rows)}; worst {worst.ratio:.2f} ({worst.case})")
 
 
 @click.command(help=__doc__)

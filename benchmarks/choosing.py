@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.stats import sem
 from sklearn import linear_model
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 import bayescompare as bc
 from benchmarks import peers
@@ -14,6 +16,7 @@ from benchmarks.tables import Table, simulated
 
 SHAPES = [(500, 30, 0.0, False), (10_000, 50, 0.9, True), (2_000, 300, 0.5, False), (200, 1_000, 0.5, False)]
 TEST_ROWS = 5_000
+TABLES = 8  # of each shape: on any one, which of two good choices does better is luck
 
 
 def logistic_cv(solver: str, l1_ratio: float) -> linear_model.LogisticRegressionCV:
@@ -27,15 +30,12 @@ def contests(is_tall: bool) -> Iterator[tuple[str, int, object, list]]:
     smooth = [logistic_cv(solver, 0.0) for solver in ["lbfgs", "newton-cholesky"][: 1 + is_tall]]
     yield "logistic L2", 2, bc.LogisticRegression(), smooth
     yield "softmax L2", 3, bc.LogisticRegression(), smooth
-    yield (
-        "logistic L1",
-        2,
-        bc.LogisticRegression("laplace"),
-        [logistic_cv("newton-cd" + "-gram" * is_tall, 1.0)],
-    )
+    sparse = [logistic_cv("newton-cd" + "-gram" * is_tall, 1.0)]
+    yield "logistic L1", 2, bc.LogisticRegression("laplace"), sparse
 
 
 def held_out_loss(model: object, table: Table) -> float:
+    model.fit(table.X[TEST_ROWS:], table.y[TEST_ROWS:])
     X, y = table.X[:TEST_ROWS], table.y[:TEST_ROWS]
     if table.classes:
         return float(-np.log(model.predict_proba(X)[np.arange(len(y)), y]).mean())
@@ -43,14 +43,16 @@ def held_out_loss(model: object, table: Table) -> float:
 
 
 def choosing_row(name: str, shape: tuple, classes: int, ours: object, rivals: list) -> Row:
-    table = simulated(shape[0] + TEST_ROWS, *shape[1:], classes)
-    X, y = table.X[TEST_ROWS:], table.y[TEST_ROWS:]
+    tables = [simulated(shape[0] + TEST_ROWS, *shape[1:], classes, seed) for seed in range(TABLES)]
+    X, y = tables[0].X[TEST_ROWS:], tables[0].y[TEST_ROWS:]
     ours.fit(X, y)  # the first call in a process is timed in `startup`
     our_time = best_time(lambda: ours.fit(X, y))
     pipelines = [make_pipeline(StandardScaler(), rival) for rival in rivals]
     times = [peer_time(lambda pipeline=pipeline: pipeline.fit(X, y)) for pipeline in pipelines]
     theirs = pipelines[int(np.argmin(times))]
-    note = f"held-out loss {held_out_loss(ours, table):.4f} against {held_out_loss(theirs, table):.4f}"
+    with threadpool_limits(1):
+        excess = [100 * (held_out_loss(ours, table) / held_out_loss(theirs, table) - 1) for table in tables]
+    note = f"held-out loss {np.mean(excess):+.3f}% ± {sem(excess):.3f}%"
     case = f"{name}, {shape[0]:,} × {shape[1]:,}"
     return Row("fit and choose", case, type(theirs[-1]).__name__, our_time, min(times), note)
 

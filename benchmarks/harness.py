@@ -19,6 +19,10 @@ class Row:
     note: str = ""  # the accuracy that each side reached
 
     @property
+    def kind(self) -> str:
+        return self.case.partition(",")[0]
+
+    @property
     def ratio(self) -> float:
         return self.theirs / self.ours
 
