@@ -13,7 +13,7 @@ from .priors import Gaussian as Gaussian
 from .priors import Laplace as Laplace
 from .report.page import write_report as write_report
 from .studies.bias_variance import bias_variance as bias_variance
-from .studies.comparison import compare as compare
+from .studies.comparison.ranking import compare as compare
 from .studies.complexity import bias_variance_sweep as bias_variance_sweep
 from .studies.complexity import overfitting as overfitting
 from .studies.course import run_course as run_course
@@ -21,7 +21,7 @@ from .studies.curves import learning_curves as learning_curves
 from .studies.error_estimates import estimate_error as estimate_error
 from .studies.hoeffding import hoeffding_interval as hoeffding_interval
 from .studies.hoeffding import hoeffding_test_size as hoeffding_test_size
-from .studies.information import mutual_information as mutual_information
+from .studies.information.mutual import mutual_information as mutual_information
 from .studies.path import penalty_path as penalty_path
 from .studies.selection import rank_features as rank_features
 from .studies.selection_curve import selection_curve as selection_curve

@@ -104,7 +104,7 @@ def minimise_sparse(objective: Objective, start: Solution, tol: float, max_iter:
     return Solution(weights, max(solver.steps, 1), working=solver.working)
 
 
-class Reweighting:
+class RowWeightings:
     """Solves one table at many sets of row weights, each from the optimum that the whole table has."""
 
     def __init__(self, objective: Objective, optimum: Array) -> None:

@@ -12,10 +12,10 @@ import pandas as pd
 from bayescompare.data.simulation import Simulation
 from bayescompare.studies.decompositions import DECOMPOSITIONS
 from bayescompare.studies.losses import Loss, loss_named
-from bayescompare.studies.refitting import classifies, fit
-from bayescompare.studies.resampling import batch_sizes, run_seeded
-from bayescompare.studies.reweighting import ReweightedFits
-from bayescompare.studies.rows import Rows, require_count, rows_or_simulation
+from bayescompare.studies.refitting.fits import classifies, fit
+from bayescompare.studies.refitting.resampling import batch_sizes, run_seeded
+from bayescompare.studies.refitting.bootstrap import BootstrapFits
+from bayescompare.studies.refitting.rows import Rows, require_count, rows_or_simulation
 from bayescompare.support.arrays import Array, row_blocks
 from bayescompare.support.errors import require_option
 from bayescompare.support.results import Result
@@ -100,7 +100,7 @@ class _Experiment:
     truth: Array
     n_train: int
     loss: Loss
-    reweighted: ReweightedFits | None
+    by_counts: BootstrapFits | None
 
     def totals(self, rounds: int, rng: np.random.Generator) -> Array:
         """For each test point: the fits that count, their summed loss, and their summed summaries."""
@@ -126,7 +126,7 @@ class _Experiment:
     def _bootstrapped(self, rows: Rows, count: int, rng: np.random.Generator) -> tuple[Array, ...]:
         drawn = rng.integers(len(rows), size=(count, self.n_train))
         counts = np.array([np.bincount(sample, minlength=len(rows)) for sample in drawn], dtype=float)
-        predictions = self.reweighted.predict(counts) if self.reweighted else None
+        predictions = self.by_counts.predict(counts) if self.by_counts else None
         if predictions is None:
             predictions = self._fit_each(map(rows.take, drawn), rng)
         left_out = counts == 0
@@ -180,8 +180,8 @@ def bias_variance(
         test, usual = data.at_most(n_test, rng), len(data)
         truth = test.y if test.classes is None else np.eye(len(test.classes))[test.y]
     size = require_count("n_train", usual if n_train is None else n_train, 1)
-    reweighted = ReweightedFits.of(model, data, test) if isinstance(data, Rows) else None
-    experiment = _Experiment(model, data, test, truth, size, cost, reweighted)
+    by_counts = BootstrapFits.of(model, data, test) if isinstance(data, Rows) else None
+    experiment = _Experiment(model, data, test, truth, size, cost, by_counts)
     batches = batch_sizes(require_count("rounds", rounds, 3))
     totals = run_seeded(experiment.totals, batches, seed=rng, n_jobs=n_jobs, label="Bias and variance")
     mean, se = _estimates(experiment, totals)

@@ -14,10 +14,10 @@ from bayescompare.data.simulation import Simulation
 from bayescompare.priors import Prior
 from bayescompare.studies.bias_variance import SIMULATED_TRAINING_ROWS, BiasVariance, bias_variance
 from bayescompare.studies.losses import Loss, loss_named
-from bayescompare.studies.refitting import classifies, fit, variants
-from bayescompare.studies.resampling import run_seeded, split, standard_error
-from bayescompare.studies.rows import Rows, require_count, rows_or_simulation
-from bayescompare.studies.truth import true_error
+from bayescompare.studies.refitting.fits import classifies, fit, variants
+from bayescompare.studies.refitting.resampling import run_seeded, split, standard_error
+from bayescompare.studies.refitting.rows import Rows, require_count, rows_or_simulation
+from bayescompare.studies.refitting.truth import true_error
 from bayescompare.support.arrays import Array
 from bayescompare.support.progress import track
 from bayescompare.support.results import Result

@@ -13,9 +13,9 @@ from scipy.special import stdtrit
 
 from bayescompare.data.simulation import Simulation
 from bayescompare.studies.losses import Loss, loss_named
-from bayescompare.studies.refitting import classifies, fit
-from bayescompare.studies.resampling import run_seeded, split, standard_error
-from bayescompare.studies.rows import Rows, require_count, rows_or_simulation
+from bayescompare.studies.refitting.fits import classifies, fit
+from bayescompare.studies.refitting.resampling import run_seeded, split, standard_error
+from bayescompare.studies.refitting.rows import Rows, require_count, rows_or_simulation
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import ConvergenceError
 from bayescompare.support.results import Result

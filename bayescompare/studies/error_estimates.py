@@ -11,8 +11,8 @@ import pandas as pd
 from bayescompare.data.simulation import Simulation
 from bayescompare.studies.hoeffding import hoeffding_interval
 from bayescompare.studies.losses import Loss, loss_named
-from bayescompare.studies.refitting import classifies, fit
-from bayescompare.studies.resampling import (
+from bayescompare.studies.refitting.fits import classifies, fit
+from bayescompare.studies.refitting.resampling import (
     batch_sizes,
     bootstrap,
     cross_predict,
@@ -21,8 +21,8 @@ from bayescompare.studies.resampling import (
     split,
     standard_error,
 )
-from bayescompare.studies.rows import Rows, require_count, rows_or_simulation
-from bayescompare.studies.truth import true_error
+from bayescompare.studies.refitting.rows import Rows, require_count, rows_or_simulation
+from bayescompare.studies.refitting.truth import true_error
 from bayescompare.support.arrays import Array
 from bayescompare.support.quiet import collected_notes
 from bayescompare.support.results import Result

@@ -7,7 +7,7 @@ error multiplies the bound by their number.
 import math
 
 from bayescompare.studies.losses import LOSSES
-from bayescompare.studies.rows import require_count
+from bayescompare.studies.refitting.rows import require_count
 from bayescompare.support.errors import require_option
 
 

@@ -12,7 +12,7 @@ from sklearn.base import clone
 from bayescompare.data.dataset import Dataset
 from bayescompare.priors import Elastic
 from bayescompare.solvers.path import largest_strength
-from bayescompare.studies.refitting import is_ours
+from bayescompare.studies.refitting.fits import is_ours
 from bayescompare.support.arrays import Array
 from bayescompare.support.progress import progress
 from bayescompare.support.results import Result

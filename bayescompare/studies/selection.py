@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from bayescompare.data.dataset import Dataset
-from bayescompare.studies.greedy import choose_iteratively
-from bayescompare.studies.information import column_information, finite_columns
-from bayescompare.studies.rows import Rows, require_count, wants_classes
-from bayescompare.studies.scores import held_out_accuracy, information_errors
+from bayescompare.studies.information.greedy import choose_iteratively
+from bayescompare.studies.information.mutual import column_information, finite_columns
+from bayescompare.studies.refitting.rows import Rows, require_count, wants_classes
+from bayescompare.studies.information.scores import held_out_accuracy, information_errors
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import require_option
 from bayescompare.support.results import Result

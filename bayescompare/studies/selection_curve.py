@@ -12,9 +12,9 @@ import pandas as pd
 from bayescompare.estimators.linear import LinearRegression
 from bayescompare.estimators.logistic import LogisticRegression
 from bayescompare.studies.losses import Loss, loss_named
-from bayescompare.studies.refitting import classifies, fit
-from bayescompare.studies.resampling import make_folds, run_seeded, standard_error
-from bayescompare.studies.rows import Rows, wants_classes
+from bayescompare.studies.refitting.fits import classifies, fit
+from bayescompare.studies.refitting.resampling import make_folds, run_seeded, standard_error
+from bayescompare.studies.refitting.rows import Rows, wants_classes
 from bayescompare.studies.selection import USUAL_MOST, FeatureRanking, order_columns, ranking_of
 from bayescompare.support.arrays import Array
 from bayescompare.support.results import Result

@@ -17,9 +17,9 @@ from bayescompare.estimators.linear import LinearRegression
 from bayescompare.estimators.logistic import LogisticRegression
 from bayescompare.estimators.naive_bayes import NaiveBayes
 from bayescompare.studies.losses import Loss, loss_named
-from bayescompare.studies.refitting import classifies, fit, is_ours
-from bayescompare.studies.resampling import cross_predict, make_folds, standard_error
-from bayescompare.studies.rows import Rows, columns_of, require_count, wants_classes
+from bayescompare.studies.refitting.fits import classifies, fit, is_ours
+from bayescompare.studies.refitting.resampling import cross_predict, make_folds, standard_error
+from bayescompare.studies.refitting.rows import Rows, columns_of, require_count, wants_classes
 from bayescompare.studies.selection import order_columns
 from bayescompare.support.arrays import Array, row_blocks
 from bayescompare.support.errors import ConvergenceError, listing

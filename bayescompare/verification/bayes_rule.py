@@ -11,9 +11,9 @@ from bayescompare.estimators.problem import Problem
 from bayescompare.support.arrays import Array, Parameters
 from bayescompare.support.errors import ImproperPosteriorError
 from bayescompare.verification.certificate import TOLERANCE, Check
-from bayescompare.verification.graphs import Program
-from bayescompare.verification.objective import log_terms
-from bayescompare.verification.parameters import Layout
+from bayescompare.verification.mode.graphs import Program
+from bayescompare.verification.mode.objective import log_terms
+from bayescompare.verification.mode.parameters import Layout
 
 DRAWS = 8
 _MOST_ROWS, _MOST_CELLS = 200, 200_000

@@ -76,8 +76,8 @@ def verify_problem(
     # PyMC is imported here, where its warnings are silenced.
     from bayescompare.verification.bayes_rule import logistic_checks
     from bayescompare.verification.evidence import Evidence
-    from bayescompare.verification.graphs import untraced
-    from bayescompare.verification.parameters import variable_names
+    from bayescompare.verification.mode.graphs import untraced
+    from bayescompare.verification.mode.parameters import variable_names
     from bayescompare.verification.pymc_side import PymcSide
     from bayescompare.verification.readings import matched_names
 

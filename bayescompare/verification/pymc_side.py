@@ -9,9 +9,9 @@ import pymc as pm
 
 from bayescompare.support.arrays import Array, Parameters
 from bayescompare.support.errors import ConvergenceError, NoFiniteOptimumError
-from bayescompare.verification.newton_step import natural_units, rounding_error
-from bayescompare.verification.objective import Objective
-from bayescompare.verification.search import Mode, search
+from bayescompare.verification.mode.newton_step import natural_units, rounding_error
+from bayescompare.verification.mode.objective import Objective
+from bayescompare.verification.mode.search import Mode, search
 
 
 @dataclass(frozen=True)

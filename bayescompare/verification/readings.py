@@ -16,7 +16,7 @@ from bayescompare.estimators.problem import Problem
 from bayescompare.estimators.regression import RegressionProblem
 from bayescompare.support.arrays import Array, Parameters
 from bayescompare.support.errors import listing
-from bayescompare.verification.parameters import variable_names
+from bayescompare.verification.mode.parameters import variable_names
 
 
 @dataclass(frozen=True)

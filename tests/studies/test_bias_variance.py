@@ -8,9 +8,9 @@ from sklearn.svm import LinearSVC
 
 import bayescompare as bc
 from bayescompare.studies.decompositions import DECOMPOSITIONS
-from bayescompare.studies.refitting import fit
-from bayescompare.studies.reweighting import ReweightedFits
-from bayescompare.studies.rows import Rows
+from bayescompare.studies.refitting.fits import fit
+from bayescompare.studies.refitting.bootstrap import BootstrapFits
+from bayescompare.studies.refitting.rows import Rows
 
 WEIGHTS = np.array([1.0, -2.0, 0.5, 0.0])
 LINEAR = bc.Simulation(lambda X: X @ WEIGHTS, lambda rng, n: rng.standard_normal((n, 4)), 1.5)
@@ -112,15 +112,15 @@ def test_reweighted_fits_equal_single_fits(model, load):
     drawn = rng.integers(len(rows), size=(6, 100))
     counts = np.array([np.bincount(sample, minlength=len(rows)) for sample in drawn], dtype=float)
     singly = [fit(model, rows.take(sample), rng)(rows) for sample in drawn]
-    np.testing.assert_allclose(ReweightedFits.of(model, rows, rows).predict(counts), singly, 1e-6, 1e-6)
+    np.testing.assert_allclose(BootstrapFits.of(model, rows, rows).predict(counts), singly, 1e-6, 1e-6)
 
 
 def test_reweighting_steps_aside_where_it_would_differ():
     X, y = load_iris(return_X_y=True)
     rows, model = Rows.of(X, y), bc.LogisticRegression(bc.Gaussian(1.0))
-    assert ReweightedFits.of(bc.LogisticRegression(), rows, rows) is None
-    assert ReweightedFits.of(model, gaps := Rows.of(np.where(X > 7, np.nan, X), y), gaps) is None
-    assert ReweightedFits.of(model, rows, rows).predict((y > 0)[None] * 1.0) is None
+    assert BootstrapFits.of(bc.LogisticRegression(), rows, rows) is None
+    assert BootstrapFits.of(model, gaps := Rows.of(np.where(X > 7, np.nan, X), y), gaps) is None
+    assert BootstrapFits.of(model, rows, rows).predict((y > 0)[None] * 1.0) is None
 
 
 def test_a_sweep_trades_bias_for_variance():

@@ -6,8 +6,8 @@ from sklearn.feature_selection import mutual_info_classif, mutual_info_regressio
 from sklearn.metrics import adjusted_mutual_info_score
 
 import bayescompare as bc
-from bayescompare.studies.contingency import binned, count_table, information
-from bayescompare.studies.neighbours import _kth_distance, _search, level_information
+from bayescompare.studies.information.contingency import binned, count_table, information
+from bayescompare.studies.information.neighbours import _kth_distance, _search, level_information
 
 
 def rms(values):

@@ -12,9 +12,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 import bayescompare as bc
-from bayescompare.studies.refitting import IMPOSSIBLE
-from bayescompare.studies.resampling import cross_predict, make_folds
-from bayescompare.studies.rows import Rows
+from bayescompare.studies.refitting.fits import IMPOSSIBLE
+from bayescompare.studies.refitting.resampling import cross_predict, make_folds
+from bayescompare.studies.refitting.rows import Rows
 
 
 def mixed_table(rows=60):

@@ -15,7 +15,7 @@ from bayescompare.studies.bias_variance import BiasVariance
 from bayescompare.studies.complexity import Overfitting, TradeOff
 from bayescompare.studies.curves import LearningCurves
 from bayescompare.studies.error_estimates import ErrorEstimates
-from bayescompare.studies.resampling import standard_error
+from bayescompare.studies.refitting.resampling import standard_error
 from bayescompare.studies.selection_curve import SelectionCurve
 
 PART_COLOURS = {"bias2": BLUE, "variance": VERMILION, "noise": GREY, "risk": INK}

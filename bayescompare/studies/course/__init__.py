@@ -9,7 +9,7 @@ import pandas as pd
 
 from bayescompare.studies.course import classifiers, errors, fitting
 from bayescompare.studies.course.claim import Claim
-from bayescompare.studies.resampling import run_seeded
+from bayescompare.studies.refitting.resampling import run_seeded
 from bayescompare.support.results import Result
 from bayescompare.support.words import in_words
 

@@ -12,9 +12,9 @@ from bayescompare.priors import Gaussian
 from bayescompare.studies.course.claim import Check, Claim, Panel, Series, largest_gap, new_seed
 from bayescompare.studies.curves import learning_curves
 from bayescompare.studies.losses import LOSSES
-from bayescompare.studies.refitting import fit
-from bayescompare.studies.rows import Rows
-from bayescompare.studies.truth import true_error
+from bayescompare.studies.refitting.fits import fit
+from bayescompare.studies.refitting.rows import Rows
+from bayescompare.studies.refitting.truth import true_error
 
 # Nearly no penalty: just enough for a fit to exist where a few rows are separable.
 LOGISTIC = LogisticRegression(Gaussian(sd=100.0))

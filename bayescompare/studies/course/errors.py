@@ -13,7 +13,7 @@ from bayescompare.studies.bias_variance import bias_variance
 from bayescompare.studies.complexity import TradeOff, bias_variance_sweep, overfitting
 from bayescompare.studies.course.claim import Check, Claim, Panel, Series, new_seed
 from bayescompare.studies.hoeffding import hoeffding_interval
-from bayescompare.studies.resampling import standard_error
+from bayescompare.studies.refitting.resampling import standard_error
 from bayescompare.support.arrays import Array
 
 OLS = LinearRegression(Flat())

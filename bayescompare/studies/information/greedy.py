@@ -9,7 +9,7 @@ clearly raises a candidate's information, it stays in every one of the candidate
 import numpy as np
 from scipy.special import entr
 
-from bayescompare.studies.contingency import binned, information
+from bayescompare.studies.information.contingency import binned, information
 from bayescompare.support.arrays import Array, row_blocks
 from bayescompare.support.progress import track
 

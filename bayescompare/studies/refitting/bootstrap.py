@@ -10,25 +10,25 @@ from bayescompare.estimators.regression import RegressionProblem
 from bayescompare.priors import Prior
 from bayescompare.solvers.losses import ClassLoss, log_softmax
 from bayescompare.solvers.objective import Objective
-from bayescompare.studies.refitting import is_ours
-from bayescompare.studies.rows import Rows
+from bayescompare.studies.refitting.fits import is_ours
+from bayescompare.studies.refitting.rows import Rows
 from bayescompare.support.arrays import Array
 
 _MOST_WEIGHTS = 200  # past this a fit's arithmetic outweighs its overhead
 
 
-class ReweightedFits:
+class BootstrapFits:
     def __init__(self, problem: RegressionProblem, objective: Objective, test: Rows) -> None:
-        from bayescompare.solvers.sparse import Reweighting  # Numba is slow to import
+        from bayescompare.solvers.sparse import RowWeightings  # Numba is slow to import
 
         self.objective = objective
-        self.solver = Reweighting(objective, problem.solution.weights.astype(float))
+        self.solver = RowWeightings(objective, problem.solution.weights.astype(float))
         self.matrix, self.standardize = objective.columns.block(), problem.estimator.standardize
         self.y_center, self.y_scale = problem.scales.y_center, problem.scales.y_scale
         self.test = self.matrix if test.positions is None else self.matrix[test.positions]
 
     @classmethod
-    def of(cls, model: Any, rows: Rows, test: Rows) -> ReweightedFits | None:
+    def of(cls, model: Any, rows: Rows, test: Rows) -> BootstrapFits | None:
         """None unless a count for each row is all that tells one sample's problem from another's."""
         if not is_ours(model) or not isinstance(getattr(model, "prior", None), Prior):
             return None

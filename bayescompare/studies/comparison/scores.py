@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from bayescompare.studies.candidates import Entry
-from bayescompare.studies.resampling import Folds, cross_predict, make_folds
-from bayescompare.studies.rows import Rows
+from bayescompare.studies.comparison.candidates import Entry
+from bayescompare.studies.refitting.resampling import Folds, cross_predict, make_folds
+from bayescompare.studies.refitting.rows import Rows
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import ConvergenceError
 

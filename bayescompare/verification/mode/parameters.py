@@ -14,8 +14,8 @@ from pytensor.tensor import TensorType
 
 from bayescompare.support.arrays import Array, Parameters
 from bayescompare.support.errors import listing
-from bayescompare.verification.constraints import constraint_of
-from bayescompare.verification.graphs import Program
+from bayescompare.verification.mode.constraints import constraint_of
+from bayescompare.verification.mode.graphs import Program
 
 # Densities and their derivatives are often undefined on a bound, so the search stops this short of it.
 _MARGIN = 1e-60

@@ -26,9 +26,9 @@ from pytensor.scalar import Abs, Sign
 from scipy import sparse
 
 from bayescompare.support.arrays import Array
-from bayescompare.verification.graphs import Program
-from bayescompare.verification.hessian import HessianProbe
-from bayescompare.verification.parameters import Layout
+from bayescompare.verification.mode.graphs import Program
+from bayescompare.verification.mode.hessian import HessianProbe
+from bayescompare.verification.mode.parameters import Layout
 
 _BATCH_CELLS = 2**20
 _NO_DERIVATIVE = (MethodNotDefined, NotImplementedError, NullTypeGradError)

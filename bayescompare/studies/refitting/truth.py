@@ -6,9 +6,9 @@ import numpy as np
 
 from bayescompare.data.simulation import Simulation
 from bayescompare.studies.losses import Loss
-from bayescompare.studies.refitting import Predictor
-from bayescompare.studies.resampling import standard_error
-from bayescompare.studies.rows import Rows
+from bayescompare.studies.refitting.fits import Predictor
+from bayescompare.studies.refitting.resampling import standard_error
+from bayescompare.studies.refitting.rows import Rows
 
 
 def true_error(

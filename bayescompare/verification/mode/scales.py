@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from bayescompare.support.arrays import Array
-from bayescompare.verification.objective import Objective
+from bayescompare.verification.mode.objective import Objective
 
 
 def settle_scales(objective: Objective, x: Array, value: float) -> tuple[Array, float]:

@@ -12,8 +12,8 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from bayescompare.data.simulation import Simulation
-from bayescompare.studies.refitting import fit
-from bayescompare.studies.rows import Rows, require_count
+from bayescompare.studies.refitting.fits import fit
+from bayescompare.studies.refitting.rows import Rows, require_count
 from bayescompare.support.arrays import Array
 from bayescompare.support.progress import track
 from bayescompare.support.quiet import collected_notes

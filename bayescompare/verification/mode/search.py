@@ -10,10 +10,10 @@ import numpy as np
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import ConvergenceError
 from bayescompare.support.words import counted
-from bayescompare.verification.newton_step import Step, newton_step, rounding_error
-from bayescompare.verification.objective import Expansion, Objective
-from bayescompare.verification.runaway import require_bounded, require_no_escape
-from bayescompare.verification.scales import settle_scales
+from bayescompare.verification.mode.newton_step import Step, newton_step, rounding_error
+from bayescompare.verification.mode.objective import Expansion, Objective
+from bayescompare.verification.mode.runaway import require_bounded, require_no_escape
+from bayescompare.verification.mode.scales import settle_scales
 
 DEFAULT_MAX_ITER = 300
 

@@ -9,10 +9,10 @@ from scipy.linalg import eigh
 
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import NoFiniteOptimumError
-from bayescompare.verification.hessian import MOST_COUPLED, as_array
-from bayescompare.verification.newton_step import Step
-from bayescompare.verification.objective import Expansion, Objective
-from bayescompare.verification.parameters import Layout
+from bayescompare.verification.mode.hessian import MOST_COUPLED, as_array
+from bayescompare.verification.mode.newton_step import Step
+from bayescompare.verification.mode.objective import Expansion, Objective
+from bayescompare.verification.mode.parameters import Layout
 
 _EPS = np.finfo(float).eps
 

@@ -15,7 +15,7 @@ from pymc.distributions.transforms import LogExpM1, Ordered, _default_transform
 from pymc.logprob import transforms
 from pytensor.graph.traversal import ancestors
 
-from bayescompare.verification.graphs import Program
+from bayescompare.verification.mode.graphs import Program
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,10 @@ from scipy.linalg import cho_factor, cho_solve, eigh
 from scipy.sparse.csgraph import connected_components
 
 from bayescompare.support.arrays import Array
-from bayescompare.verification import interior_point
-from bayescompare.verification.hessian import as_array
-from bayescompare.verification.objective import Expansion
-from bayescompare.verification.parameters import Layout
+from bayescompare.verification.mode import interior_point
+from bayescompare.verification.mode.hessian import as_array
+from bayescompare.verification.mode.objective import Expansion
+from bayescompare.verification.mode.parameters import Layout
 
 _RIDGE = 1e-12  # keeps a step along a flat direction finite
 _GROUP = 128  # independent parameters are solved for about this many at a time

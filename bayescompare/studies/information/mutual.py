@@ -13,9 +13,9 @@ import numpy as np
 from bayescompare.data.columns import read_features
 from bayescompare.data.dataset import Cells, Schema
 from bayescompare.data.targets import read_classes, read_numbers, target_vector
-from bayescompare.studies.contingency import count_table, information
-from bayescompare.studies.neighbours import level_information, number_information, ranks_of
-from bayescompare.studies.rows import columns_of, wants_classes
+from bayescompare.studies.information.contingency import count_table, information
+from bayescompare.studies.information.neighbours import level_information, number_information, ranks_of
+from bayescompare.studies.refitting.rows import columns_of, wants_classes
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import listing
 

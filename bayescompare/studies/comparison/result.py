@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from bayescompare.studies.comparison_scores import Measures, lead
-from bayescompare.studies.comparison_verdict import verdict
+from bayescompare.studies.comparison.scores import Measures, lead
+from bayescompare.studies.comparison.verdict import verdict
 from bayescompare.support.results import Result
 from bayescompare.support.words import number
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from bayescompare.data.dataset import Dataset
     from bayescompare.data.tables import Table
     from bayescompare.posterior.result import Posterior
-    from bayescompare.studies.candidates import Entry
+    from bayescompare.studies.comparison.candidates import Entry
     from bayescompare.verification.certificate import Verification
 
 HEADINGS = {

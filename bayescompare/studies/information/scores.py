@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayescompare.studies.contingency import binned, count_table, information, information_se
+from bayescompare.studies.information.contingency import binned, count_table, information, information_se
 from bayescompare.support.arrays import Array
 
 _FOLDS = 10

@@ -11,7 +11,7 @@ from sklearn.base import clone, is_classifier
 
 from bayescompare.data.columns import read_cells
 from bayescompare.data.dataset import MISSING, UNSEEN, Cells, Dataset
-from bayescompare.studies.rows import Rows
+from bayescompare.studies.refitting.rows import Rows
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import NoFiniteOptimumError, NoUniqueOptimumError
 

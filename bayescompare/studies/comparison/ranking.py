@@ -12,11 +12,11 @@ from bayescompare.data.dataset import Dataset
 from bayescompare.data.tables import Table, prepare_table
 from bayescompare.estimators.problem import Problem
 from bayescompare.posterior.loo import scorable_rows
-from bayescompare.studies.candidates import Entry, baseline_problem, enter, standard_models
-from bayescompare.studies.comparison_result import Comparison
-from bayescompare.studies.comparison_scores import measure, scoring_folds
-from bayescompare.studies.comparison_studies import side_studies
-from bayescompare.studies.rows import Rows
+from bayescompare.studies.comparison.candidates import Entry, baseline_problem, enter, standard_models
+from bayescompare.studies.comparison.result import Comparison
+from bayescompare.studies.comparison.scores import measure, scoring_folds
+from bayescompare.studies.comparison.side_studies import side_studies
+from bayescompare.studies.refitting.rows import Rows
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import ConvergenceError, TooLargeError, listing
 from bayescompare.support.progress import progress, track

@@ -22,9 +22,9 @@ def find_map(pymc_model: pm.Model, *, max_iter: int | None = None) -> Parameters
     optimality conditions do not hold after `max_iter` Newton steps.
     """
     # PyMC is imported here, where its warnings are silenced.
-    from bayescompare.verification.graphs import untraced
-    from bayescompare.verification.objective import Objective
-    from bayescompare.verification.search import search
+    from bayescompare.verification.mode.graphs import untraced
+    from bayescompare.verification.mode.objective import Objective
+    from bayescompare.verification.mode.search import search
 
     with untraced():
         objective = Objective(pymc_model)

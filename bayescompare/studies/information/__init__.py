@@ -1,0 +1,1 @@
+"""What a column says about the target: the estimators behind feature selection."""
