@@ -98,6 +98,13 @@ class Elastic(Prior):
         return f"{Laplace(self.l1).describe()}, times {Gaussian(self.l2).describe()}"
 
 
+def prior_of(l1: Any, l2: Any) -> Prior:
+    """The simplest prior with these penalties."""
+    if np.any(l1):
+        return Elastic(l1, l2) if np.any(l2) else Laplace(l1)
+    return Gaussian(l2) if np.any(l2) else Flat()
+
+
 def _require_one(penalty: object, width: object, prior: str, name: str) -> None:
     if (penalty is None) == (width is None):
         raise ValueError(

@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 import bayescompare as bc
 from benchmarks import peers
+from benchmarks.fits import our_model, strength
 from benchmarks.harness import Row, best_time, peer_time
 from benchmarks.tables import Table, simulated
 
@@ -58,15 +59,18 @@ def choosing_row(name: str, shape: tuple, classes: int, ours: object, rivals: li
 
 
 def path_row(table: Table) -> Row:
-    family, known = (bc.LogisticRegression, {}) if table.classes else (bc.LinearRegression, {"sigma": 1})
-    model = family("laplace", standardize=False, tol=peers.ACCURACY, **known)
-    strengths, ours = model.problem(table.X, table.y).path()
-    exact = (
-        family("laplace", standardize=False, tol=1e-12, **known).problem(table.X, table.y).path(strengths)[1]
+    model = our_model(table, strength(table, l1=True), l1=True)
+
+    def path(tol: float) -> object:
+        return bc.penalty_path(model.set_params(tol=tol), table.X, table.y, full=True)
+
+    exact = path(1e-12)
+    tol, our_gap = peers.loosest(lambda tol: peers.error(path(tol).coef, exact.coef, table))
+    our_time = best_time(lambda: path(tol))
+    name, theirs, gap = peers.fastest(
+        {"adelie": peers.adelie(table, exact.strengths.tolist())}, exact.coef, table
     )
-    our_time = best_time(lambda: model.problem(table.X, table.y).path())
-    name, theirs, gap = peers.fastest({"adelie": peers.adelie(table, strengths.tolist())}, exact, table)
-    note = f"error {peers.error(ours, exact, table):.0e} against {gap:.0e}"
+    note = f"error {our_gap:.0e} against {gap:.0e}"
     return Row(
         "path", f"{'logistic' if table.classes else 'lasso'}, {table.name}", name, our_time, theirs, note
     )

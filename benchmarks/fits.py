@@ -51,10 +51,12 @@ def fit_row(family: str, table: Table, l1: bool) -> Row:
     model = our_model(table, a, l1)
     exact = np.squeeze(clone(model).set_params(tol=1e-12).fit(table.X, table.y).coef_)
     at_default = best_time(lambda: model.fit(table.X, table.y))
-    for tol in peers.ACCURACY * 10.0 ** -np.arange(4):
-        coef = np.squeeze(model.set_params(tol=tol).fit(table.X, table.y).coef_)
-        if (our_gap := peers.error(coef, exact, table)) <= peers.ACCURACY:
-            break
+    tol, our_gap = peers.loosest(
+        lambda tol: peers.error(
+            np.squeeze(model.set_params(tol=tol).fit(table.X, table.y).coef_), exact, table
+        )
+    )
+    model.set_params(tol=tol)
     ours = best_time(lambda: model.fit(table.X, table.y), 0.6)
     candidates = peers.fit_peers(table, a, l1)
     if l1 and table.classes > 2:

@@ -34,6 +34,14 @@ def error(coef: np.ndarray, exact: np.ndarray, table: Table) -> float:
     return float(np.max(np.abs(coef - exact) * scale / np.maximum(1, np.abs(exact) * scale)))
 
 
+def loosest(error_at: Callable[[float], float]) -> tuple[float, float]:
+    """Our loosest tolerance that is accurate enough, and the error that it leaves."""
+    for tol in ACCURACY * 10.0 ** -np.arange(4):
+        if (gap := error_at(tol)) <= ACCURACY:
+            return tol, gap
+    raise ArithmeticError(f"Our fit is still {gap:.0e} from the optimum at tol={tol:.0e}.")
+
+
 def in_process(make: Callable[[float], object], table: Table) -> Peer:
     def run(tol: float, threads: int, budget: float) -> tuple[np.ndarray, float]:
         model = make(tol)

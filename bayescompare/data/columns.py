@@ -94,8 +94,7 @@ def _as_table(X: Any) -> Any:
     if not isinstance(X, np.ndarray):
         if hasattr(X, "columns"):
             return X if hasattr(X, "iloc") else X.to_pandas()
-        if hasattr(X, "toarray"):
-            raise ValueError("X is a sparse matrix, which is not supported; pass X.toarray().")
+        refuse_sparse(X)
         array = np.asarray(X)
         # NumPy turns the numbers in a mixed list into text.
         X = np.array(X, dtype=object) if array.dtype.kind in "US" else array
@@ -150,12 +149,22 @@ def _declared_levels(categorical: Any, names: list[str]) -> dict[str, Any]:
     if isinstance(categorical, str):
         categorical = names if categorical == "all" else [categorical]
     given = categorical if isinstance(categorical, Mapping) else dict.fromkeys(categorical)
-    declared = {}
-    for column, levels in given.items():
-        is_position = isinstance(column, int | np.integer) and not isinstance(column, bool)
-        if is_position and -len(names) <= column < len(names):
-            column = names[column]
-        if str(column) not in names:
-            raise ValueError(f"categorical names {column!r}, but the columns are {listing(names)}.")
-        declared[str(column)] = levels
-    return declared
+    return {names[column_position(column, names, "categorical")]: given[column] for column in given}
+
+
+def column_position(column: Any, names: list[str], argument: str) -> int:
+    """Of a column given by position or by name. An integer that could be either is a position."""
+    if (
+        isinstance(column, int | np.integer)
+        and not isinstance(column, bool)
+        and -len(names) <= column < len(names)
+    ):
+        return int(column) % len(names)
+    if str(column) not in names:
+        raise ValueError(f"{argument} names {column!r}, but the columns are {listing(names)}.")
+    return names.index(str(column))
+
+
+def refuse_sparse(X: Any) -> None:
+    if hasattr(X, "toarray"):
+        raise ValueError("X is a sparse matrix, which is not supported; pass X.toarray().")

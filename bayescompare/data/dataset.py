@@ -60,6 +60,13 @@ class Dataset:
     def row_weights(self) -> Array:
         return np.ones(len(self)) if self.weights is None else self.weights
 
+    @property
+    def lone_classes(self) -> Array:
+        """The labels that only one row has."""
+        if self.classes is None:
+            return np.empty(0)
+        return self.classes[np.bincount(self.y, minlength=len(self.classes)) == 1]
+
     def take(self, rows: Any) -> Dataset:
         """These rows, with the same columns, levels and classes."""
         weights = None if self.weights is None else self.weights[rows]

@@ -8,7 +8,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import softmax
 
+from bayescompare.data.targets import draw_classes
+from bayescompare.support.arguments import require_number
 from bayescompare.support.arrays import Array
 
 
@@ -27,8 +30,8 @@ class Simulation:
     def __post_init__(self) -> None:
         if not (callable(self.truth) and callable(self.draw_x)):
             raise ValueError("A Simulation takes two functions: truth(X) and draw_x(rng, n).")
-        if self.noise_sd is not None and not 0 <= self.noise_sd < np.inf:
-            raise ValueError(f"noise_sd={self.noise_sd!r} is not valid; it must be finite and at least 0.")
+        if self.noise_sd is not None:
+            require_number("noise_sd", self.noise_sd)
 
     @classmethod
     def gaussian_classes(
@@ -45,8 +48,7 @@ class Simulation:
 
         def truth(X: Array) -> Array:
             joint = offsets - np.square((X - centres[:, None]) @ whiten).sum(axis=2).T / 2
-            odds = np.exp(joint - joint.max(axis=1, keepdims=True))
-            return odds / odds.sum(axis=1, keepdims=True)
+            return softmax(joint, axis=1)
 
         def draw_x(rng: np.random.Generator, n: int) -> Array:
             labels, X = rng.choice(count, n, p=prior), rng.standard_normal((n, width))
@@ -81,7 +83,7 @@ class Simulation:
         """Targets around what `draw_truth` gave."""
         if self.noise_sd is not None:
             return truth + self.noise_sd * rng.standard_normal(len(truth))
-        return (rng.random((len(truth), 1)) >= truth[:, :-1].cumsum(axis=1)).sum(axis=1)
+        return draw_classes(rng, truth)
 
 
 def _probabilities(truth: Array) -> Array:

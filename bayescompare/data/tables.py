@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from bayescompare.data.columns import refuse_sparse
 from bayescompare.data.design import MAX_TERMS
 from bayescompare.data.giveaways import find_giveaways
 from bayescompare.data.parsing.options import FileOptions, UnclearCellError
@@ -262,8 +263,7 @@ def _as_frame(X: Any) -> pd.DataFrame:
         return X
     if hasattr(X, "to_pandas") or isinstance(X, pd.Series | dict):
         return pd.DataFrame(X.to_pandas() if hasattr(X, "to_pandas") else X)
-    if hasattr(X, "toarray"):
-        raise ValueError("X is a sparse matrix. Pass X.toarray().")
+    refuse_sparse(X)
     array = X if isinstance(X, np.ndarray) else np.asarray(X, dtype=object)
     if array.ndim != 2:
         raise ValueError(f"X must be rows × columns, but its shape is {array.shape}.")

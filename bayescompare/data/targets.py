@@ -1,4 +1,4 @@
-"""Checking a target and row weights."""
+"""Targets and row weights: checking them, and drawing classes."""
 
 import warnings
 from typing import Any
@@ -115,3 +115,8 @@ def _refuse_gaps(bad: Array) -> None:
             f"y is missing (NaN) or infinite in {bad.sum()} of its rows, first at position {bad.argmax()}; "
             "drop those rows."
         )
+
+
+def draw_classes(rng: np.random.Generator, probabilities: Array) -> Array:
+    """One class from each set of probabilities along the last axis."""
+    return (probabilities.cumsum(-1)[..., :-1] < rng.random((*probabilities.shape[:-1], 1))).sum(-1)

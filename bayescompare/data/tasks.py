@@ -7,8 +7,9 @@ import pandas as pd
 
 from bayescompare.data.parsing.spelling import label_key, name_words
 from bayescompare.data.targets import MAX_CLASSES
+from bayescompare.support.arguments import require_option
 from bayescompare.support.arrays import Array
-from bayescompare.support.errors import TooLargeError, listing, require_option
+from bayescompare.support.errors import TooLargeError, listing
 
 TASKS = ("classification", "regression")
 

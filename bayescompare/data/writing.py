@@ -9,9 +9,9 @@ from bayescompare.support.files import atomic_path
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def csv_text(frame: pd.DataFrame, index: bool = False) -> str:
+def csv_text(frame: pd.DataFrame) -> str:
     """The table as CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    frame = frame.reset_index(allow_duplicates=True) if index else frame.copy(deep=False)
+    frame = frame.copy(deep=False)
     for position, dtype in enumerate(frame.dtypes):
         if dtype.kind not in "biufM":
             frame.isetitem(position, frame.iloc[:, position].astype(object).map(_inert))
@@ -21,9 +21,9 @@ def csv_text(frame: pd.DataFrame, index: bool = False) -> str:
     return frame.to_csv(index=False, header=header, lineterminator="\r\n") if "\r" in text else text
 
 
-def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str], index: bool = False) -> None:
+def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     """Write `csv_text` atomically, in UTF-8, marked as such where Excel would need it."""
-    text = csv_text(frame, index)
+    text = csv_text(frame)
     with atomic_path(path) as draft:
         draft.write_text(text, encoding="utf-8" if text.isascii() else "utf-8-sig", newline="")
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cache
-from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -16,6 +15,7 @@ from bayescompare.data.dataset import Cells, Dataset, Schema
 from bayescompare.data.targets import class_position
 from bayescompare.estimators.problem import Problem
 from bayescompare.priors import Prior
+from bayescompare.support.arguments import require_number
 from bayescompare.support.arrays import Array, Parameters
 from bayescompare.support.errors import listing
 
@@ -145,18 +145,3 @@ def likelihood_weights(data: Dataset, class_weight: Any) -> Array | None:
     else:
         raise ValueError(f"class_weight={class_weight!r} is not valid; use None, 'balanced' or a dict.")
     return data.row_weights * factors[data.y]
-
-
-def require_number(name: str, value: Any, positive: bool = False) -> None:
-    if (
-        not isinstance(value, float | int | Real)
-        or not 0 <= float(value) < np.inf
-        or (positive and value == 0)
-    ):
-        bound = "above 0" if positive else "of at least 0"
-        raise ValueError(f"{name}={value!r} is not valid; use a finite number {bound}.")
-
-
-def draw_classes(rng: np.random.Generator, probabilities: Array) -> Array:
-    """One class from each set of probabilities along the last axis."""
-    return (probabilities.cumsum(-1)[..., :-1] < rng.random((*probabilities.shape[:-1], 1))).sum(-1)

@@ -12,12 +12,11 @@ import numpy as np
 from sklearn.base import RegressorMixin
 
 from bayescompare.data.dataset import Cells, Dataset
-from bayescompare.estimators.base import require_number
 from bayescompare.estimators.problem import HeldOut
 from bayescompare.estimators.regression import Regression, RegressionProblem
 from bayescompare.estimators.scales import Scales
 from bayescompare.estimators.strengths import per_term
-from bayescompare.priors import Elastic, Flat, Gaussian, Laplace, Prior
+from bayescompare.priors import Elastic, Prior, prior_of
 from bayescompare.solvers.choice import Choice
 from bayescompare.solvers.cross_validation import choose_by_cross_validation
 from bayescompare.solvers.densities import Density, LinearDensity
@@ -26,18 +25,17 @@ from bayescompare.solvers.losses import SquaredLoss
 from bayescompare.solvers.objective import Objective, Solution
 from bayescompare.solvers.ridge import RidgePosterior, choose_ridge_strength
 from bayescompare.solvers.squared import SquaredSolver
+from bayescompare.support.arguments import require_count, require_number, require_option
 from bayescompare.support.arrays import Array, Parameters
-from bayescompare.support.errors import ImproperPosteriorError, NoFiniteOptimumError, require_option
+from bayescompare.support.errors import ImproperPosteriorError, NoFiniteOptimumError
 
 
 class LinearProblem(RegressionProblem):
     def __init__(self, estimator: LinearRegression, data: Dataset) -> None:
         require_option("solver", estimator.solver, ("auto", "closed_form", "gradient"))
-        if not isinstance(estimator.degree, int | np.integer) or estimator.degree < 1:
-            raise ValueError(f"degree={estimator.degree!r} is not valid; use a whole number of at least 1.")
         if estimator.sigma is not None:
             require_number("sigma", estimator.sigma, positive=True)
-        super().__init__(estimator, data, int(estimator.degree))
+        super().__init__(estimator, data, require_count("degree", estimator.degree, 1))
         center, deviation = 0.0, data.y
         if self.has_intercept:  # from the first value, so that a constant y has exactly no deviation
             center = float(data.y[0] + _mean(data.y - data.y[0], data.weights))
@@ -81,7 +79,7 @@ class LinearProblem(RegressionProblem):
         solver = self._solver(objective)
         if self.noise is None and objective.has_l1:
             return solver.with_unknown_noise()
-        return solver.resolved(self._at_noise(objective, 1.0))
+        return solver.solve(self._at_noise(objective, 1.0))
 
     def _choose(self, unit: Objective) -> Choice:
         sigma = self.estimator.sigma
@@ -102,10 +100,9 @@ class LinearProblem(RegressionProblem):
     def prior_matching(self, l1: Any, l2: Any) -> Prior:
         """The prior on `w/σ`, with σ unknown, whose mode minimises `RSS/2 + l1·|w| + l2·w²`."""
         if not np.any(l1):
-            return Gaussian(l2) if np.any(l2) else Flat()
+            return prior_of(l1, l2)
         objective = self._penalised(per_term(Elastic(np.divide(l1, self.y_scale), l2), self.design))
-        l1 = np.divide(l1, self.y_scale * (self._implied_noise(objective) or 1))
-        return Elastic(l1, l2) if np.any(l2) else Laplace(l1)
+        return prior_of(np.divide(l1, self.y_scale * (self._implied_noise(objective) or 1)), l2)
 
     @cached_property
     def _rss(self) -> float:
@@ -152,10 +149,6 @@ class LinearProblem(RegressionProblem):
         is_spent = np.where(l1 > 0, weights != 0, l2 == 0)
         freedom = self.loss.size - np.count_nonzero(is_spent) + len(self._dependence[0])
         return sqrt((self._rss + 2 * weights**2 @ (l2 * (l1 == 0))) / freedom) if freedom > 0 else np.nan
-
-    def _path(self, unit: Objective, strengths: Array | None) -> tuple[Array, Array]:
-        """Where σ is unknown an L1 strength is that on `w`, as a path holds the loss at `RSS/2`."""
-        return super()._path(self._at_noise(unit, 1 / self.y_scale), strengths)
 
     # States
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from bayescompare.data.dataset import Cells, Dataset
-from bayescompare.data.targets import class_position
-from bayescompare.estimators.base import Classifier, draw_classes, likelihood_weights
+from bayescompare.data.targets import class_position, draw_classes
+from bayescompare.estimators.base import Classifier, likelihood_weights
 from bayescompare.estimators.regression import Regression, RegressionProblem
 from bayescompare.estimators.scales import Scales
 from bayescompare.solvers import degeneracy
@@ -28,8 +28,9 @@ from bayescompare.solvers.losses import (
 )
 from bayescompare.solvers.newton import minimise
 from bayescompare.solvers.objective import Objective, Solution
+from bayescompare.support.arguments import require_option
 from bayescompare.support.arrays import Array, Parameters, row_blocks
-from bayescompare.support.errors import NoFiniteOptimumError, listing, require_option
+from bayescompare.support.errors import NoFiniteOptimumError, listing
 
 
 class LogisticProblem(RegressionProblem):

@@ -15,26 +15,17 @@ from bayescompare.data.dataset import Cells, Dataset
 from bayescompare.data.design import refuse_too_large
 from bayescompare.data.encoding import Encoding
 from bayescompare.data.moments import refuse_infinite
-from bayescompare.estimators.base import (
-    Classifier,
-    Estimator,
-    draw_classes,
-    likelihood_weights,
-    require_number,
-)
+from bayescompare.data.targets import draw_classes
+from bayescompare.estimators.base import Classifier, Estimator, likelihood_weights
 from bayescompare.estimators.log_odds import LogOdds
 from bayescompare.estimators.logistic import LogisticRegression
 from bayescompare.estimators.problem import HeldOut, Problem
 from bayescompare.solvers.joint import Joint
 from bayescompare.solvers.losses import log_softmax, softmax
 from bayescompare.solvers.naive_bayes import Counts
+from bayescompare.support.arguments import require_number, require_option
 from bayescompare.support.arrays import Array, Parameters
-from bayescompare.support.errors import (
-    NoFiniteOptimumError,
-    NoUniqueOptimumError,
-    listing,
-    require_option,
-)
+from bayescompare.support.errors import NoFiniteOptimumError, NoUniqueOptimumError, listing
 
 if TYPE_CHECKING:
     import pandas as pd

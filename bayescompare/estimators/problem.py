@@ -8,8 +8,9 @@ in their units. *Draws* are a state whose arrays have one more, leading, axis.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -90,6 +91,20 @@ class Problem(ABC):
     @abstractmethod
     def coords(self) -> dict[str, list[Any]]:
         """The user's labels along each dimension."""
+
+    @property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        coords = self.coords
+        return {name: tuple(len(coords[dim]) for dim in dims) for name, dims in self.dims.items()}
+
+    def labels(self, names: Iterable[str] | None = None) -> list[str]:
+        """A label for each reported number, such as `coef[age]`: of these variables, or of all."""
+        coords, dims = self.coords, self.dims
+        return [
+            f"{name}[{', '.join(map(str, cell))}]" if cell else name
+            for name in (dims if names is None else names)
+            for cell in product(*(coords[dim] for dim in dims[name]))
+        ]
 
     @property
     @abstractmethod

@@ -11,7 +11,7 @@ import numpy as np
 from bayescompare.data.dataset import Cells, Dataset
 from bayescompare.data.design import Design
 from bayescompare.data.encoding import Encoding
-from bayescompare.estimators.base import Estimator, require_number
+from bayescompare.estimators.base import Estimator
 from bayescompare.estimators.problem import Problem
 from bayescompare.estimators.scales import Scales
 from bayescompare.estimators.strengths import CHOSEN, Strengths, per_term, unpenalised_columns
@@ -21,10 +21,11 @@ from bayescompare.solvers.choice import Choice
 from bayescompare.solvers.losses import Loss
 from bayescompare.solvers.matrix import Columns, standardised
 from bayescompare.solvers.objective import Objective, Solution
-from bayescompare.solvers.path import follow_path, largest_strength
+from bayescompare.solvers.path import follow_path, path_strengths
 from bayescompare.solvers.threads import one_thread_pool
+from bayescompare.support.arguments import require_count, require_number, require_option
 from bayescompare.support.arrays import Array, Parameters, row_blocks
-from bayescompare.support.errors import NoUniqueOptimumError, listing, require_option
+from bayescompare.support.errors import NoUniqueOptimumError, listing
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -67,12 +68,8 @@ class RegressionProblem(Problem):
         require_option("fit_intercept", estimator.fit_intercept, (True, False, "centred"))
         require_option("standardize", estimator.standardize, (True, False))
         require_number("tol", estimator.tol, positive=True)
-        if estimator.max_iter is not None and not (
-            isinstance(estimator.max_iter, int | np.integer) and estimator.max_iter > 0
-        ):
-            raise ValueError(
-                f"max_iter={estimator.max_iter!r} is not valid; use None or a whole number above 0."
-            )
+        if estimator.max_iter is not None:
+            require_count("max_iter", estimator.max_iter, 1)
         self.estimator, self.data = estimator, data
         self.is_centred = bool(estimator.fit_intercept)
         self.has_intercept = self.is_centred and estimator.fit_intercept != "centred"
@@ -291,26 +288,16 @@ class RegressionProblem(Problem):
         scores += offset.reshape(-1, 1)
         return scores.reshape(*offset.shape, len(cells))
 
-    def path(self, strengths: Any = None) -> tuple[Array, Array]:
-        """Falling strengths, and `coef` at each. They multiply the prior's own penalties, or a λ of 1."""
-        given = self.estimator.prior
-        unit = self._penalised(
-            per_term(given if isinstance(given, Prior) else CHOSEN[given](1.0), self.design)
-        )
-        if unit.is_free.all():
-            raise ValueError("A penalty path needs columns and a penalty; use prior='laplace' or 'gaussian'.")
-        with one_thread_pool():
-            return self._path(unit, None if strengths is None else np.asarray(strengths, dtype=float))
+    def path(self, is_whole: bool) -> tuple[Array, Array]:
+        """Falling multiples of the penalty on w at the mode, and `coef` at each.
 
-    def _path(self, unit: Objective, strengths: Array | None) -> tuple[Array, Array]:
-        if strengths is None:
-            if unit.l1.any():
-                top, depth = largest_strength(unit) or 1.0, 1e-3 if len(self.data) > self.terms else 1e-2
-            else:
-                top, depth = 10 * self.loss.size / unit.l2[unit.l2 > 0].min(), 1e-4 / self.loss.size
-            strengths = top * np.geomspace(1, depth, 50)
-        weights = np.array(list(follow_path(unit, strengths, self.estimator.tol, self._iterations)))
-        return strengths, self.scales.to_user(self.scales.from_solver(weights))["coef"]
+        Unless it `is_whole`, the path is short and rough, and ends soon after a multiple of 1.
+        """
+        unit, tol = self._objective_at(self.mode), self.estimator.tol if is_whole else 1e-4
+        with one_thread_pool():
+            multiples = path_strengths(unit, is_whole)
+            weights = np.array(list(follow_path(unit, multiples, tol, self._iterations)))
+        return multiples, self.scales.to_user(self.canonical(self.scales.from_solver(weights)))["coef"]
 
     def pymc_inputs(self, data: Dataset | None = None) -> dict[str, Any]:
         rows = data or self.data

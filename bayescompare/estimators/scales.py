@@ -101,9 +101,10 @@ class Scales:
         weight, offset = self.split(state)
         weight = weight.copy()
         for group in groups:
-            weight[:, group] -= np.median(weight[:, group], axis=1, keepdims=True)
+            weight[..., group] -= np.median(weight[..., group], axis=-1, keepdims=True)
         if is_symmetric:
-            offset = offset - offset.mean()
+            offset = offset - offset.mean(-1, keepdims=True)
             if (loose := strengths.l2 == 0).any():
-                weight -= loose * np.where(strengths.l1 > 0, np.median(weight, axis=0), weight.mean(0))
+                middle = np.where(strengths.l1 > 0, np.median(weight, axis=-2), weight.mean(-2))
+                weight -= loose * middle[..., None, :]
         return state | self.join(weight, offset)

@@ -46,9 +46,14 @@ def scorable_rows(data: Dataset) -> Array:
     return np.flatnonzero(np.bincount(data.y)[data.y] > 1)
 
 
+def unscored_notes(data: Dataset) -> list[str]:
+    lone = listing(data.lone_classes)
+    return [f"A class with a single row is fitted but left out of every score: {lone}."] if lone else []
+
+
 def leave_one_out(problem: Problem, run: Run, rows: Any, rng: np.random.Generator) -> Score:
     data = problem.data
-    notes = _unscored(data) if rows is None else []
+    notes = unscored_notes(data) if rows is None else []
     rows = scorable_rows(data) if rows is None else _positions(rows, len(data))
     if not len(rows):
         raise ValueError("There is no row to score: a row needs another of its class to be predicted from.")
@@ -106,12 +111,6 @@ def _positions(rows: Any, count: int) -> Array:
         raise ValueError(
             f"rows must be positions among the {count} training rows, or a mask of them."
         ) from None
-
-
-def _unscored(data: Dataset) -> list[str]:
-    if data.classes is None or not (lone := np.bincount(data.y) == 1).any():
-        return []
-    return [f"The only row of class {listing(data.classes[: len(lone)][lone])} is fitted but not scored."]
 
 
 def _fitted_total(problem: Problem, run: Run, rows: Array) -> float:

@@ -14,8 +14,8 @@ from bayescompare.data.dataset import Cells
 from bayescompare.estimators.problem import Problem
 from bayescompare.posterior.diagnostics import Diagnostics
 from bayescompare.posterior.runs import Run, evenly, take
+from bayescompare.support.arguments import require_option
 from bayescompare.support.arrays import Array, Parameters
-from bayescompare.support.errors import require_option
 from bayescompare.support.quiet import quiet
 from bayescompare.support.results import Result
 from bayescompare.support.words import in_words

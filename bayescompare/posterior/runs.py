@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from itertools import product
 
 import numpy as np
 
-from bayescompare.estimators.problem import Problem
 from bayescompare.support.arrays import Array, Parameters
 
 
@@ -33,16 +31,6 @@ def evenly(count: int, most: int) -> slice:
     return slice(None, None, max(1, -(-count // most)))
 
 
-def labels_of(problem: Problem) -> list[str]:
-    """A name for each number that is reported, such as `coef[age]`."""
-    coords = problem.coords
-    return [
-        f"{name}[{', '.join(map(str, labels))}]" if dims else name
-        for name, dims in problem.dims.items()
-        for labels in product(*(coords[dim] for dim in dims))
-    ]
-
-
 def flattened(reported: Parameters, count: int) -> Array:
-    """Parameters × draws, in the order of `labels_of`."""
+    """Parameters × draws, in the order of `Problem.labels`."""
     return np.concatenate([np.empty((0, count)), *(np.reshape(v, (count, -1)).T for v in reported.values())])

@@ -5,21 +5,23 @@ from __future__ import annotations
 import warnings
 from collections.abc import Generator
 from math import ceil, prod
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from bayescompare.estimators.base import Estimator
 from bayescompare.estimators.problem import Problem
 from bayescompare.posterior.diagnostics import Diagnostics, judge
 from bayescompare.posterior.nuts import nuts_runs
 from bayescompare.posterior.result import Posterior
-from bayescompare.posterior.runs import Run, evenly, flattened, labels_of
-from bayescompare.support.errors import ConvergenceError, DataNote, TooLargeError, require_option
+from bayescompare.posterior.runs import Run, evenly, flattened
+from bayescompare.support.arguments import require_count, require_option
+from bayescompare.support.errors import ConvergenceError, DataNote, TooLargeError
 from bayescompare.support.quiet import quiet
 
 MAX_VALUES = 100_000_000  # draws × parameters: 0.8 GB, of which a posterior holds a few copies
 MAX_HMC_PARAMETERS = 6000  # HMC holds a few square matrices of this size
+LEAST_DRAWS = 32
 _ATTEMPTS = 4
 _LONGEST = 40_000  # draws that a run may be extended to, unless more were asked for
 
@@ -50,7 +52,7 @@ def sample(
 
     Raises `ImproperPosteriorError`, `TooLargeError`, or `ConvergenceError` if no run passes.
     """
-    if isinstance(model, type) or not hasattr(model, "problem"):
+    if not isinstance(model, Estimator):
         given = model if isinstance(model, type) else f"a {type(model).__module__}.{type(model).__name__}"
         raise ValueError(
             f"sample needs a bayescompare estimator, such as bc.LogisticRegression(), not {given}. "
@@ -65,8 +67,8 @@ def sample_problem(
 ) -> Posterior:
     """As `sample`, for a model that is already bound to its rows."""
     require_option("sampler", sampler, ("auto", "nuts"))
-    seed = int(np.random.default_rng().integers(2**31)) if seed is None else _whole("seed", seed, 0)
-    draws, rng = _whole("draws", draws, 32), np.random.default_rng(seed)
+    seed = int(np.random.default_rng().integers(2**31)) if seed is None else require_count("seed", seed, 0)
+    draws, rng = require_count("draws", draws, LEAST_DRAWS), np.random.default_rng(seed)
     with quiet():
         longest = _longest_run(problem, draws, sampler)
         problem.require_proper()
@@ -82,16 +84,9 @@ def sample_problem(
     return Posterior(problem, run, seed, diagnostics)
 
 
-def _whole(name: str, value: Any, least: int) -> int:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name}={value!r} is not valid; use a whole number of at least {least}.")
-    return int(value)
-
-
 def _longest_run(problem: Problem, draws: int, sampler: str) -> int:
     """The most draws that a run may grow to. Refuses, before any solving, what would not fit."""
-    coords = problem.coords
-    size = sum(prod(len(coords[dim]) for dim in dims) for dims in problem.dims.values())
+    size = sum(map(prod, problem.shapes.values()))
     if not size:
         raise ValueError("This model has no parameter to draw on these rows; give it a column that varies.")
     if size * draws > MAX_VALUES:
@@ -137,7 +132,7 @@ def _best_run(problem: Problem, runs: Generator[Run, int], longest: int) -> tupl
 
 
 def _judged(problem: Problem, run: Run) -> Diagnostics:
-    values, labels = flattened(problem.report(run.draws), run.count), labels_of(problem)
+    values, labels = flattened(problem.report(run.draws), run.count), problem.labels()
     # Independent draws can only miss by being too few, which any of the parameters would show.
     is_ample = run.sampler == "exact" and run.count >= 2000 and np.isfinite(values).all()
     some = evenly(len(labels), 32) if is_ample else slice(None)

@@ -5,7 +5,8 @@ import pandas as pd
 
 from bayescompare.estimators.problem import Problem
 from bayescompare.posterior.diagnostics import screen
-from bayescompare.posterior.runs import Run, flattened, labels_of
+from bayescompare.posterior.runs import Run, flattened
+from bayescompare.support.arguments import require_share
 from bayescompare.support.arrays import Array, Parameters
 
 _POWER = 0.99  # ArviZ raises the prior to this power, and to its inverse
@@ -13,8 +14,7 @@ _POWER = 0.99  # ArviZ raises the prior to this power, and to its inverse
 
 def interval(values: Array, prob: float, axis: int) -> Array:
     """The two ends of the equal-tailed interval."""
-    if not isinstance(prob, float | np.floating) or not 0 < prob < 1:
-        raise ValueError(f"prob={prob!r} is not valid; use a probability between 0 and 1, such as 0.95.")
+    require_share("prob", prob, 0.95)
     return np.quantile(values, [(1 - prob) / 2, (1 + prob) / 2], axis=axis)
 
 
@@ -23,7 +23,7 @@ def summary(problem: Problem, run: Run, reported: Parameters, prob: float) -> pd
     lower, upper = interval(values, prob, axis=1)
     table = pd.DataFrame(
         {"map": mode, "mean": values.mean(1), "sd": values.std(1, ddof=1), "lower": lower, "upper": upper},
-        index=pd.Index(labels_of(problem), name="parameter", dtype=str),
+        index=pd.Index(problem.labels(), name="parameter", dtype=str),
     )
     if problem.data.classes is not None and "coef" in reported:
         is_coef = table.index.str.startswith("coef[")
@@ -52,5 +52,5 @@ def prior_sensitivity(problem: Problem, run: Run, reported: Parameters, most: in
         float(array_stats.power_scale_sense(draws[None], weaker, stronger, _POWER, 1 / _POWER))
         for draws in values[moved[kept]]
     ]
-    index = pd.Index(labels_of(problem), name="parameter", dtype=str)[moved[kept]]
+    index = pd.Index(problem.labels(), name="parameter", dtype=str)[moved[kept]]
     return pd.DataFrame({"prior": distance, "shift": shift[kept]}, index=index, dtype=float)

@@ -1,6 +1,6 @@
 """The weights along a falling sequence of strengths."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from math import log
 
@@ -31,33 +31,51 @@ def largest_strength(unit: Objective) -> float:
     return float((np.abs(unit.at(null_fit(unit)).gradient[:, penalised]) / unit.l1[penalised]).max(initial=0))
 
 
+def path_strengths(unit: Objective, is_whole: bool) -> Array:
+    """From where the weights are zero, or close to it: 50 down to almost none, or else 15 to below 1."""
+    if unit.has_l1:
+        top = largest_strength(unit) or 1.0
+        depth = 1e-3 if unit.columns.rows > np.count_nonzero(unit.l1) else 1e-2
+    else:
+        top, depth = 10 * unit.loss.size / unit.l2[unit.l2 > 0].min(), 1e-4 / unit.loss.size
+    bottom, count = (top * depth, 50) if is_whole else (min(0.5, top / 4), 15)
+    return top * (bottom / top) ** (np.arange(count) / (count - 1))
+
+
 def follow_path(
     unit: Objective, strengths: Array, tol: float, max_iter: int, gram: Array | None = None
 ) -> Iterator[Array]:
     """The weights at each multiple of `unit`'s penalties, each fit starting from those before it."""
     if isinstance(unit.loss, SquaredLoss) and unit.has_l1:
-        from bayescompare.solvers.lasso import Lasso
+        from bayescompare.solvers.lasso import Lasso  # Numba is slow to import
 
         lasso = Lasso(unit, tol, max_iter, gram, is_path=True)
         yield from (lasso.solve(strength * unit.l1, strength * unit.l2) for strength in strengths)
         return
-    start, values = Solution(null_fit(unit), 0), strengths.tolist()
-    if unit.has_l1:
-        from bayescompare.solvers.sparse import ProximalNewton
-
-        solver = ProximalNewton(unit, tol, max_iter, start, is_path=True)
-    weights = previous = start.weights
+    weights = previous = null_fit(unit)
+    solve, values, is_smooth = _newton(unit, weights, tol, max_iter), strengths.tolist(), unit.l1 == 0
     for at, strength in enumerate(values):
         guess = weights
         if at > 1 and values[at - 2] > values[at - 1] > strength > 0:
             ahead = log(strength / values[at - 1]) / log(values[at - 1] / values[at - 2])
             guess = weights + min(ahead, 1) * (weights - previous)
-            guess *= (guess * weights > 0) | (unit.l1 == 0)
-        previous = weights
-        if unit.has_l1:
-            solver.weights = guess.ravel()
-            weights = solver.solve(strength * unit.l1, strength * unit.l2)
-        else:
-            start = minimise(unit.scaled(strength), tol, max_iter, replace(start, weights=guess))
-            weights = start.weights
+            guess *= (guess * weights > 0) | is_smooth
+        previous, weights = weights, solve(strength, guess)
         yield weights
+
+
+def _newton(unit: Objective, start: Array, tol: float, max_iter: int) -> Callable[[float, Array], Array]:
+    """From a strength and a guess to the optimum. Each call leaves its Hessian for the next."""
+    last = Solution(start, 0)
+    if unit.has_l1:
+        from bayescompare.solvers.sparse import ProximalNewton
+
+        solver = ProximalNewton(unit, tol, max_iter, last, is_path=True)
+        return lambda strength, guess: solver.solve_from(guess, strength * unit.l1, strength * unit.l2)
+
+    def solve(strength: float, guess: Array) -> Array:
+        nonlocal last
+        last = minimise(unit.scaled(strength), tol, max_iter, replace(last, weights=guess))
+        return last.weights
+
+    return solve

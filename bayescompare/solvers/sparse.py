@@ -1,17 +1,11 @@
 """Proximal Newton, for any loss with an L1 penalty. Hessians come from BLAS, and steps are compiled."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from bayescompare.solvers.compiled.proximal import (
-    INDEFINITE,
-    SOLVED,
-    STUCK,
-    Room,
-    Table,
-    take_steps,
-)
+from bayescompare.solvers.compiled.proximal import SOLVED, STALE, Room, Table, take_steps
 from bayescompare.solvers.compiled.quadratic import room_for
 from bayescompare.solvers.compiled.residuals import SPARE_ROWS
 from bayescompare.solvers.gradient import minimise_by_gradient
@@ -22,15 +16,18 @@ from bayescompare.support.arrays import Array
 
 
 class _TooManyWeights(Exception):
-    pass
+    """Their Hessian would not fit in memory."""
 
 
 class ProximalNewton(WorkingSetSolver):
+    """Begins with the working set and the Hessian of `start`, if it has them."""
+
+    hessian: Array | None
+
     def __init__(
         self, objective: Objective, tol: float, max_iter: int, start: Solution, is_path: bool = False
     ) -> None:
         super().__init__(objective, tol, max_iter, is_path)
-        self.weights, self.hessian, self.steps = start.weights.ravel(), None, 0
         self._targets, self._counts = self.loss.targets, self.loss.row_weights.copy()
         size = len(self.weights)
         if start.working is not None:
@@ -40,21 +37,18 @@ class ProximalNewton(WorkingSetSolver):
         elif size <= 200 and (is_path or self.columns.rows * size * (size + 60) < 4e7):
             self._work_on(np.arange(size))
 
-    def solve(self, l1: Array, l2: Array) -> Array:
-        self._objective, self.steps = Objective(self.columns.stored, self.loss, l1, l2), 0
+    def solve_from(self, start: Array, l1: Array, l2: Array) -> Array:
+        self.weights, self.steps = start.ravel(), 0
+        self._objective = Objective(self.columns.stored, self.loss, l1, l2)
         try:
-            return super().solve(l1, l2)
+            return self.solve(l1, l2)
         except _TooManyWeights:
-            objective, start = Objective(self.columns, self.loss, l1, l2), self.weights.reshape(self.shape)
-            self.weights = minimise_by_gradient(
-                objective, start, self.tol, 100 * self.max_iter
-            ).weights.ravel()
-            return self.weights.reshape(self.shape)
+            objective, reached = Objective(self.columns, self.loss, l1, l2), self.weights.reshape(self.shape)
+            return minimise_by_gradient(objective, reached, self.tol, 100 * self.max_iter).weights
 
-    def restart(self, weights: Array, counts: Array, hessian: Array) -> None:
-        """Go on from these weights and this Hessian, with other row weights."""
-        self.weights, self.hessian, self.loss = weights.ravel(), hessian, self.loss.weighted(counts)
-        self._counts[:] = counts
+    def reweight(self, counts: Array, hessian: Array) -> None:
+        """Go on with other row weights, from this Hessian."""
+        self.hessian, self.loss, self._counts[:] = hessian, self.loss.weighted(counts), counts
 
     def _work_on(self, wanted: Array) -> None:
         if (size := len(wanted)) > LARGEST_HESSIAN:
@@ -68,6 +62,7 @@ class ProximalNewton(WorkingSetSolver):
         )
         scores = np.empty((loss.outputs + SPARE_ROWS, min(rows, 1024)))
         self._room = Room(*room_for(size), scores, np.empty(2))
+        # A new Hessian's cost in steps, from rough nanoseconds.
         step_time = 3000 + rows * (0.3 * size + 4 * loss.outputs) + size**2 * (3 + 0.01 * size)
         self._cost = (60_000 + hessian_time(rows, size, size, loss.outputs)) / step_time
 
@@ -85,7 +80,7 @@ class ProximalNewton(WorkingSetSolver):
             self.steps += steps
             if status == SOLVED:
                 return
-            if status in (STUCK, INDEFINITE):
+            if status != STALE:  # rounding may be at fault
                 if renewals > ROUGH_HESSIANS and is_fresh and steps <= 1:
                     raise no_descent()
                 renewals = max(renewals, ROUGH_HESSIANS)  # from now on in double precision
@@ -100,7 +95,7 @@ def _hessian(objective: Objective, weights: Array, working: Array, dtype: Any) -
 
 def minimise_sparse(objective: Objective, start: Solution, tol: float, max_iter: int) -> Solution:
     solver = ProximalNewton(objective, tol, max_iter, start)
-    weights = solver.solve(objective.l1, objective.l2)
+    weights = solver.solve_from(start.weights, objective.l1, objective.l2)
     return Solution(weights, max(solver.steps, 1), working=solver.working)
 
 
@@ -108,13 +103,15 @@ class RowWeightings:
     """Solves one table at many sets of row weights, each from the optimum that the whole table has."""
 
     def __init__(self, objective: Objective, optimum: Array) -> None:
-        self.objective, self.start = objective, Solution(optimum, 0, working=np.arange(optimum.size))
-        self.hessian = _hessian(objective, optimum, np.arange(optimum.size), np.float64) / objective.loss.size
+        everything = np.arange(optimum.size)
+        self.objective, self.start = objective, Solution(optimum, 0, working=everything)
+        stored = replace(objective, columns=objective.columns.stored)  # filled now, as threads may share it
+        self.hessian = _hessian(stored, optimum, everything, np.float64) / objective.loss.size
 
     def optima(self, counts: Array, l1: Array, l2: Array) -> Array:
         """One for each row of `counts`, `l1` and `l2`."""
         solver, found = ProximalNewton(self.objective, 1e-7, 1000, self.start), []
         for rows, *penalties in zip(counts, l1, l2, strict=True):
-            solver.restart(self.start.weights, rows, self.hessian * rows.sum())
-            found.append(solver.solve(*penalties))
+            solver.reweight(rows, self.hessian * rows.sum())
+            found.append(solver.solve_from(self.start.weights, *penalties))
         return np.array(found)

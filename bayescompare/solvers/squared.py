@@ -14,7 +14,6 @@ from bayescompare.solvers.newton import minimise
 from bayescompare.solvers.objective import Objective, Solution, not_converged
 from bayescompare.solvers.row_space import is_wide
 from bayescompare.support.arrays import Array
-from bayescompare.support.errors import ConvergenceError
 
 if TYPE_CHECKING:
     from bayescompare.solvers.lasso import Lasso
@@ -45,7 +44,10 @@ class SquaredSolver:
         if objective.has_l1:
             if self.method == "closed_form":
                 raise ValueError("An L1 penalty has no closed form; use solver='auto' or 'gradient'.")
-            return self._lasso.solution(objective.l1, objective.l2)
+            solution = self._lasso.solution(objective.l1, objective.l2)
+            if _is_lost_in_rounding(objective, solution):
+                return minimise(objective, self.tol, self.max_iter, Solution(solution.weights, 0))
+            return solution
         is_penalised = np.count_nonzero(objective.l2)
         is_costly = columns.width > 600 and not columns.has_gram(objective.loss.weights)
         if self.method == "auto" and is_penalised and (is_costly or is_wide(objective)):
@@ -53,18 +55,6 @@ class SquaredSolver:
         is_small = columns.rows * columns.width < 20_000  # then every digit is cheap
         solution = None if is_small and not is_penalised else by_normal_equations(objective)
         return solution or Solution(self.by_qr(objective)[None], 1)
-
-    def resolved(self, objective: Objective, solution: Solution | None = None) -> Solution:
-        """`solve`, unless rounding error, and not the L1 penalty, would pick among exact fits."""
-        solution = solution or self.solve(objective)
-        if objective.has_l1 and objective.columns.width > objective.columns.rows:
-            is_lost = objective.l1 + 2 * objective.l2 < 1e-9 * objective.loss.size
-            if np.count_nonzero(solution.weights[0, is_lost]) > objective.columns.rows:
-                raise ConvergenceError(
-                    "There are more columns than rows, and the penalty is too weak to tell from rounding "
-                    "error at their scale. Use standardize=True, or a stronger prior."
-                )
-        return solution
 
     def noise_mode(self, objective: Objective, solution: Solution) -> float:
         """The σ for which this optimum of `objective` is the mode under a prior on `w/σ`."""
@@ -94,7 +84,7 @@ class SquaredSolver:
                 or upper - lower <= 1e-12 * upper
                 or implied < 1e-14
             ):
-                return self.resolved(penalised, solution)
+                return solution
             lower, upper = (sigma, upper) if implied > sigma else (lower, sigma)
             slope = 0.0 if last is None else (implied**2 - last[1] ** 2) / (sigma - last[0])
             last = sigma, implied
@@ -102,3 +92,11 @@ class SquaredSolver:
             if not lower < sigma < upper:
                 sigma = (lower + upper) / 2
         raise not_converged("The search for sigma", 100)
+
+
+def _is_lost_in_rounding(objective: Objective, solution: Solution) -> bool:
+    """Whether a penalty too slight to show in the Gram matrix picks among exact fits. Residuals show it."""
+    if objective.columns.width <= objective.columns.rows:
+        return False
+    is_slight = objective.l1 + 2 * objective.l2 < 1e-6 * objective.loss.size
+    return bool(np.count_nonzero(solution.weights[0, is_slight]) > objective.columns.rows)

@@ -12,12 +12,12 @@ import pandas as pd
 from bayescompare.data.simulation import Simulation
 from bayescompare.studies.decompositions import DECOMPOSITIONS
 from bayescompare.studies.losses import Loss, loss_named
+from bayescompare.studies.refitting.bootstrap import BootstrapFits
 from bayescompare.studies.refitting.fits import classifies, fit
 from bayescompare.studies.refitting.resampling import batch_sizes, run_seeded
-from bayescompare.studies.refitting.bootstrap import BootstrapFits
-from bayescompare.studies.refitting.rows import Rows, require_count, rows_or_simulation
+from bayescompare.studies.refitting.rows import Rows, rows_or_simulation
+from bayescompare.support.arguments import require_count, require_option
 from bayescompare.support.arrays import Array, row_blocks
-from bayescompare.support.errors import require_option
 from bayescompare.support.results import Result
 from bayescompare.support.words import number
 

@@ -15,9 +15,10 @@ from bayescompare.priors import Prior
 from bayescompare.studies.bias_variance import SIMULATED_TRAINING_ROWS, BiasVariance, bias_variance
 from bayescompare.studies.losses import Loss, loss_named
 from bayescompare.studies.refitting.fits import classifies, fit, variants
-from bayescompare.studies.refitting.resampling import run_seeded, split, standard_error
-from bayescompare.studies.refitting.rows import Rows, require_count, rows_or_simulation
+from bayescompare.studies.refitting.resampling import means_and_errors, run_seeded, split
+from bayescompare.studies.refitting.rows import Rows, rows_or_simulation
 from bayescompare.studies.refitting.truth import true_error
+from bayescompare.support.arguments import require_count
 from bayescompare.support.arrays import Array
 from bayescompare.support.progress import track
 from bayescompare.support.results import Result
@@ -116,10 +117,7 @@ class Overfitting(Result):
 
     @property
     def table(self) -> pd.DataFrame:
-        columns: dict[str, Array] = {}
-        for name, errors in self.errors.items():
-            columns |= {name: errors.mean(axis=0), f"{name} se": standard_error(errors)}
-        return pd.DataFrame(columns | {"overfits": self.overfits}, index=self.axis)
+        return pd.DataFrame(means_and_errors(self.errors) | {"overfits": self.overfits}, index=self.axis)
 
     @property
     def findings(self) -> list[str]:

@@ -14,8 +14,9 @@ from scipy.special import stdtrit
 from bayescompare.data.simulation import Simulation
 from bayescompare.studies.losses import Loss, loss_named
 from bayescompare.studies.refitting.fits import classifies, fit
-from bayescompare.studies.refitting.resampling import run_seeded, split, standard_error
-from bayescompare.studies.refitting.rows import Rows, require_count, rows_or_simulation
+from bayescompare.studies.refitting.resampling import means_and_errors, run_seeded, split, standard_error
+from bayescompare.studies.refitting.rows import Rows, rows_or_simulation
+from bayescompare.support.arguments import require_count
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import ConvergenceError
 from bayescompare.support.results import Result
@@ -38,10 +39,7 @@ class LearningCurves(Result):
 
     @property
     def table(self) -> pd.DataFrame:
-        columns: dict[str, Array] = {}
-        for name, errors in self.errors.items():
-            columns |= {name: errors.mean(axis=0), f"{name} se": standard_error(errors)}
-        return pd.DataFrame(columns, index=pd.Index(self.sizes, name="rows"))
+        return pd.DataFrame(means_and_errors(self.errors), index=pd.Index(self.sizes, name="rows"))
 
     @property
     def crossings(self) -> pd.DataFrame:

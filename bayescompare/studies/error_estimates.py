@@ -21,8 +21,9 @@ from bayescompare.studies.refitting.resampling import (
     split,
     standard_error,
 )
-from bayescompare.studies.refitting.rows import Rows, require_count, rows_or_simulation
+from bayescompare.studies.refitting.rows import Rows, rows_or_simulation
 from bayescompare.studies.refitting.truth import true_error
+from bayescompare.support.arguments import require_count, require_share
 from bayescompare.support.arrays import Array
 from bayescompare.support.quiet import collected_notes
 from bayescompare.support.results import Result
@@ -92,8 +93,7 @@ def estimate_error(
     rows = (
         data if isinstance(data, Rows) else Rows.simulated(data, rng, require_count("n_train", n_train, 2))[0]
     )
-    if not 0 < test_share < 1:
-        raise ValueError(f"test_share={test_share!r} is not valid; give a share between 0 and 1.")
+    require_share("test_share", test_share, 0.25)
     splits, batches = make_folds(rows, folds, rng), batch_sizes(require_count("rounds", rounds, 2))
     tested = int(np.clip(round(test_share * len(rows)), 1, len(rows) - 1))
     train, test = split(rows, rng, len(rows) - tested, tested)

@@ -7,8 +7,7 @@ error multiplies the bound by their number.
 import math
 
 from bayescompare.studies.losses import LOSSES
-from bayescompare.studies.refitting.rows import require_count
-from bayescompare.support.errors import require_option
+from bayescompare.support.arguments import require_count, require_option, require_share
 
 
 def hoeffding_interval(
@@ -25,10 +24,7 @@ def hoeffding_test_size(
     precision: float, confidence: float = 0.95, *, loss: str = "zero_one", models: int = 1
 ) -> int:
     """The test rows needed to know the true error to within `precision`."""
-    if not 0 < precision < 1:
-        raise ValueError(
-            f"precision={precision!r} is not valid; give a number between 0 and 1, such as 0.02."
-        )
+    require_share("precision", precision, 0.02)
     return math.ceil(_exponent(confidence, loss, models) / precision**2)
 
 
@@ -40,8 +36,5 @@ def _exponent(confidence: float, loss: str, models: int) -> float:
             f"Hoeffding's bound needs a bounded loss, and the {LOSSES[loss].label} is unbounded. "
             "Use loss='zero_one' or 'brier', or a standard error from estimate_error."
         )
-    if not 0 < confidence < 1:
-        raise ValueError(
-            f"confidence={confidence!r} is not valid; give a number between 0 and 1, such as 0.95."
-        )
+    require_share("confidence", confidence, 0.95)
     return math.log(2 * require_count("models", models, 1) / (1 - confidence)) / 2

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayescompare.support.arguments import require_option
 from bayescompare.support.arrays import Array
-from bayescompare.support.errors import require_option
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from bayescompare.data.dataset import Dataset
-from bayescompare.priors import Elastic
-from bayescompare.solvers.path import largest_strength
-from bayescompare.studies.refitting.fits import is_ours
+from bayescompare.estimators.base import Estimator
+from bayescompare.estimators.regression import RegressionProblem
 from bayescompare.support.arrays import Array
 from bayescompare.support.progress import progress
 from bayescompare.support.results import Result
@@ -81,7 +79,7 @@ def penalty_path(model: Any, X: Any, y: Any = None, *, full: bool | None = None)
     A `full` path has 50 strengths, down to almost none. Otherwise, as by default on a large table,
     it has 15, solved to about four digits, and ends a little below the model's own strength.
     """
-    if not is_ours(model):
+    if not isinstance(model, Estimator):
         from bayescompare import from_sklearn
 
         model = from_sklearn(model, X, y)
@@ -90,16 +88,14 @@ def penalty_path(model: Any, X: Any, y: Any = None, *, full: bool | None = None)
 
 def path_of(problem: Any, full: bool | None = None) -> PenaltyPath:
     """The path through a problem's own mode."""
-    if not hasattr(problem, "path") or not np.any(problem.prior.l1 + problem.prior.l2):
+    if not isinstance(problem, RegressionProblem) or not problem.strengths.penalised:
         raise ValueError("A penalty path needs a penalised regression; use prior='laplace' or 'gaussian'.")
     # A prior on w/σ acts, at the mode, as an L1 penalty on w that is σ times as large.
     l1, l2 = problem.prior.l1 * problem.mode.get("sigma", 1.0), problem.prior.l2
-    settled = clone(problem.estimator).set_params(prior=Elastic(l1, l2))
     if full is None:
-        full = len(problem.data) * np.prod(problem.penalised.shape) <= _SMALL_TABLE
+        full = len(problem.data) * problem.solution.weights.size <= _SMALL_TABLE
     with progress("Penalty path"):
-        along = settled.set_params(tol=settled.tol if full else 1e-4).problem_on(problem.data)
-        multiples, coef = along.path(None if full else _short_path(along))
+        multiples, coef = problem.path(full)
     others = multiples != 1
     place = np.count_nonzero(multiples > 1)
     coef = np.insert(coef[others], place, problem.report(problem.mode)["coef"], axis=0)
@@ -109,16 +105,6 @@ def path_of(problem: Any, full: bool | None = None) -> PenaltyPath:
     return PenaltyPath(
         strengths, coef, effects, list(problem.design.terms), chosen, penalty, bool(np.any(l1))
     )
-
-
-def _short_path(problem: Any) -> Array:
-    """Multiples of the problem's penalty. Weak penalties are by far the slowest to solve."""
-    objective, variance = problem.penalised, (getattr(problem.estimator, "sigma", None) or 1.0) ** 2
-    if objective.l1.any():
-        top = largest_strength(objective) * problem.y_scale / variance or 1.0
-    else:
-        top = 10 * len(problem.data) / (objective.l2[objective.l2 > 0].min() * variance)
-    return np.geomspace(top, min(0.5, top / 4), 15)
 
 
 def _strength(l1: Any, l2: Any) -> tuple[float, str]:

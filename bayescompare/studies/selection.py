@@ -11,10 +11,10 @@ import pandas as pd
 from bayescompare.data.dataset import Dataset
 from bayescompare.studies.information.greedy import choose_iteratively
 from bayescompare.studies.information.mutual import column_information, finite_columns
-from bayescompare.studies.refitting.rows import Rows, require_count, wants_classes
 from bayescompare.studies.information.scores import held_out_accuracy, information_errors
+from bayescompare.studies.refitting.rows import Rows, wants_classes
+from bayescompare.support.arguments import require_count, require_option
 from bayescompare.support.arrays import Array
-from bayescompare.support.errors import require_option
 from bayescompare.support.results import Result
 from bayescompare.support.words import counted, in_words, number
 

@@ -9,8 +9,9 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bayescompare.studies.refitting.rows import Rows, require_count, wants_classes
+from bayescompare.studies.refitting.rows import Rows, wants_classes
 from bayescompare.studies.selection import order_columns
+from bayescompare.support.arguments import require_count
 from bayescompare.support.arrays import Array
 
 

@@ -12,17 +12,20 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from bayescompare.data.columns import column_position
 from bayescompare.data.dataset import Cells, Dataset
+from bayescompare.estimators.base import Estimator
 from bayescompare.estimators.linear import LinearRegression
-from bayescompare.estimators.logistic import LogisticRegression
-from bayescompare.estimators.naive_bayes import NaiveBayes
+from bayescompare.posterior.sampling import sample_problem
+from bayescompare.studies.comparison.candidates import standard_models
 from bayescompare.studies.losses import Loss, loss_named
-from bayescompare.studies.refitting.fits import classifies, fit, is_ours
+from bayescompare.studies.refitting.fits import classifies, fit
 from bayescompare.studies.refitting.resampling import cross_predict, make_folds, standard_error
-from bayescompare.studies.refitting.rows import Rows, columns_of, require_count, wants_classes
+from bayescompare.studies.refitting.rows import Rows, columns_of, wants_classes
 from bayescompare.studies.selection import order_columns
+from bayescompare.support.arguments import require_count
 from bayescompare.support.arrays import Array, row_blocks
-from bayescompare.support.errors import ConvergenceError, listing
+from bayescompare.support.errors import ConvergenceError
 from bayescompare.support.progress import track
 from bayescompare.support.quiet import collected_notes
 from bayescompare.support.results import Result
@@ -144,10 +147,7 @@ def _usual_models(data: Dataset) -> dict[str, Any]:
     if data.classes is None:
         curved = {"quadratic": LinearRegression(degree=2)} if data.schema.numeric else {}
         return {"ridge": LinearRegression()} | curved | trees
-    bayes = (
-        {"gnb1": NaiveBayes(), "gnb2": NaiveBayes("shared")} if data.schema.numeric else {"nb": NaiveBayes()}
-    )
-    return {"logistic-l2": LogisticRegression()} | bayes | trees
+    return {name: model for name, model in standard_models(data).items() if name != "logistic-l1"} | trees
 
 
 def _levels_as_codes(frame: pd.DataFrame) -> Array:
@@ -164,7 +164,8 @@ def _two_columns(data: Dataset, wanted: Sequence[str | int] | None, rng: np.rand
     names, columns = data.schema.names, map(_as_numbers, columns_of(data.schema, data.cells))
     distinct = np.array([len(np.unique(column[~np.isnan(column)])) for column in columns])
     if wanted is not None:
-        positions = [_position(column, names) for column in ([wanted] if isinstance(wanted, str) else wanted)]
+        listed = [wanted] if isinstance(wanted, str) else wanted
+        positions = [column_position(column, names, "columns") for column in listed]
         if len(positions) != 2 or positions[0] == positions[1] or distinct[positions].min() < 2:
             raise ValueError(f"columns={wanted!r} is not valid; give two different columns that both vary.")
         return positions
@@ -179,14 +180,6 @@ def _two_columns(data: Dataset, wanted: Sequence[str | int] | None, rng: np.rand
             narrow = Rows.of(data).with_columns(candidates).dataset()
             return candidates[order_columns(narrow, 2, "mi", "iterative", rng)[0]].tolist()
     raise ValueError("A surface needs two columns that vary, and the table has fewer.")
-
-
-def _position(column: str | int, names: list[str]) -> int:
-    if isinstance(column, int | np.integer) and -len(names) <= column < len(names):
-        return int(column) % len(names)
-    if str(column) not in names:
-        raise ValueError(f"There is no column {column!r}; the columns are {listing(names)}.")
-    return names.index(str(column))
 
 
 def _plane(data: Dataset, resolution: int) -> tuple[list[Array], Rows]:
@@ -210,10 +203,8 @@ def _doubt(
     model: Any, data: Dataset, cells: Cells, draws: int, seed: int
 ) -> tuple[Array | None, Array | None]:
     """The posterior's sd and agreement at each point, where there is a posterior."""
-    if not (draws and is_ours(model)):
+    if not (draws and isinstance(model, Estimator)):
         return None, None
-    from bayescompare.posterior.sampling import sample_problem  # late, as it brings ArviZ
-
     try:
         posterior = sample_problem(model.problem_on(data), draws=draws, seed=seed)
     except (ValueError, ConvergenceError):  # improper: the surface is shown without a band

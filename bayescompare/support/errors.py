@@ -32,9 +32,3 @@ def listing(values: Iterable[object], most: int = 8) -> str:
     quoted = [repr(str(value)) for value in values]
     rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + rest
-
-
-def require_option(name: str, value: object, valid: tuple[object, ...]) -> None:
-    """Raise unless `value` is one of `valid`."""
-    if value not in valid:
-        raise ValueError(f"{name}={value!r} is not valid; use one of {', '.join(map(repr, valid))}.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from types import ModuleType
 from typing import TYPE_CHECKING
 
@@ -35,6 +36,11 @@ class Result:
 
     def _repr_html_(self) -> str:
         return _display().html(self)
+
+
+def json_number(value: float) -> float | None:
+    """Strict JSON has no NaN and no infinity."""
+    return float(value) if math.isfinite(value) else None
 
 
 def _display() -> ModuleType:

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from enum import StrEnum
-from itertools import product
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,7 +11,7 @@ import pandas as pd
 
 from bayescompare.estimators.problem import Problem
 from bayescompare.support.arrays import Parameters
-from bayescompare.support.results import Result
+from bayescompare.support.results import Result, json_number
 
 TOLERANCE = 1e-8
 
@@ -109,7 +107,7 @@ class Verification(Result):
             "model": self.model,
             "outcome": str(self.outcome),
             "verified": self.passed,
-            "max_abs_diff": _plain(self.max_abs_diff),
+            "max_abs_diff": json_number(self.max_abs_diff),
             "tolerance": self.tolerance,
             "shortfall": self.shortfall,
             "rows": self.rows,
@@ -117,10 +115,11 @@ class Verification(Result):
             "equations": self.equations,
             "findings": self.findings,
             "checks": [
-                {**vars(check), "value": _plain(check.value), "passed": check.passed} for check in self.checks
+                {**vars(check), "value": json_number(check.value), "passed": check.passed}
+                for check in self.checks
             ],
             "estimates": [
-                {"parameter": label, **{side: _plain(value) for side, value in row.items()}}
+                {"parameter": label, **{side: json_number(value) for side, value in row.items()}}
                 for label, row in zip(self.estimates.index, self.estimates.to_dict("records"), strict=True)
             ],
         }
@@ -145,16 +144,6 @@ def side_by_side(problem: Problem, mle: Parameters | None, mode: Parameters | No
     """One row a parameter, under the user's labels; empty unless both sides have an answer."""
     if mle is None or mode is None:
         return pd.DataFrame(columns=["solver", "pymc", "difference"], dtype=float).rename_axis("parameter")
-    coords, dims = problem.coords, problem.dims
-    labels = [
-        f"{name}[{', '.join(map(str, cell))}]" if cell else name
-        for name in mode
-        for cell in product(*(coords[dimension] for dimension in dims[name]))
-    ]
     sides = {"solver": mle, "pymc": mode, "difference": differences(problem, mle, mode)}
     columns = {side: [v for name in mode for v in np.ravel(values[name])] for side, values in sides.items()}
-    return pd.DataFrame(columns, index=pd.Index(labels, name="parameter"), dtype=float) + 0.0
-
-
-def _plain(value: float) -> float | None:
-    return float(value) if math.isfinite(value) else None
+    return pd.DataFrame(columns, index=pd.Index(problem.labels(mode), name="parameter"), dtype=float) + 0.0

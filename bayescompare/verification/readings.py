@@ -101,7 +101,7 @@ def user_readings(
     problem: Problem, variables: Parameters, names: dict[str, str], solved: Parameters | None
 ) -> list[Reading]:
     """Every reading that the shapes allow. What their model leaves out is taken from `solved`."""
-    shapes = {name: tuple(len(problem.coords[d]) for d in dims) for name, dims in problem.dims.items()}
+    shapes = problem.shapes
     given = {"sigma": (solved or {}).get("sigma", np.ones(()))} if "sigma" in shapes else {}
     readings: list[Reading] = []
     refusals = []

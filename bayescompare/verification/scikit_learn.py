@@ -11,12 +11,13 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_array, validate_data
 
+from bayescompare.data.columns import refuse_sparse
 from bayescompare.data.targets import read_weights
 from bayescompare.estimators.base import Estimator
 from bayescompare.estimators.linear import LinearRegression
 from bayescompare.estimators.logistic import LogisticRegression
 from bayescompare.estimators.naive_bayes import NaiveBayes
-from bayescompare.priors import Elastic, Flat, Gaussian, Laplace, Prior
+from bayescompare.priors import Flat, prior_of
 from bayescompare.support.errors import listing
 from bayescompare.support.quiet import quiet
 from bayescompare.support.words import number
@@ -60,8 +61,7 @@ class Foreign:
         self.is_fitted = _is_fitted(self.final)
         if _is_fitted(first := scaler or self.final):
             validate_data(first, X, reset=False, skip_check_array=True)
-        if hasattr(X, "toarray"):
-            raise ValueError("X is a sparse matrix, which is not supported; pass X.toarray().")
+        refuse_sparse(X)
         self.numbers = _numbers(X)
         self.center, self.scale = np.zeros(self.numbers.shape[1]), np.ones(self.numbers.shape[1])
         self.is_scaled, self.is_centred = bool(scaler and scaler.with_std), bool(scaler and scaler.with_mean)
@@ -140,7 +140,7 @@ class Foreign:
         if isinstance(model, LinearRegression):
             problem: Any = model.problem(self.X, self.y, self.sample_weight)
             return model.set_params(prior=problem.prior_matching(l1, l2))
-        return model.set_params(prior=_prior(l1, l2))
+        return model.set_params(prior=prior_of(l1, l2))
 
     def _strength(self) -> tuple[float, float]:
         """`total` and `ratio` in the summed loss plus `total·(ratio·Σ|w| + (1 − ratio)·Σw²/2)`."""
@@ -243,9 +243,3 @@ def _require_equivalent(final: Any) -> None:
             f"{name}(solver='liblinear') has no equivalent, as it penalises the intercept. "
             "Use another solver, or fit_intercept=False."
         )
-
-
-def _prior(l1: Any, l2: Any) -> Prior:
-    if np.any(l1):
-        return Elastic(l1, l2) if np.any(l2) else Laplace(l1)
-    return Gaussian(l2) if np.any(l2) else Flat()

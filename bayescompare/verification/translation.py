@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
-from bayescompare.support.errors import require_option
+from bayescompare.support.arguments import require_number, require_option
 from bayescompare.support.results import Result
 
 if TYPE_CHECKING:
@@ -51,10 +51,8 @@ def translate(
     require_option("source", source, CONVENTIONS)
     require_option("family", family, ("logistic", "linear"))
     for name, value in {"strength": strength, "rows": rows, "sigma": sigma, "y_sd": y_sd}.items():
-        if (value is not None or name == "strength") and not (
-            isinstance(value, Real) and 0 < value < math.inf
-        ):
-            raise ValueError(f"{name}={value!r} is not valid; give a finite number above 0.")
+        if value is not None or name == "strength":
+            require_number(name, value, positive=True)
     if not (isinstance(l1_ratio, Real) and 0 <= l1_ratio <= 1):
         raise ValueError(f"l1_ratio={l1_ratio!r} is not valid; give a number from 0 (L2) to 1 (L1).")
     linear = family == "linear"

@@ -191,9 +191,7 @@ def test_scikit_learn_models_are_taken_and_decide_the_task():
 
 def test_a_failed_verification_fails_the_comparison(monkeypatch):
     real = ranking.verify_problem
-    monkeypatch.setattr(
-        ranking, "verify_problem", lambda problem, seed: real(problem, max_iter=1, seed=seed)
-    )
+    monkeypatch.setattr(ranking, "verify_problem", lambda problem, seed: real(problem, max_iter=1, seed=seed))
     result = compare(*line(), {"lasso": bc.LinearRegression(prior="laplace")})
     assert not result.passed and not result.table.loc["lasso", "verified"]
     assert any(text.startswith("lasso failed verification") for text in result.findings)

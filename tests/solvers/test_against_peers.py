@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from problems import numeric_table
 from sklearn import linear_model as peer
+from sklearn.base import clone
 from sklearn.datasets import load_wine
 
 import bayescompare as bc
@@ -108,12 +109,12 @@ def test_optimality_holds_relative_to_a_tiny_penalty(seed):
 
 
 @pytest.mark.parametrize("prior", ["laplace", "gaussian"])
-@pytest.mark.parametrize("classes", [None, 2, 3])
+@pytest.mark.parametrize("classes", [None, 2, 3, 4])
 def test_path_equals_separate_fits(prior, classes):
     X, y = numeric_table(80, 12, classes, raw=True)
     family, known = (bc.LogisticRegression, {}) if classes else (bc.LinearRegression, {"sigma": 1})
-    strengths, coefs = family(prior, **known).problem(X, y).path()
-    for strength, coef in list(zip(strengths, coefs, strict=True))[::7]:
+    path = bc.penalty_path(family(prior, **known), X, y)
+    for strength, coef in list(zip(path.strengths, path.coef, strict=True))[::7]:
         fit = family((bc.Laplace if prior == "laplace" else bc.Gaussian)(strength), **known).fit(X, y)
         np.testing.assert_allclose(np.squeeze(fit.coef_) * X.std(0), coef * X.std(0), atol=1e-7)
 
@@ -134,12 +135,11 @@ def test_a_vanishing_penalty_on_separable_classes_still_converges(prior, classes
     )
 
 
-def test_a_penalty_lost_in_rounding_is_refused_where_it_alone_picks_the_fit():
+@pytest.mark.parametrize("l2", [0, 1e-5])
+def test_a_penalty_too_slight_for_the_gram_matrix_still_picks_among_exact_fits(l2):
     X, y = numeric_table(8, 40, correlation=0)
-    X *= np.geomspace(1e-6, 1e6, 40)
-    with pytest.raises(bc.ConvergenceError, match="standardize=True"):
-        bc.LinearRegression(bc.Elastic(1e-4, 1e-5), standardize=False).fit(X, y)
-    assert bc.verify(bc.LinearRegression(bc.Elastic(1e-4, 1e-2)), X, y).passed
+    X *= np.geomspace(1e-5, 1e5, 40)
+    assert bc.verify(bc.LinearRegression(bc.Elastic(1e-4, l2), standardize=False), X, y).passed
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -168,3 +168,12 @@ def test_softmax_hessian_by_pairs_is_the_gradients_slope():
     ahead, behind = (objective.at(weights + step * direction).gradient for step in (1e-6, -1e-6))
     hessian = objective.hessian(objective.columns.times(weights))
     np.testing.assert_allclose(hessian @ direction.ravel(), (ahead - behind).ravel() / 2e-6, atol=1e-4)
+
+
+def test_a_working_set_too_large_for_a_hessian_is_finished_by_gradient(monkeypatch):
+    X, y = numeric_table(300, 250, 2, correlation=0.1)
+    model = bc.LogisticRegression(bc.Elastic(0.5, 1))
+    expected = clone(model).fit(X, y)
+    monkeypatch.setattr("bayescompare.solvers.sparse.LARGEST_HESSIAN", 100)
+    assert np.count_nonzero(expected.coef_) > 100
+    assert_same_fit(model.fit(X, y), expected, X)

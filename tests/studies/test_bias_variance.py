@@ -8,8 +8,8 @@ from sklearn.svm import LinearSVC
 
 import bayescompare as bc
 from bayescompare.studies.decompositions import DECOMPOSITIONS
-from bayescompare.studies.refitting.fits import fit
 from bayescompare.studies.refitting.bootstrap import BootstrapFits
+from bayescompare.studies.refitting.fits import fit
 from bayescompare.studies.refitting.rows import Rows
 
 WEIGHTS = np.array([1.0, -2.0, 0.5, 0.0])

@@ -139,7 +139,7 @@ def test_tiny_tables_give_finite_values(rows):
 
 
 def test_bad_input_names_its_cause():
-    with pytest.raises(ValueError, match="infinity in 'x1'"):
+    with pytest.raises(ValueError, match="'x1' is infinite"):
         bc.mutual_information([[1, np.inf], [2, 3]], [0, 1])
     with pytest.raises(ValueError, match="missing"):
         bc.mutual_information([[1], [2]], [0, np.nan])

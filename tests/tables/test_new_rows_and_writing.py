@@ -56,7 +56,7 @@ def test_what_does_not_fit_the_model_is_refused(read, content, message):
 def test_text_is_never_a_formula_and_numbers_stay_numbers(tmp_path):
     texts = ["=1+1", "+", "-", "@a", " =1", "\t=1", "a\r=1", "Zürich"]
     frame = pd.DataFrame({"=name": pd.Categorical(texts), "n": -1.5}, index=pd.Index(texts, name="@row"))
-    write_csv(frame, tmp_path / "out.csv", index=True)
+    write_csv(frame.reset_index(), tmp_path / "out.csv")
     with open(tmp_path / "out.csv", encoding="utf-8-sig", newline="") as file:
         header, *rows = csv.reader(file)
     assert header == ["'@row", "'=name", "n"]

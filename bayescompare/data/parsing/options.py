@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bayescompare.support.errors import require_option
+from bayescompare.support.arguments import require_option
 
 DATE_ORDERS = ("day-first", "month-first")
 

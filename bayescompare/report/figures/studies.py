@@ -52,13 +52,6 @@ def draw_learning_curves(axes: Axes, result: LearningCurves) -> None:
 
 
 @hooks.figure.register
-def _(result: LearningCurves) -> Figure:
-    figure, axes = new_figure(left=0.85)
-    draw_learning_curves(axes, result)
-    return figure
-
-
-@hooks.figure.register
 def _(result: BiasVariance) -> Figure:
     figure, axes = new_figure(size=(4.8, 2.3), left=1.0)
     shown, start = result.labels | {"risk": "risk"}, 0.0
@@ -101,13 +94,6 @@ def draw_trade_off(axes: Axes, result: TradeOff) -> None:
     _label_sweep(axes, result.axis)
 
 
-@hooks.figure.register
-def _(result: TradeOff) -> Figure:
-    figure, axes = new_figure(left=0.85)
-    draw_trade_off(axes, result)
-    return figure
-
-
 def draw_overfitting(axes: Axes, result: Overfitting) -> None:
     x, means = _positions(result.axis), {name: e.mean(axis=0) for name, e in result.errors.items()}
     for (name, errors), colour in zip(result.errors.items(), (BLUE, GREEN, INK), strict=False):
@@ -121,10 +107,17 @@ def draw_overfitting(axes: Axes, result: Overfitting) -> None:
     keep_readable(axes, list(means.values()))
 
 
+CURVES: dict[type, Any] = {
+    LearningCurves: draw_learning_curves,
+    Overfitting: draw_overfitting,
+    TradeOff: draw_trade_off,
+}
+
+
 @hooks.figure.register
-def _(result: Overfitting) -> Figure:
+def _(result: LearningCurves | Overfitting | TradeOff) -> Figure:
     figure, axes = new_figure(left=0.85)
-    draw_overfitting(axes, result)
+    CURVES[type(result)](axes, result)
     return figure
 
 

@@ -8,21 +8,14 @@ from matplotlib.figure import Figure
 from bayescompare.report import hooks
 from bayescompare.report.blocks import Picture, Row, Table
 from bayescompare.report.colours import GREY, INK, ORANGE, colours
-from bayescompare.report.figures.studies import draw_learning_curves, draw_overfitting, draw_trade_off
+from bayescompare.report.figures.studies import CURVES
 from bayescompare.report.figures.studies_columns import draw_path
 from bayescompare.report.style import log_axis, new_figure
-from bayescompare.studies.complexity import Overfitting, TradeOff
 from bayescompare.studies.course.claim import Claim, Panel
-from bayescompare.studies.curves import LearningCurves
 from bayescompare.studies.path import PenaltyPath
 from bayescompare.support.results import Result
 
-_STUDIES: dict[type, Any] = {
-    LearningCurves: draw_learning_curves,
-    Overfitting: draw_overfitting,
-    PenaltyPath: draw_path,
-    TradeOff: draw_trade_off,
-}
+_STUDIES = CURVES | {PenaltyPath: draw_path}
 _STYLES: dict[str, dict[str, Any]] = {
     "line": {},
     "dashed": {"linestyle": "--", "linewidth": 1.2, "color": INK},

@@ -1,6 +1,6 @@
 """Proximal Newton steps on a working set, for as long as one Hessian and its BFGS updates serve."""
 
-from math import log, sqrt
+from math import inf, log, sqrt
 from typing import NamedTuple
 
 from numba import njit
@@ -10,7 +10,7 @@ from bayescompare.solvers.compiled.quadratic import minimise_quadratic, worst_vi
 from bayescompare.solvers.compiled.residuals import to_residuals
 from bayescompare.support.arrays import Array
 
-SOLVED, STALE, INDEFINITE, STUCK = range(4)
+SOLVED, STALE, STUCK = range(3)
 
 
 class Table(NamedTuple):
@@ -52,12 +52,14 @@ def take_steps(
     more than `enough`, and STALE when a new Hessian, at the `cost` of so many steps, would save time.
     """
     size, vectors, sums = len(weights), room.vectors, room.sums
+    # `start` is where the last step began, and `before` the slope there.
     slope, before, start, step = vectors[-6], vectors[-7], vectors[-8], vectors[-9]
     left, ridge, tolerance = vectors[-10], vectors[-11], vectors[-12]
     length, value, fall, distance, ratio, taken = 0.0, 0.0, 0.0, 0.0, 1.0, 0
     while True:
         _evaluate(table, l1, l2, weights, slope, room.scores, sums)
         reach = 1 + sqrt(dot(weights, weights, size))
+        # Go back along the last step until the objective has made good some of the `fall` it promised.
         if taken and sums[0] > value - 1e-4 * length * fall + 1e-14 * (value + sums[1] * reach):
             length *= 0.4
             if length < 1e-24:
@@ -90,14 +92,14 @@ def take_steps(
             moved = abs(step[j]) / (abs(start[j]) if abs(start[j]) > 1 else 1.0)
             distance = distance if moved <= distance else moved
         taken += 1
-        ratio = distance / last_distance if distance < last_distance else 1.0
-        slowest = ratio if ratio > last_ratio else last_ratio
-        if distance <= tol or distance * (2 * slowest + 0.004) <= tol:
-            return SOLVED, taken
-        if not (is_solved or distance < 1e5):
+        if not (abs(fall) < inf and (is_solved or distance < 1e5)):  # the Hessian is indefinite
             for j in range(size):
                 weights[j] = start[j]
-            return INDEFINITE, taken
+            return STUCK, taken
+        ratio = distance / last_distance if distance < last_distance else 1.0
+        slowest = ratio if ratio > last_ratio else last_ratio
+        if distance <= tol or distance * (4 * slowest + 0.004) <= tol:
+            return SOLVED, taken
         # The last two ratios say how many steps are left.
         if taken > 2 + cost / 5 and log(distance / tol) > -log(ratio * last_ratio) / 2 * (cost + 4):
             most = taken

@@ -7,15 +7,13 @@ from typing import Any
 import pandas as pd
 
 from bayescompare.data.dataset import Dataset
-from bayescompare.priors import Gaussian, Laplace
+from bayescompare.estimators.strengths import CHOSEN
 from bayescompare.studies.comparison.candidates import standard_models
 from bayescompare.support.errors import listing
 from bayescompare.support.progress import track
 from bayescompare.support.results import Result
 from bayescompare.verification.certificate import Verification
 from bayescompare.verification.checks import verify_problem
-
-_PRIORS = {"gaussian": Gaussian, "laplace": Laplace}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -80,11 +78,11 @@ def verify_standard_models(
     if unknown := [name for name in names if name not in models]:
         raise ValueError(f"There is no model {listing(unknown)} for this target; use {listing(models)}.")
     models = {name: models[name] for name in names or models}
-    penalised = [model for model in models.values() if model.get_params().get("prior") in _PRIORS]
+    penalised = [model for model in models.values() if model.get_params().get("prior") in CHOSEN]
     if (penalty is not None or not standardize) and not penalised:
         raise ValueError(f"There is no penalty to set in {listing(models)}; leave out --penalty and --raw.")
     for model in penalised:
-        prior = model.prior if penalty is None else _PRIORS[model.prior](penalty=penalty)
+        prior = model.prior if penalty is None else CHOSEN[model.prior](penalty)
         model.set_params(prior=prior, standardize=standardize)
 
     verifications, left_out = {}, {}

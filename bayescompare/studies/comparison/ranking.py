@@ -1,7 +1,6 @@
 """The main job: fit, verify, draw and rank several models on one table."""
 
 from collections.abc import Mapping
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -10,13 +9,16 @@ from sklearn.base import BaseEstimator, is_classifier
 from bayescompare.data.columns import make_dataset
 from bayescompare.data.dataset import Dataset
 from bayescompare.data.tables import Table, prepare_table
+from bayescompare.estimators.base import Estimator
 from bayescompare.estimators.problem import Problem
-from bayescompare.posterior.loo import scorable_rows
+from bayescompare.posterior.loo import scorable_rows, unscored_notes
+from bayescompare.posterior.sampling import LEAST_DRAWS
 from bayescompare.studies.comparison.candidates import Entry, baseline_problem, enter, standard_models
 from bayescompare.studies.comparison.result import Comparison
 from bayescompare.studies.comparison.scores import measure, scoring_folds
 from bayescompare.studies.comparison.side_studies import side_studies
 from bayescompare.studies.refitting.rows import Rows
+from bayescompare.support.arguments import require_count
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import ConvergenceError, TooLargeError, listing
 from bayescompare.support.progress import progress, track
@@ -50,9 +52,9 @@ def compare(
     decide, or else the target. `studies=False` skips the learning curves, penalty path, feature
     ranking and surfaces. `command` is a shell line for the report to show as the way to repeat it.
     """
-    _require_counts(seed, draws)
+    seed, draws = require_count("seed", seed, 0), require_count("draws", draws, LEAST_DRAWS)
     given = {"task": task, "positive": positive, "categorical": categorical, "models": models}
-    arguments = {"seed": int(seed), "draws": int(draws)} | {k: v for k, v in given.items() if v is not None}
+    arguments = {"seed": seed, "draws": draws} | {k: v for k, v in given.items() if v is not None}
     with collected_notes(), progress("Comparing models"):
         prepared = prepare_table(X, y, task=_task_of(models, task), categorical=categorical)
         classify = prepared.task == "classification"
@@ -86,16 +88,10 @@ def compare(
             left_out={name: str(why) for name, why in refusals.items()},
             baseline=baseline,
             studies=side_studies(rivals, prepared, data, seed) if studies and rivals else {},
-            notes=[*_changes(prepared), *_unscored(data, scored)],
+            notes=[*_changes(prepared), *unscored_notes(data)],
             arguments=arguments,
             command=command,
         )
-
-
-def _require_counts(seed: Any, draws: Any) -> None:
-    for name, value in {"seed": seed, "draws": draws}.items():
-        if not isinstance(value, Integral) or value < 0:
-            raise ValueError(f"{name}={value!r} is not valid; give a whole number, not below 0.")
 
 
 def _task_of(models: Any, task: str | None) -> str | None:
@@ -118,13 +114,13 @@ def _scored_rows(data: Dataset) -> Array:
     if data.classes is not None and np.sum(np.bincount(data.y) > 1) < 2:
         raise ValueError(
             "A comparison needs two classes with at least two rows each, as a class with a single row "
-            f"cannot be held out: see {listing(data.classes[np.bincount(data.y) == 1])}. Add rows."
+            f"cannot be held out: see {listing(data.lone_classes)}. Add rows."
         )
     return scorable_rows(data)
 
 
 def _problem(model: Any, prepared: Table, data: Dataset, positive: Any) -> Problem:
-    if not hasattr(model, "problem_on"):
+    if not isinstance(model, Estimator):
         from bayescompare.verification.scikit_learn import from_sklearn
 
         model = from_sklearn(model, prepared.X, prepared.y)
@@ -160,10 +156,3 @@ def _changes(prepared: Table) -> list[str]:
         return []
     aside = [f"{column.name} ({column.note})" for column in prepared.columns if column.role == "ignored"]
     return [*([f"Set aside: {in_words(aside)}."] if aside else []), *prepared.notes]
-
-
-def _unscored(data: Dataset, scored: Array) -> list[str]:
-    if data.classes is None or len(scored) == len(data):
-        return []
-    lone = data.classes[sorted(set(data.y) - set(data.y[scored]))]
-    return [f"A class with a single row is fitted but left out of every score: {listing(lone)}."]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -12,7 +11,7 @@ import pandas as pd
 
 from bayescompare.studies.comparison.scores import Measures, lead
 from bayescompare.studies.comparison.verdict import verdict
-from bayescompare.support.results import Result
+from bayescompare.support.results import Result, json_number
 from bayescompare.support.words import number
 
 if TYPE_CHECKING:
@@ -158,7 +157,8 @@ class Comparison(Result):
         entry = self.entries[name]
         return {
             "name": name,
-            **{key: value if math.isfinite(value) else None for key, value in row.items()},
+            **{key: json_number(value) for key, value in row.items()},
+            "verified": row["verified"],
             "verification": str(self.verifications[name].outcome),
             "prior": entry.problem.describe_prior(),
             "sampler": entry.posterior.sampler,

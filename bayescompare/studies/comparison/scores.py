@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
+from bayescompare.solvers.joint import safe_log
 from bayescompare.studies.comparison.candidates import Entry
+from bayescompare.studies.losses import LOSSES
 from bayescompare.studies.refitting.resampling import Folds, cross_predict, make_folds
 from bayescompare.studies.refitting.rows import Rows
 from bayescompare.support.arrays import Array
@@ -107,8 +109,7 @@ def auc(y: Array, log_probability: Array) -> float:
 
 def brier(y: Array, probability: Array) -> float:
     """The mean squared error of the positive class's probability; of more classes, summed over them."""
-    total = np.square(probability).sum(axis=1) - 2 * probability[np.arange(len(y)), y] + 1
-    return float(total.mean()) / (2 if probability.shape[1] == 2 else 1)
+    return LOSSES["brier"].mean(y, safe_log(probability)) * (1 if probability.shape[1] == 2 else 2)
 
 
 def _mean(values: Array | list[float]) -> float:

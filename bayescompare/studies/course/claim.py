@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from bayescompare.support.results import Result
+from bayescompare.support.results import Result, json_number
 
 
 @dataclass(frozen=True)
@@ -73,9 +72,7 @@ class Claim(Result):
 
     def to_dict(self) -> dict[str, Any]:
         checks = [
-            vars(check)
-            | {"value": float(check.value) if math.isfinite(check.value) else None, "passed": check.passed}
-            for check in self.checks
+            vars(check) | {"value": json_number(check.value), "passed": check.passed} for check in self.checks
         ]
         return {"number": self.number, "claim": self.name, "passed": self.passed, "checks": checks}
 

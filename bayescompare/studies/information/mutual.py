@@ -12,12 +12,12 @@ import numpy as np
 
 from bayescompare.data.columns import read_features
 from bayescompare.data.dataset import Cells, Schema
+from bayescompare.data.moments import refuse_infinite
 from bayescompare.data.targets import read_classes, read_numbers, target_vector
 from bayescompare.studies.information.contingency import count_table, information
 from bayescompare.studies.information.neighbours import level_information, number_information, ranks_of
 from bayescompare.studies.refitting.rows import columns_of, wants_classes
 from bayescompare.support.arrays import Array
-from bayescompare.support.errors import listing
 
 
 def mutual_information(
@@ -40,9 +40,7 @@ def mutual_information(
 
 
 def finite_columns(schema: Schema, cells: Cells) -> list[Array]:
-    if (infinite := np.isinf(cells.numbers)).any():
-        names = listing(np.array(schema.numeric)[infinite.any(axis=0)])
-        raise ValueError(f"X holds an infinity in {names}; replace it with NaN, which means missing.")
+    refuse_infinite(cells.numbers, schema.numeric)
     return columns_of(schema, Cells(np.asfortranarray(cells.numbers), np.asfortranarray(cells.codes)))
 
 

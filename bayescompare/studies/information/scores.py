@@ -3,6 +3,7 @@
 import numpy as np
 
 from bayescompare.studies.information.contingency import binned, count_table, information, information_se
+from bayescompare.studies.refitting.resampling import dealt_out
 from bayescompare.support.arrays import Array
 
 _FOLDS = 10
@@ -11,9 +12,7 @@ _FOLDS = 10
 def held_out_accuracy(columns: list[Array], y: Array, rng: np.random.Generator) -> tuple[Array, Array]:
     """Each column's cross-validated accuracy (R² for a numeric target) as a lookup table, and its se."""
     classify = y.dtype.kind != "f"
-    order = rng.permutation(len(y))
-    fold = np.empty(len(y), dtype=np.intp)
-    fold[order[np.argsort(y[order], kind="stable")]] = np.arange(len(y)) % _FOLDS
+    fold = dealt_out(y, _FOLDS, rng)
     merit = _hits if classify else _explained
     merits = (merit(binned(column, _bins(len(y))), y, fold) for column in columns)
     means, sds = np.array([(each.mean(), each.std()) for each in merits]).T

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from bayescompare.estimators.base import Estimator
 from bayescompare.estimators.regression import RegressionProblem
 from bayescompare.priors import Prior
 from bayescompare.solvers.losses import ClassLoss, log_softmax
 from bayescompare.solvers.objective import Objective
-from bayescompare.studies.refitting.fits import is_ours
 from bayescompare.studies.refitting.rows import Rows
 from bayescompare.support.arrays import Array
 
@@ -30,20 +30,21 @@ class BootstrapFits:
     @classmethod
     def of(cls, model: Any, rows: Rows, test: Rows) -> BootstrapFits | None:
         """None unless a count for each row is all that tells one sample's problem from another's."""
-        if not is_ours(model) or not isinstance(getattr(model, "prior", None), Prior):
+        if not isinstance(model, Estimator) or not isinstance(getattr(model, "prior", None), Prior):
             return None
         problem = model.problem_on(rows.dataset(model.categorical))
+        if not isinstance(problem, RegressionProblem):
+            return None
         usable = (
-            isinstance(problem, RegressionProblem)
-            and problem.design.encoding.is_plain
+            problem.design.encoding.is_plain
             and problem.has_intercept
             and problem.loss.weights is None
             and problem.strengths.penalised == problem.terms
-            and (model.solver, model.max_iter) == ("auto", None)
+            and (problem.estimator.solver, problem.estimator.max_iter) == ("auto", None)
             and (problem.terms + 1) * problem.loss.outputs <= _MOST_WEIGHTS
         )
         objective = problem.fixed_objective if usable else None
-        return objective and cls(problem, objective, test)
+        return None if objective is None else cls(problem, objective, test)
 
     def predict(self, counts: Array) -> Array | None:
         """Samples × test rows (× classes), from samples × rows counts; None if they need fitting singly."""

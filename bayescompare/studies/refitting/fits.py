@@ -11,6 +11,7 @@ from sklearn.base import clone, is_classifier
 
 from bayescompare.data.columns import read_cells
 from bayescompare.data.dataset import MISSING, UNSEEN, Cells, Dataset
+from bayescompare.estimators.base import Estimator
 from bayescompare.studies.refitting.rows import Rows
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import NoFiniteOptimumError, NoUniqueOptimumError
@@ -19,10 +20,6 @@ type Predictor = Callable[[Rows], Array]  # means, or rows × classes log-probab
 
 # Stands for a probability of 0, as in scikit-learn's log loss, so that one row cannot make a mean infinite.
 IMPOSSIBLE = float(np.log(np.finfo(float).eps))
-
-
-def is_ours(model: Any) -> bool:
-    return hasattr(model, "problem_on")
 
 
 def classifies(models: Iterable[Any]) -> bool:
@@ -41,12 +38,16 @@ def classifies(models: Iterable[Any]) -> bool:
 def fit(model: Any, train: Rows, rng: np.random.Generator, labels_only: bool = False) -> Predictor:
     """Fit a copy of `model`. With `labels_only` a classifier need have no probabilities."""
     if train.classes is None:
-        return _fit_ours(model, train, None) if is_ours(model) else _fit_other(model, train, rng, True)
+        return (
+            _fit_ours(model, train, None)
+            if isinstance(model, Estimator)
+            else _fit_other(model, train, rng, True)
+        )
     count = len(train.classes)
     seen = np.flatnonzero(np.bincount(train.y, minlength=count))
     if len(seen) == 1:
         return lambda test: _every_class(np.zeros((len(test), 1)), seen, count)
-    if not is_ours(model):
+    if not isinstance(model, Estimator):
         return _fit_other(model, train, rng, labels_only)
     predict = _fit_ours(model, train, seen if len(seen) < count else None)
     return lambda test: _every_class(predict(test), seen, count)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from typing import Any
 
@@ -13,7 +13,8 @@ from joblib import Parallel, delayed
 
 from bayescompare.data.simulation import Simulation
 from bayescompare.studies.refitting.fits import fit
-from bayescompare.studies.refitting.rows import Rows, require_count
+from bayescompare.studies.refitting.rows import Rows
+from bayescompare.support.arguments import require_count
 from bayescompare.support.arrays import Array
 from bayescompare.support.progress import track
 from bayescompare.support.quiet import collected_notes
@@ -49,12 +50,15 @@ def make_folds(rows: Rows, count: int, rng: np.random.Generator) -> Folds:
     """(train, test) positions. Each class is spread evenly over the folds."""
     if require_count("folds", count, 2) > len(rows):
         raise ValueError(f"folds={count} is more than the {len(rows)} rows; use at most {len(rows)}.")
-    order = rng.permutation(len(rows))
-    if rows.classes is not None:
-        order = order[np.argsort(rows.y[order], kind="stable")]
-    fold = np.empty(len(rows), dtype=np.intp)
-    fold[order] = np.arange(len(rows)) % count
+    fold = dealt_out(np.zeros(len(rows)) if rows.classes is None else rows.y, count, rng)
     return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(count)]
+
+
+def dealt_out(strata: Array, count: int, rng: np.random.Generator) -> Array:
+    """Each row's fold, dealing the rows out in order of stratum, and at random within one."""
+    order, fold = rng.permutation(len(strata)), np.empty(len(strata), dtype=np.intp)
+    fold[order[np.argsort(strata[order], kind="stable")]] = np.arange(len(strata)) % count
+    return fold
 
 
 def cross_predict(
@@ -100,3 +104,11 @@ def standard_error(values: Array | Sequence[float]) -> Any:
     if len(sample) < 2:
         return np.full(sample.shape[1:], np.nan)[()]
     return sample.std(axis=0, ddof=1) / np.sqrt(len(sample))
+
+
+def means_and_errors(rounds: Mapping[str, Array]) -> dict[str, Array]:
+    """Columns for a table: each name's mean over its rounds, and then that mean's standard error."""
+    columns: dict[str, Array] = {}
+    for name, values in rounds.items():
+        columns |= {name: values.mean(axis=0), f"{name} se": standard_error(values)}
+    return columns

@@ -14,9 +14,9 @@ from bayescompare.data.dataset import Cells, Dataset, Schema
 from bayescompare.data.frames import frame_of
 from bayescompare.data.simulation import Simulation
 from bayescompare.data.targets import read_classes, read_numbers, target_vector
-from bayescompare.data.tasks import decide_task
+from bayescompare.data.tasks import TASKS, decide_task
+from bayescompare.support.arguments import require_count, require_option
 from bayescompare.support.arrays import Array
-from bayescompare.support.errors import require_option
 
 
 @dataclass(eq=False)
@@ -154,14 +154,8 @@ def rows_or_simulation(data: Any, y: Any, classify: bool) -> Rows | Simulation:
 
 
 def wants_classes(task: str | None) -> bool | None:
-    require_option("task", task, (None, "classification", "regression"))
+    require_option("task", task, (*TASKS, None))
     return None if task is None else task == "classification"
-
-
-def require_count(name: str, value: Any, least: int) -> int:
-    if not isinstance(value, int | np.integer) or value < least:
-        raise ValueError(f"{name}={value!r} is not valid; give a whole number of at least {least}.")
-    return int(value)
 
 
 def columns_of(schema: Schema, cells: Cells) -> list[Array]:

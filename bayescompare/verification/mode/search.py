@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
 
+from bayescompare.support.arguments import require_count
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import ConvergenceError
 from bayescompare.support.words import counted
@@ -29,7 +29,8 @@ class Mode:
 
 def search(objective: Objective, max_iter: int | None = None) -> Mode:
     """Raises `NoFiniteOptimumError` or `ConvergenceError` unless it ends at a mode."""
-    max_iter, state = _checked(max_iter), _Search(objective)
+    max_iter = DEFAULT_MAX_ITER if max_iter is None else require_count("max_iter", max_iter, 1)
+    state = _Search(objective)
     for iteration in range(max_iter):
         if state.iterate(iteration):
             return Mode(state.x, state.units, state.distance, state.limit, iteration + 1)
@@ -128,14 +129,6 @@ class _Search:
                 "The search for the mode is stuck where the density has a corner or a cliff. Write corners "
                 "with abs(), as in max(0, z) = (z + abs(z)) / 2, and limits as a variable's own bounds."
             )
-
-
-def _checked(max_iter: int | None) -> int:
-    if max_iter is None:
-        return DEFAULT_MAX_ITER
-    if not isinstance(max_iter, Integral) or max_iter < 1:
-        raise ValueError(f"max_iter={max_iter!r} is not valid; give a whole number of at least 1.")
-    return int(max_iter)
 
 
 def _advance(
