@@ -161,7 +161,7 @@ def column_position(column: Any, names: list[str], argument: str) -> int:
     ):
         return int(column) % len(names)
     if str(column) not in names:
-        raise ValueError(f"{argument} names {column!r}, but the columns are {listing(names)}.")
+        raise ValueError(f"There is no column {column!r} for {argument}=; the columns are {listing(names)}.")
     return names.index(str(column))
 
 

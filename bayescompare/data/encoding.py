@@ -67,6 +67,8 @@ class Encoding:
 
     @cached_property
     def terms(self) -> list[str]:
+        if self.is_plain:
+            return list(self.schema.names)
         names = []
         for span in self.spans:
             if span.first_level is None:

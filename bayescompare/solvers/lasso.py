@@ -40,12 +40,13 @@ class Lasso(WorkingSetSolver):
             raise not_converged("Coordinate descent", self.max_iter)
 
     def _work_on(self, wanted: Array) -> None:
-        stored, known = self.columns.stored, len(self.working)
-        entering = np.setdiff1d(wanted, self.working, assume_unique=True)
-        self.working = np.append(self.working, entering)
+        stored, is_known = self.columns.stored, np.isin(self.working, wanted, kind="table")
+        entering, known = wanted[~np.isin(wanted, self.working, kind="table")], np.count_nonzero(is_known)
+        self.working = np.concatenate([self.working[is_known], entering])
         added, places = stored.block(columns=entering).T, stored.places(self.working)
         weighted = added if self.loss.weights is None else added * self.loss.weights
         products = (weighted @ stored.copies[: places.max() + 1].T)[:, places]
         gram = np.empty((len(places), len(places)))
-        gram[:known, :known], gram[known:], gram[:known, known:] = self.gram, products, products[:, :known].T
+        gram[:known, :known] = self.gram if is_known.all() else self.gram[is_known].compress(is_known, 1)
+        gram[known:], gram[:known, known:] = products, products[:, :known].T
         self.gram, self._room = gram, room_for(len(gram))

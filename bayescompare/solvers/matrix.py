@@ -117,7 +117,7 @@ class Columns:
         return gram  # type: ignore[return-value]
 
     def _blocks(self, width: int) -> Iterator[slice]:
-        return row_blocks(self.rows, width, max(2**17, 2000 * width))
+        return row_blocks(self.rows, width, max(2**17, 2000 * width, min(8 * width**2, 2**24)))
 
     def row_products(self, factors: Array) -> Array:
         """`Z diag(factors²) Zᵀ`."""

@@ -35,9 +35,10 @@ class SharedMetric:
     def __init__(self, objective: Objective, scores: Array) -> None:
         self.shape, self.block = objective.shape, objective.mean_hessian(scores)
         self.inverse = lapack.dpotri(upper_factor(self.block))[0]
+        self.inverse = np.triu(self.inverse) + np.triu(self.inverse, 1).T
 
     def solve(self, vector: Array) -> Array:
-        return blas.dsymm(1.0, self.inverse, vector.reshape(self.shape).T).T.ravel()
+        return (vector.reshape(self.shape) @ self.inverse).ravel()
 
     def norm(self, vector: Array) -> float:
         return np.vdot(vector, vector.reshape(self.shape) @ self.block)

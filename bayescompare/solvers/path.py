@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from math import log
+from math import inf
 
 import numpy as np
+from scipy.linalg.blas import dnrm2
 
 from bayescompare.solvers.losses import SquaredLoss
 from bayescompare.solvers.newton import minimise
@@ -52,16 +53,15 @@ def follow_path(
         lasso = Lasso(unit, tol, max_iter, gram, is_path=True)
         yield from (lasso.solve(strength * unit.l1, strength * unit.l2) for strength in strengths)
         return
-    weights = previous = null_fit(unit)
-    solve, values, is_smooth = _newton(unit, weights, tol, max_iter), strengths.tolist(), unit.l1 == 0
-    for at, strength in enumerate(values):
-        guess = weights
-        if at > 1 and values[at - 2] > values[at - 1] > strength > 0:
-            ahead = log(strength / values[at - 1]) / log(values[at - 1] / values[at - 2])
-            guess = weights + min(ahead, 1) * (weights - previous)
-            guess *= (guess * weights > 0) | is_smooth
+    weights = guess = null_fit(unit)
+    solve, length = _newton(unit, weights, tol, max_iter), 0.0
+    for strength in strengths.tolist():
         previous, weights = weights, solve(strength, guess)
         yield weights
+        # Strengths fall by a constant ratio, so the weights' moves tend to change by one too.
+        move = weights - previous
+        earlier, length = length, dnrm2(move.ravel())
+        guess = weights + min(length / (earlier or inf), 1.0) * move
 
 
 def _newton(unit: Objective, start: Array, tol: float, max_iter: int) -> Callable[[float, Array], Array]:

@@ -35,15 +35,17 @@ def minimise_smooth(
     )
     pairs: Pairs = []
     flatness = 1.0  # how far the metric has been seen to overstate the curvature
+    is_correlated = False  # whether the columns' own curvatures have been seen to understate it
     cost = schedule.cost(size)
     for iteration in range(1, max_iter + 1):
         is_plain = isinstance(metric, DiagonalMetric)
+        may_share = is_plain and outputs > 1 and (is_correlated or iteration > 60)
         if shortcut:
             if schedule.is_due(schedule.kernel_cost(width)):
                 return minimise_smooth(objective, Solution(shortcut(), 0), tol, max_iter)
         elif (is_plain and cost < 4) or schedule.is_due(cost):
             metric, pairs, flatness = _new_hessian(objective, point.scores, schedule), [], 1.0
-        elif is_plain and outputs > 1 and schedule.is_due(schedule.cost(width)):
+        elif may_share and schedule.is_due(schedule.cost(width)):
             schedule.refresh(width)
             metric, pairs, flatness = SharedMetric(objective, point.scores), [], 1.0
         gradient = point.gradient.ravel()
@@ -65,7 +67,8 @@ def minimise_smooth(
         if (curvature := moved @ change) > 0:
             pairs = [*pairs[1 - _MEMORY :], (moved, change, curvature)]
             if distance < 1e-3 or not metric.is_hessian:
-                flatness = max(flatness, metric.norm(moved) / curvature)
+                stated = metric.norm(moved) / curvature
+                flatness, is_correlated = max(flatness, stated), is_correlated or stated < 0.4
     raise not_converged("Newton's method", max_iter)
 
 

@@ -53,8 +53,8 @@ class SquaredSolver:
         if self.method == "auto" and is_penalised and (is_costly or is_wide(objective)):
             return minimise(objective, self.tol, self.max_iter, self.start)
         is_small = columns.rows * columns.width < 20_000  # then every digit is cheap
-        solution = None if is_small and not is_penalised else by_normal_equations(objective)
-        return solution or Solution(self.by_qr(objective)[None], 1)
+        quick = None if is_small and not is_penalised else by_normal_equations(objective)
+        return quick or Solution(self.by_qr(objective)[None], 1)
 
     def noise_mode(self, objective: Objective, solution: Solution) -> float:
         """The σ for which this optimum of `objective` is the mode under a prior on `w/σ`."""

@@ -128,7 +128,7 @@ def test_a_lone_row_of_a_class_is_not_scored_and_a_subset_can_be(model):
     y[7] = 2
     posterior = bc.sample(model, X, y)
     score = posterior.loo()
-    assert score.n_data_points == 59 and 7 not in score.rows and "not scored" in str(score)
+    assert score.n_data_points == 59 and 7 not in score.rows and "left out of every score" in str(score)
     np.testing.assert_allclose(posterior.loo([3, 20]).elpd_i, score.elpd_i.sel(row=[3, 20]), atol=0.02)
     with pytest.raises(ValueError, match="positions"):
         posterior.loo([60])

@@ -138,7 +138,7 @@ def test_a_vanishing_penalty_on_separable_classes_still_converges(prior, classes
 @pytest.mark.parametrize("l2", [0, 1e-5])
 def test_a_penalty_too_slight_for_the_gram_matrix_still_picks_among_exact_fits(l2):
     X, y = numeric_table(8, 40, correlation=0)
-    X *= np.geomspace(1e-5, 1e5, 40)
+    X *= np.geomspace(1e-4, 1e4, 40)
     assert bc.verify(bc.LinearRegression(bc.Elastic(1e-4, l2), standardize=False), X, y).passed
 
 

@@ -15,7 +15,7 @@ from bayescompare.studies.course.claim import Claim, Panel
 from bayescompare.studies.path import PenaltyPath
 from bayescompare.support.results import Result
 
-_STUDIES = CURVES | {PenaltyPath: draw_path}
+_STUDIES: dict[type, Any] = CURVES | {PenaltyPath: draw_path}
 _STYLES: dict[str, dict[str, Any]] = {
     "line": {},
     "dashed": {"linestyle": "--", "linewidth": 1.2, "color": INK},
