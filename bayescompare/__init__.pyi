@@ -13,7 +13,7 @@ from .priors import Gaussian as Gaussian
 from .priors import Laplace as Laplace
 from .report.page import write_report as write_report
 from .studies.bias_variance import bias_variance as bias_variance
-from .studies.comparison.ranking import compare as compare
+from .studies.comparison import compare as compare
 from .studies.complexity import bias_variance_sweep as bias_variance_sweep
 from .studies.complexity import overfitting as overfitting
 from .studies.course import run_course as run_course

@@ -18,7 +18,7 @@ from scipy import stats
 from scipy.special import softmax
 
 import bayescompare as bc
-from bayescompare.studies.comparison.candidates import baseline_problem
+from bayescompare.studies.candidates import baseline_problem
 from bayescompare.support.quiet import collected_notes
 
 type Simulated = tuple[Any, Any, Any, str, np.ndarray]  # the model, X, y, a variable and its true value

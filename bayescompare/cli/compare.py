@@ -39,7 +39,7 @@ def compare(
     table = load_table(file, **reading)
     chosen = positive_class(positive, table)
     with working():
-        from bayescompare.studies.comparison.ranking import compare as run
+        from bayescompare.studies.comparison import compare as run
 
         result = run(table.X, table.y, seed=seed, task=table.task, positive=chosen, command=command_line())
         if save is not None:

@@ -17,7 +17,7 @@ from bayescompare.data.dataset import Cells, Dataset
 from bayescompare.estimators.base import Estimator
 from bayescompare.estimators.linear import LinearRegression
 from bayescompare.posterior.sampling import sample_problem
-from bayescompare.studies.comparison.candidates import standard_models
+from bayescompare.studies.candidates import standard_models
 from bayescompare.studies.losses import Loss, loss_named
 from bayescompare.studies.refitting.fits import classifies, fit
 from bayescompare.studies.refitting.resampling import cross_predict, make_folds, standard_error

@@ -113,7 +113,7 @@ def test_verify_at_a_given_penalty_shows_the_ridge_solution():
 
 
 def test_a_failed_verification_exits_with_1_and_still_reports(monkeypatch):
-    from bayescompare.studies.comparison import certificates
+    from bayescompare.studies import certificates
 
     real = certificates.verify_problem
     monkeypatch.setattr(certificates, "verify_problem", lambda problem, seed: real(problem, max_iter=1))

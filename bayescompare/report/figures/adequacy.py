@@ -9,7 +9,7 @@ from bayescompare.report.colours import GREY, INK
 from bayescompare.report.intervals import Interval, Intervals
 from bayescompare.report.style import new_figure, shorten
 from bayescompare.studies import adequacy
-from bayescompare.studies.comparison.candidates import Entry
+from bayescompare.studies.candidates import Entry
 from bayescompare.support.words import counted, in_words
 
 MOST_POINTS = 700

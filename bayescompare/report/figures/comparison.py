@@ -20,8 +20,8 @@ from bayescompare.report.figures.posterior import (
 from bayescompare.report.figures.verification import certificate
 from bayescompare.report.figures.weights import weights_blocks
 from bayescompare.report.intervals import Interval, Intervals
-from bayescompare.studies.comparison.candidates import Entry
-from bayescompare.studies.comparison.result import Comparison
+from bayescompare.studies.candidates import Entry
+from bayescompare.studies.comparison_result import Comparison
 from bayescompare.support.words import counted, in_words, number
 
 LIBRARIES = ["pymc", "arviz", "numpy", "scipy", "pandas", "scikit-learn"]

@@ -13,10 +13,10 @@ from bayescompare.estimators.base import Estimator
 from bayescompare.estimators.problem import Problem
 from bayescompare.posterior.loo import scorable_rows, unscored_notes
 from bayescompare.posterior.sampling import LEAST_DRAWS
-from bayescompare.studies.comparison.candidates import Entry, baseline_problem, enter, standard_models
-from bayescompare.studies.comparison.result import Comparison
-from bayescompare.studies.comparison.scores import measure, scoring_folds
-from bayescompare.studies.comparison.side_studies import side_studies
+from bayescompare.studies.candidates import Entry, baseline_problem, enter, standard_models
+from bayescompare.studies.comparison_result import Comparison
+from bayescompare.studies.comparison_scores import measure, scoring_folds
+from bayescompare.studies.comparison_studies import side_studies
 from bayescompare.studies.refitting.rows import Rows
 from bayescompare.support.arguments import require_count
 from bayescompare.support.arrays import Array

@@ -2,8 +2,8 @@
 
 import math
 
-from bayescompare.studies.comparison.candidates import Entry
-from bayescompare.studies.comparison.scores import Gap, Measures, lead
+from bayescompare.studies.candidates import Entry
+from bayescompare.studies.comparison_scores import Gap, Measures, lead
 from bayescompare.support.words import in_words, number
 
 WORTH_MENTION = 0.95  # the MAP's loss as a share of the posterior's; on a tall table a trifle can be clear

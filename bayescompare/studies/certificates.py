@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayescompare.data.dataset import Dataset
 from bayescompare.estimators.strengths import CHOSEN
-from bayescompare.studies.comparison.candidates import standard_models
+from bayescompare.studies.candidates import standard_models
 from bayescompare.support.errors import listing
 from bayescompare.support.progress import track
 from bayescompare.support.results import Result

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from bayescompare.studies.comparison.scores import Measures, lead
-from bayescompare.studies.comparison.verdict import verdict
+from bayescompare.studies.comparison_scores import Measures, lead
+from bayescompare.studies.comparison_verdict import verdict
 from bayescompare.support.results import Result, json_number
 from bayescompare.support.words import number
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from bayescompare.data.dataset import Dataset
     from bayescompare.data.tables import Table
     from bayescompare.posterior.result import Posterior
-    from bayescompare.studies.comparison.candidates import Entry
+    from bayescompare.studies.candidates import Entry
     from bayescompare.verification.certificate import Verification
 
 HEADINGS = {

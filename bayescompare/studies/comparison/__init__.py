@@ -1,1 +1,0 @@
-"""The main job: the standard models on one table, verified, scored and ranked."""
