@@ -45,10 +45,14 @@ def solve_unless_separable(objective: Objective, solve: Callable[[int], Solution
         solution = None
     if solution is None:
         # Under a vanishing ridge there is always an optimum, far out along any separating direction.
-        held = replace(objective, l2=objective.l2 + 1e-15 * objective.loss.size * objective.is_free)
-        with suppress(ConvergenceError):
-            _refuse_separation(objective, minimise(held, 1e-3, 200).weights)
-        solution = solve(max_iter)
+        for ridge in 1e-6, 1e-11, 1e-15:
+            held = replace(objective, l2=objective.l2 + ridge * objective.loss.size * objective.is_free)
+            with suppress(ConvergenceError):
+                _refuse_separation(objective, minimise(held, 1e-3, 200).weights)
+        try:
+            solution = solve(max_iter)
+        except ConvergenceError as error:
+            raise ConvergenceError(f"{error} The classes may be separable, or very nearly.") from None
     _refuse_separation(objective, solution.weights)
     return solution
 

@@ -102,7 +102,8 @@ class Objective:
         slope = float(np.vdot(point.gradient, step)) + l1_slope
         size = self.loss.size
         rounding = (
-            1e-14 * (point.value + size * (1 + _length(weights))) + 1e-6 * reach * (size * step.size) ** 0.5
+            1e-14 * (point.value + size * (1 + _length(point.weights)))
+            + 1e-6 * reach * (size * step.size) ** 0.5
         )
         for _ in range(60):
             loss, residuals = self.loss.total(scores)

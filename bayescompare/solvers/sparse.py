@@ -57,7 +57,14 @@ class ProximalNewton(WorkingSetSolver):
         output_of, column_of = np.divmod(wanted, self.shape[1])
         self.working, self.hessian = wanted, None
         self._table = Table(
-            *(loss.kind, loss.reference is not None, loss.outputs, self._targets, self._counts),
+            *(
+                loss.kind,
+                loss.reference is not None,
+                loss.outputs,
+                self._targets,
+                self._counts,
+                float(loss.size),
+            ),
             *(stored.copies, stored.places(column_of), output_of),
         )
         scores = np.empty((loss.outputs + SPARE_ROWS, min(rows, 1024)))

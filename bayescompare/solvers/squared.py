@@ -98,5 +98,5 @@ def _is_lost_in_rounding(objective: Objective, solution: Solution) -> bool:
     """Whether a penalty too slight to show in the Gram matrix picks among exact fits. Residuals show it."""
     if objective.columns.width <= objective.columns.rows:
         return False
-    is_slight = objective.l1 + 2 * objective.l2 < 1e-6 * objective.loss.size
+    is_slight = objective.l1 + 2 * objective.l2 < np.where(objective.l2, 1e-6, 1e-11) * objective.loss.size
     return bool(np.count_nonzero(solution.weights[0, is_slight]) > objective.columns.rows)

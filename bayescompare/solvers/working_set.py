@@ -36,8 +36,8 @@ class WorkingSetSolver(ABC):
             l1, l2 = np.concatenate([l1] * self.shape[0]), np.concatenate([l2] * self.shape[0])
         if self._pull is None and not len(self.working):
             self._measure()
-        left_out = self._admit(l1)
-        for _ in range(self.max_iter):
+        left_out = self._admit(l1, 0)
+        for rounds in range(self.max_iter):
             working, weights = self.working, self.weights[self.working]
             if len(working):
                 # A rough answer will do while other weights wait to enter.
@@ -46,7 +46,7 @@ class WorkingSetSolver(ABC):
             self.weights[working] = weights
             if len(working) < len(l1):
                 self._measure()
-            was_rough, left_out = left_out, self._admit(l1)
+            was_rough, left_out = left_out, self._admit(l1, rounds)
             if left_out is None and not was_rough:
                 return self.weights.reshape(self.shape)
         raise not_converged("The working set", self.max_iter)
@@ -57,7 +57,7 @@ class WorkingSetSolver(ABC):
         point = loss.at(self.weights.reshape(self.shape))
         self._pull = np.abs(point.gradient.ravel()) - loss.rounding(point)
 
-    def _admit(self, l1: Array) -> float | None:
+    def _admit(self, l1: Array, rounds: int) -> float | None:
         """If a weight outside wants to move, work on the zeros nearest to moving, up to twice the others.
 
         Returns the worst violation that is still left out; None if there was none to begin with.
@@ -69,7 +69,7 @@ class WorkingSetSolver(ABC):
             return None
         excess[kept := (self.weights != 0) | (l1 == 0)] = np.inf
         near, nonzero = int(np.count_nonzero(excess > -self._margin * l1)), int(np.count_nonzero(kept))
-        count = min(near, max(2 * nonzero, 60))
+        count = min(near, max(2 * nonzero, 60, 2**rounds))  # or tied columns could take turns for ever
         order = np.argsort(-excess)
         self._work_on(np.sort(order[: count if count < 0.8 * len(l1) else None]))
         return self._worst_outside(excess)

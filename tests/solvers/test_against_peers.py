@@ -177,3 +177,26 @@ def test_a_working_set_too_large_for_a_hessian_is_finished_by_gradient(monkeypat
     monkeypatch.setattr("bayescompare.solvers.sparse.LARGEST_HESSIAN", 100)
     assert np.count_nonzero(expected.coef_) > 100
     assert_same_fit(model.fit(X, y), expected, X)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_separable_classes_with_wild_columns_never_give_a_fit(seed):
+    X, y = numeric_table(100, 60, 6, seed, correlation=0.99)
+    with pytest.raises((bc.NoFiniteOptimumError, bc.ConvergenceError), match="separa"):
+        bc.LogisticRegression(bc.Flat(), standardize=False).fit(np.exp(2 * X), y)
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_more_tied_columns_than_a_working_set_holds(fit_intercept):
+    X, y = numeric_table(300, 2, 4)
+    copies = np.repeat(X, 150, axis=1)
+    model = bc.LogisticRegression(bc.Laplace(5), fit_intercept=fit_intercept)
+    expected = clone(model).fit(X, y).predict_proba(X)
+    np.testing.assert_allclose(model.fit(copies, y).predict_proba(copies), expected, atol=1e-8)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_weak_l1_penalty_on_a_few_separable_rows_converges(seed):
+    X, y = numeric_table(10, 60, 6, seed, correlation=0.5 * (seed % 2), raw=True)
+    problem = bc.LogisticRegression(bc.Laplace(3e-4), standardize=seed % 4 < 2).problem(X, y)
+    assert problem.optimality(problem.mode) < 1e-12

@@ -21,6 +21,7 @@ class Table(NamedTuple):
     outputs: int
     targets: Array
     counts: Array
+    size: float  # their sum, roughly
     columns: Array  # one a row
     column_of: Array
     output_of: Array
@@ -60,7 +61,7 @@ def take_steps(
         _evaluate(table, l1, l2, weights, slope, room.scores, sums)
         reach = 1 + sqrt(dot(weights, weights, size))
         # Go back along the last step until the objective has made good some of the `fall` it promised.
-        if taken and sums[0] > value - 1e-4 * length * fall + 1e-14 * (value + sums[1] * reach):
+        if taken and sums[0] > value - 1e-4 * length * fall + 1e-14 * (value + table.size * reach):
             length *= 0.4
             if length < 1e-24:
                 return STUCK, taken
@@ -79,7 +80,7 @@ def take_steps(
             _update(hessian, step, before, left)
 
         # Far from the end, a large quadratic is not worth solving closely.
-        slack = 1e-2 if size > 100 and worst > 300 * tol * len(table.targets) else 1e-4
+        slack = 1e-2 if size > 100 and worst > 300 * tol * table.size else 1e-4
         for j in range(size):
             start[j], before[j], left[j] = weights[j], slope[j], slope[j]
             # The ridge bounds the step where the loss has gone flat.
