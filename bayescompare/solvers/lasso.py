@@ -36,8 +36,10 @@ class Lasso(WorkingSetSolver):
     def _descend(self, l1: Array, l2: Array, weights: Array, enough: float) -> None:
         settings = float(self.size), float(self.tol), enough, int(self.max_iter)
         correlations = self.correlations[self.working]
-        if not minimise_squares(self.gram, correlations, l1, l2, weights, *settings, *self._room):
-            raise not_converged("Coordinate descent", self.max_iter)
+        for _ in range(2):  # the allowance for rounding goes by the weights that a call starts from
+            if minimise_squares(self.gram, correlations, l1, l2, weights, *settings, *self._room):
+                return
+        raise not_converged("Coordinate descent", self.max_iter)
 
     def _work_on(self, wanted: Array) -> None:
         stored, is_known = self.columns.stored, np.isin(self.working, wanted, kind="table")
