@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,6 +18,13 @@ BY_HAND = Path(
 )
 COMMAND = Path(sys.executable).with_name("bayescompare")
 GROWTH_ALLOWED = 12
+# A process inherits its parent's peak memory, so each is started from a small one.
+MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=sys.stderr, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def rows() -> Iterator[Row]:
@@ -75,12 +81,9 @@ def run(command: list[object], caches: Path) -> tuple[float, float]:
         "NUMBA_CACHE_DIR": str(caches / "numba"),
         "PYTENSOR_FLAGS": f"base_compiledir={caches / 'pytensor'}",
     }
-    with tempfile.TemporaryFile("w+") as log:
-        start = time.perf_counter()
-        process = subprocess.Popen(list(map(str, command)), env=os.environ | places, stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = time.perf_counter() - start, os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            log.seek(0)
-            raise RuntimeError(f"{command} failed:\n{log.read()}")
-    return seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+    command = [sys.executable, "-c", MEASURE, *map(str, command)]
+    finished = subprocess.run(command, env=os.environ | places, capture_output=True, text=True)
+    if finished.returncode:
+        raise RuntimeError(f"{command[3:]} failed:\n{finished.stderr}")
+    seconds, peak = map(float, finished.stdout.split())
+    return seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e9

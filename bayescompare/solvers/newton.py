@@ -41,6 +41,7 @@ def _subsample_start(objective: Objective) -> Solution | None:
     except ConvergenceError:
         return None
     hessian = part.hessian(part.columns.times(rough.weights), rough.working, np.float32) * stride
+    # An L1 penalty does move weights along a common shift.
     shifted = None if rough.working is None else np.flatnonzero(objective.is_free)
     objective.pin_shifts(hessian, shifted, rough.working)
     return Solution(rough.weights, 0, hessian=hessian, working=rough.working)

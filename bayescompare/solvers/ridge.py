@@ -50,9 +50,9 @@ def choose_ridge_strength(unit: Objective, noise: float | None) -> tuple[Choice,
 
 
 def _tridiagonal(matrix: Array, vector: Array) -> tuple[Array, Array]:
-    """The diagonal of `matrix` and the entries beside it, on axes that make those all, with `vector` last.
+    """`matrix` rotated to have only a diagonal and entries beside it, with `vector` as the last axis.
 
-    That is a quarter of the work of its eigenvectors, and serves as well.
+    That serves as well as its eigenvectors would, for a quarter of the work.
     """
     bordered = np.zeros((len(vector) + 1,) * 2, order="F")
     bordered[1:, 0], bordered[1:, 1:] = vector, matrix.T

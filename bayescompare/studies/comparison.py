@@ -1,6 +1,7 @@
 """The main job: fit, verify, draw and rank several models on one table."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from bayescompare.data.dataset import Dataset
 from bayescompare.data.tables import Table, prepare_table
 from bayescompare.estimators.base import Estimator
 from bayescompare.estimators.problem import Problem
+from bayescompare.posterior.first_run import compile_hmc_during
 from bayescompare.posterior.loo import scorable_rows, unscored_notes
 from bayescompare.posterior.sampling import LEAST_DRAWS
 from bayescompare.studies.candidates import Entry, baseline_problem, enter, standard_models
@@ -68,6 +70,8 @@ def compare(
         while baseline in problems:
             baseline += " (no features)"
         problems = {baseline: baseline_problem(data), **problems}
+        if models is None:
+            compile_hmc_during(lambda: _fit_all(problems))
         entries, refusals = _enter_all(problems, scored, draws, seed)
         # A model that did not converge is verified too: its solver may be at fault.
         checked = [*entries, *(name for name, why in refusals.items() if isinstance(why, ConvergenceError))]
@@ -127,6 +131,13 @@ def _problem(model: Any, prepared: Table, data: Dataset, positive: Any) -> Probl
     if model.categorical is None:
         return model.problem_on(data)
     return model.problem(prepared.X, prepared.y, positive=positive)  # it types the columns its own way
+
+
+def _fit_all(problems: dict[str, Problem]) -> None:
+    with progress("Compiling, on this first run"):
+        for problem in problems.values():
+            with suppress(ValueError, ConvergenceError):  # reported when the model is entered
+                problem.require_proper()
 
 
 def _enter_all(

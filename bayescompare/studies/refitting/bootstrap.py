@@ -13,6 +13,7 @@ from bayescompare.solvers.losses import ClassLoss, log_softmax
 from bayescompare.solvers.objective import Objective
 from bayescompare.studies.refitting.rows import Rows
 from bayescompare.support.arrays import Array
+from bayescompare.support.errors import ConvergenceError
 
 _MOST_WEIGHTS = 200  # past this a fit's arithmetic outweighs its overhead
 
@@ -51,7 +52,10 @@ class BootstrapFits:
         objective, sd = self.objective, self._sd(counts)
         if sd is None:
             return None
-        weights = self.solver.optima(counts, objective.l1 * sd, objective.l2 * sd**2)
+        try:
+            weights = self.solver.optima(counts, objective.l1 * sd, objective.l2 * sd**2)
+        except ConvergenceError:  # a fit of its own has more methods, such as QR
+            return None
         scores = (weights.reshape(-1, weights.shape[-1]) @ self.test.T).reshape(*weights.shape[:2], -1)
         if isinstance(objective.loss, ClassLoss):
             return log_softmax(objective.loss.logits(scores)).mT

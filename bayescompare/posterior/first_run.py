@@ -1,0 +1,34 @@
+"""On a first run the L1 solver and HMC each take seconds to compile, so a second process does one of them."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from bayescompare.estimators.logistic import LogisticRegression
+from bayescompare.posterior.frames import Frame
+from bayescompare.posterior.trajectories import advance_chains
+from bayescompare.priors import Gaussian
+
+
+def compile_hmc_during(work: Callable[[], object]) -> None:
+    """If Numba has no HMC in its cache, put it there while `work` runs. Otherwise do neither."""
+    if any(Path(advance_chains.stats.cache_path).glob(f"*.{advance_chains.__name__}-*.nbi")):
+        return
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
+    command, nowhere = [sys.executable, "-P", "-m", __name__], subprocess.DEVNULL
+    # Should it fail, HMC is compiled here when it is needed.
+    with subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere, env=environment) as helper:
+        try:
+            work()
+        except BaseException:
+            helper.kill()
+            raise
+
+
+if __name__ == "__main__":
+    density = LogisticRegression(Gaussian(1)).problem(np.eye(2), [0, 1]).density()
+    Frame.at_mode(density).evaluate(np.zeros((1, len(density.mode))))
