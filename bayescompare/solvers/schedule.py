@@ -35,7 +35,7 @@ class HessianSchedule:
     def has_arrived(self, step: float) -> bool:
         """Note the size of the next step. True if what remains after it is within the tolerance."""
         ratio = min(step / self.last_step, 1.0) if self.last_step else 1.0
-        self.rate = min(2 * max(ratio, self.last_ratio, 0.002), 1.0)
+        self.rate = min(4 * max(ratio, self.last_ratio, 0.001), 1.0)
         self.last_step, self.last_ratio = step, ratio
         self.steps.append(max(step, 1e-300))
         return step * self.rate <= self.tol
