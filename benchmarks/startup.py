@@ -25,7 +25,7 @@ FIRST_FITS = {
 }
 
 
-def python(*arguments: str, budget: float = 3.0, **environment: str) -> float:
+def python(*arguments: str, budget: float = 8.0, **environment: str) -> float:
     command, environment = [sys.executable, *arguments], os.environ | environment
     return best_time(
         lambda: subprocess.run(command, check=True, capture_output=True, env=environment), budget

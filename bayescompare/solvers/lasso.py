@@ -25,7 +25,8 @@ class Lasso(WorkingSetSolver):
         if gram is None and (self.columns.width <= 250 or self.columns.has_gram(self.loss.weights)):
             gram = self.columns.gram(self.loss.weights)
         self.gram = np.empty((0, 0)) if gram is None else np.ascontiguousarray(gram)
-        self.working, self._pull = np.arange(len(self.gram)), np.abs(self.correlations)
+        self.working = np.arange(len(self.gram))
+        self._pull = np.abs(self.correlations) if gram is None else None
         self._room = room_for(len(self.gram))
 
     def solution(self, l1: Array, l2: Array) -> Solution:

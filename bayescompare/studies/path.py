@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -92,10 +93,9 @@ def path_of(problem: Any, full: bool | None = None) -> PenaltyPath:
         raise ValueError("A penalty path needs a penalised regression; use prior='laplace' or 'gaussian'.")
     # A prior on w/σ acts, at the mode, as an L1 penalty on w that is σ times as large.
     l1, l2 = problem.prior.l1 * problem.mode.get("sigma", 1.0), problem.prior.l2
-    if full is None:
-        full = len(problem.data) * problem.solution.weights.size <= _SMALL_TABLE
-    with progress("Penalty path"):
-        multiples, coef = problem.path(full)
+    is_small = len(problem.data) * problem.solution.weights.size <= _SMALL_TABLE
+    with nullcontext() if is_small else progress("Penalty path"):  # its thread would slow a small path
+        multiples, coef = problem.path(is_small if full is None else full)
     others = multiples != 1
     place = np.count_nonzero(multiples > 1)
     coef = np.insert(coef[others], place, problem.report(problem.mode)["coef"], axis=0)
