@@ -4,11 +4,13 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 
-from benchmarks.harness import Row, best_time
+from benchmarks.harness import Row
 
 LIMIT = 0.3
+RUNS = 6
 TABLE = (
     "import numpy as np; X = np.random.default_rng(0).normal(size=(500, 30)); y = X[:, 0] + X[:, 1] ** 2 > 1"
 )
@@ -25,23 +27,27 @@ FIRST_FITS = {
 }
 
 
-def python(*arguments: str, budget: float = 8.0, **environment: str) -> float:
-    command, environment = [sys.executable, *arguments], os.environ | environment
-    return best_time(
-        lambda: subprocess.run(command, check=True, capture_output=True, env=environment), budget
+def python(*arguments: str, **environment: str) -> float:
+    """Seconds for one process."""
+    start = time.perf_counter()
+    subprocess.run(
+        [sys.executable, *arguments], check=True, capture_output=True, env=os.environ | environment
     )
+    return time.perf_counter() - start
 
 
 def rows() -> Iterator[Row]:
-    yield Row(
-        "start", "import bayescompare", "the limit", python("-c", "import bayescompare", budget=0.5), LIMIT
-    )
-    yield Row("start", "--help", "the limit", python("-m", "bayescompare", "--help", budget=0.5), LIMIT)
+    starts = {
+        "import bayescompare": ("-c", "import bayescompare"),
+        "--help": ("-m", "bayescompare", "--help"),
+    }
+    for case, arguments in starts.items():
+        yield Row("start", case, "the limit", min(python(*arguments) for _ in range(RUNS)), LIMIT)
     for case, (ours, module, theirs) in FIRST_FITS.items():
         script = f"{TABLE}; import bayescompare as bc; bc.{ours}.fit(X, y)"
-        peer = python("-c", f"{TABLE}; from sklearn import {module} as sk; sk.{theirs}.fit(X, y)")
+        peer = f"{TABLE}; from sklearn import {module} as sk; sk.{theirs}.fit(X, y)"
         with tempfile.TemporaryDirectory() as empty:
-            cold = python("-c", script, budget=1e-9, NUMBA_CACHE_DIR=empty)
-        yield Row(
-            "first fit", case, "scikit-learn", python("-c", script), peer, f"{cold:.1f} s with no cache"
-        )
+            cold = python("-c", script, NUMBA_CACHE_DIR=empty)
+        # In turn, so that a slow spell of the machine falls on both.
+        times = zip(*((python("-c", script), python("-c", peer)) for _ in range(RUNS)), strict=True)
+        yield Row("first fit", case, "scikit-learn", *map(min, times), f"{cold:.1f} s with no cache")
