@@ -89,7 +89,8 @@ class Objective:
     def descend(self, point: Point, step: Array, rough: bool = False, refine: bool = False) -> Point:
         """Go along `step` as far as lowers the objective enough; with `refine`, to near its lowest.
 
-        A rough step computes only changes, so that its errors shrink with the steps.
+        Refining is for an objective without an L1 penalty. A rough step computes only changes, so that
+        its errors shrink with the steps.
         """
         columns, reach = self.columns.single if rough else self.columns, 0.0
         if columns is not self.columns and (reach := float(np.abs(step).max())) <= 1e-4 * point.drift:
@@ -109,7 +110,7 @@ class Objective:
             loss, residuals = self.loss.total(scores)
             share = 0.0  # of the slope, that is left at the end of the step
             if refine and slope < 0:
-                share = (np.vdot(residuals, change) + 2 * np.vdot(self.l2 * weights, step) + l1_slope) / slope
+                share = (np.vdot(residuals, change) + 2 * np.vdot(self.l2 * weights, step)) / slope
             if abs(share) > 0.05 and share < 1:
                 length = min(max((1 - share) ** (-self.loss.lag if share > 0 else -1), 0.1), 5.0)
             elif (

@@ -57,15 +57,15 @@ class ProximalNewton(WorkingSetSolver):
         output_of, column_of = np.divmod(wanted, self.shape[1])
         self.working, self.hessian = wanted, None
         self._table = Table(
-            *(
-                loss.kind,
-                loss.reference is not None,
-                loss.outputs,
-                self._targets,
-                self._counts,
-                float(loss.size),
-            ),
-            *(stored.copies, stored.places(column_of), output_of),
+            kind=loss.kind,
+            has_reference=loss.reference is not None,
+            outputs=loss.outputs,
+            targets=self._targets,
+            counts=self._counts,
+            size=float(loss.size),
+            columns=stored.copies,
+            column_of=stored.places(column_of),
+            output_of=output_of,
         )
         scores = np.empty((loss.outputs + SPARE_ROWS, min(rows, 1024)))
         self._room = Room(*room_for(size), scores, np.empty(2))

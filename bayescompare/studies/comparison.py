@@ -12,7 +12,6 @@ from bayescompare.data.dataset import Dataset
 from bayescompare.data.tables import Table, prepare_table
 from bayescompare.estimators.base import Estimator
 from bayescompare.estimators.problem import Problem
-from bayescompare.posterior.first_run import compile_hmc_during
 from bayescompare.posterior.loo import scorable_rows, unscored_notes
 from bayescompare.posterior.sampling import LEAST_DRAWS
 from bayescompare.studies.candidates import Entry, baseline_problem, enter, standard_models
@@ -71,6 +70,8 @@ def compare(
             baseline += " (no features)"
         problems = {baseline: baseline_problem(data), **problems}
         if models is None:
+            from bayescompare.posterior.first_run import compile_hmc_during  # Numba is slow to import
+
             compile_hmc_during(lambda: _fit_all(problems))
         entries, refusals = _enter_all(problems, scored, draws, seed)
         # A model that did not converge is verified too: its solver may be at fault.

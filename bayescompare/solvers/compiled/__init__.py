@@ -1,1 +1,1 @@
-"""Loops compiled by Numba, which is slow to import: only L1 fits and HMC load them."""
+"""Loops compiled by Numba, which is slow to import: only L1 fits, bootstrap fits and HMC load them."""

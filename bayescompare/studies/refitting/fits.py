@@ -37,17 +37,14 @@ def classifies(models: Iterable[Any]) -> bool:
 
 def fit(model: Any, train: Rows, rng: np.random.Generator, labels_only: bool = False) -> Predictor:
     """Fit a copy of `model`. With `labels_only` a classifier need have no probabilities."""
+    is_ours = isinstance(model, Estimator)
     if train.classes is None:
-        return (
-            _fit_ours(model, train, None)
-            if isinstance(model, Estimator)
-            else _fit_other(model, train, rng, True)
-        )
+        return _fit_ours(model, train, None) if is_ours else _fit_other(model, train, rng, True)
     count = len(train.classes)
     seen = np.flatnonzero(np.bincount(train.y, minlength=count))
     if len(seen) == 1:
         return lambda test: _every_class(np.zeros((len(test), 1)), seen, count)
-    if not isinstance(model, Estimator):
+    if not is_ours:
         return _fit_other(model, train, rng, labels_only)
     predict = _fit_ours(model, train, seen if len(seen) < count else None)
     return lambda test: _every_class(predict(test), seen, count)
