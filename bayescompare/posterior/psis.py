@@ -4,6 +4,7 @@ import numpy as np
 from arviz_stats.base import array_stats
 
 from bayescompare.estimators.problem import Problem
+from bayescompare.posterior.near_certain import most_misclassified
 from bayescompare.posterior.pareto import smoothed
 from bayescompare.posterior.runs import Run, evenly, take
 from bayescompare.support.arrays import Array, Parameters, row_blocks
@@ -14,6 +15,7 @@ _FINITE_VARIANCE_K = 0.5
 _WIDE_SPREAD = 0.35  # as of a row that settles half of its own fitted value
 _CALM = np.log(2)  # where no draw has twice the typical weight, there is no tail to smooth or to fear
 _FEWEST_EFFECTIVE = 0.1  # the share of draws below which weights are distrusted, whatever their k
+_SLIGHT = 0.1  # a row whose loss cannot be much more than this is spared a refit
 _CALM_DRAWS = 250  # enough for the prediction of a row whose weights are calm
 
 
@@ -60,7 +62,8 @@ class Reweighting:
         row_weights = self.density.row_weights[self.rows[at], None].astype(values.dtype)
         lowest, highest = values.min(1, keepdims=True), values.max(1, keepdims=True)
         is_calm = (row_weights * (values.mean(1, keepdims=True) - lowest))[:, 0] < _CALM
-        weights = np.exp(row_weights * (lowest - values))
+        raw = np.exp(row_weights * (lowest - values))
+        weights = raw.copy()
         if not is_calm.all():
             spread = row_weights[~is_calm, 0] * values[~is_calm].std(1)
             weights[~is_calm] = self._smoothed(weights[~is_calm], spread, at[~is_calm])
@@ -71,6 +74,9 @@ class Reweighting:
         self.score[at] = self.constant + highest[:, 0] + np.log(held_out)
         self.fitted[at] = self.constant + highest[:, 0] + np.log(likelihood.mean(1))
         self.sensitivity[at] = weights @ (self.log_prior.mean() - self.log_prior).astype(weights.dtype)
+        if self.problem.data.classes is not None:
+            is_doubted = self.unreliable[at] & (self.score[at] > -_SLIGHT)
+            self._spare_near_certain(raw[is_doubted], at[is_doubted])
         kept = ~self.unreliable[at]
         self.influence += (kept / held_out).astype(joint.dtype) @ joint - kept.astype(joint.dtype) @ weights
         self._predict(weights[:, evenly(self.run.count, _CALM_DRAWS)][is_calm], at[is_calm], _CALM_DRAWS)
@@ -87,6 +93,16 @@ class Reweighting:
         allowed = np.where(spread > _WIDE_SPREAD, _FINITE_VARIANCE_K, GOOD_K)
         self.unreliable[at] = (self.k[at] > allowed) | (effective < _FEWEST_EFFECTIVE)
         return weights
+
+    def _spare_near_certain(self, weights: Array, at: Array) -> None:
+        if len(at):
+            data, rows = self.problem.data, self.rows[at]
+            probabilities = self.problem.expected(self.run.draws, data.cells.take(rows))
+            bounds = np.array(
+                list(map(most_misclassified, probabilities, data.y[rows], weights.astype(float)))
+            )
+            spared = at[bounds < _SLIGHT]
+            self.k[spared], self.unreliable[spared] = 0, False
 
     def _predict(self, weights: Array, at: Array, most: int) -> None:
         if len(at):

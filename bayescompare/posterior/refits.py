@@ -23,6 +23,7 @@ from bayescompare.support.progress import progress
 
 _WINDOWS = (6, 8)  # iterations between fits of a row's shift and stretch
 _ITERATIONS = 40
+_MOST_CHAINS = 16  # for one row
 _GROSS = 1000  # a loss that single precision cannot take out of the sum over rows again
 _CORRELATION = 2.0  # draws that are worth one independent draw
 _CLOSE_ENOUGH = 0.08  # the error in a row's score at which a plain bridge will do
@@ -30,14 +31,16 @@ _CLOSE_ENOUGH = 0.08  # the error in a row's score at which a plain bridge will 
 
 def refit(held: Reweighting, rng: np.random.Generator) -> None:
     """Replace what `held` says of its unreliable rows."""
-    todo = np.flatnonzero(held.unreliable)
+    count = np.count_nonzero(held.unreliable)
     # Rows' errors average out, so the more there are, the fewer chains each needs.
-    chains_a_row = int(np.clip(96 // len(todo), 2, 16))
-    with progress("Refitting without the most influential rows", total=len(todo)) as task, one_blas_thread():
+    fewest = int(np.clip(96 // count, 2, _MOST_CHAINS))
+    with progress("Refitting without the most influential rows", total=count) as task, one_blas_thread():
         refitter = _Refitter(held, rng)
-        for batch in row_blocks(len(todo), chains_a_row, 128):
-            refitter.together(todo[batch], chains_a_row)
-            task.done = batch.stop
+        for chains_a_row in sorted({fewest, _MOST_CHAINS}):
+            todo = np.setdiff1d(np.flatnonzero(held.unreliable), list(refitter.gross))
+            for batch in row_blocks(len(todo), chains_a_row, 128):
+                refitter.together(todo[batch], chains_a_row)
+                task.done = count - np.count_nonzero(held.unreliable)
         for at in np.flatnonzero(held.unreliable).tolist():
             refitter.alone(at)
 
@@ -87,7 +90,7 @@ class _Refitter:
         density = self.density.in_double() if at in self.gross else self.density
         centre, root = self.frame.centre.astype(density.dtype), self.frame.root.astype(density.dtype)
         frame = Frame(density, centre, root, self.held.rows[[at]])
-        chains = Chains(frame, self.z[evenly(len(self.z), 16)], self.rng, self.step)
+        chains = Chains(frame, self.z[evenly(len(self.z), _MOST_CHAINS)], self.rng, self.step)
         chains.warm_up()
         growth = np.linalg.slogdet(chains.frame.root)[1] - np.linalg.slogdet(root)[1]
         self._score(at, chains.frame, growth, chains.draw(2 * _ITERATIONS), is_last=True)
