@@ -1,6 +1,7 @@
 """An L1 strength, by the held-out loss of the mode in five folds."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -62,19 +63,21 @@ def choose_by_cross_validation(unit: Objective) -> Choice:
             totals, sum(fold.advance(count) for fold in folds) + handicap[len(totals) :][:count]
         )
         best = int(np.argmax(totals <= totals.min() * (1 + 1e-9)))
-    held_out = [(fold.rows, fold.losses) for fold in folds]
     noise = 1.0 if is_class else max(2 * totals.min() / unit.loss.size, 1e-300)
-    centre = _centre_of_valley(totals / noise)
-
-    def correction(sensitivity: Array) -> Array:
-        # A row sways the totals twice, and about equally: when it is scored and when it is fitted.
-        shifts = np.zeros(len(sensitivity))
-        for rows, losses in held_out:
-            shifts[rows] = _centre_of_valley((totals - 2 * losses.T) / noise) - centre
-        return shifts * np.log(_RATIO) * sensitivity
-
     # Rounded, so that the rough fits in the folds leave no trace in the answer.
-    return Choice(float(strengths[0] * _RATIO ** (np.round(4 * centre) / 4)), correction)
+    position = np.round(4 * _centre_of_valley(totals / noise)) / 4
+    correction = partial(_correction, [(fold.rows, fold.losses) for fold in folds], totals, noise)
+    return Choice(float(strengths[0] * _RATIO**position), correction)
+
+
+def _correction(
+    held_out: list[tuple[Array, Array]], totals: Array, noise: float, sensitivity: Array
+) -> Array:
+    """A row sways the totals twice, and about equally: when it is scored and when it is fitted."""
+    shifts, centre = np.zeros(len(sensitivity)), _centre_of_valley(totals / noise)
+    for rows, losses in held_out:
+        shifts[rows] = _centre_of_valley((totals - 2 * losses.T) / noise) - centre
+    return shifts * np.log(_RATIO) * sensitivity
 
 
 def _centre_of_valley(totals: Array) -> Array:

@@ -1,6 +1,7 @@
 """A classifier's L2 strength, by Laplace's approximation to the marginal likelihood."""
 
 from dataclasses import replace
+from functools import partial
 from math import ceil, log
 from typing import Any
 
@@ -114,10 +115,10 @@ def choose_by_evidence(unit: Objective) -> Choice:
     narrow, lift = in_row_space(unit) if is_wide(unit) else (unit, None)
     chosen, start = ladder.climb(narrow)
     near = Solution(lift(start.weights), 0) if lift and start else start
-    return Choice(float(np.exp(chosen)), lambda _: _correction(narrow, ladder, chosen, start), near)
+    return Choice(float(np.exp(chosen)), partial(_correction, narrow, ladder, chosen, start), near)
 
 
-def _correction(unit: Objective, ladder: _Ladder, chosen: float, start: Solution | None) -> Array:
+def _correction(unit: Objective, ladder: _Ladder, chosen: float, start: Solution | None, _: Array) -> Array:
     """The change in each row's score when it is taken at the best strength for the other rows."""
     from scipy.interpolate import CubicSpline
 

@@ -1,4 +1,5 @@
 import json
+import pickle
 import warnings
 
 import arviz as az
@@ -45,6 +46,14 @@ def test_standard_models_are_ranked_and_verified(classified, regressed):
         assert result.table.index[-1] == "baseline"
         assert result.table["verified"].all() and result.passed
         assert "beats the baseline" in " ".join(result.findings)
+
+
+def test_a_comparison_survives_pickling_and_its_posteriors_still_score(classified, regressed):
+    for result in (classified, regressed):
+        restored = pickle.loads(pickle.dumps(result))
+        pd.testing.assert_frame_equal(restored.table, result.table)
+        for name, entry in result.entries.items():
+            assert restored.entries[name].posterior.loo([0, 1]).elpd == entry.posterior.loo([0, 1]).elpd
 
 
 def test_differences_are_arviz_s_with_the_monte_carlo_errors_added(classified):
