@@ -7,7 +7,7 @@ carry a leading batch axis, which turns many Hessian-vector products into one ma
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -63,29 +63,29 @@ class Program:
         self.inputs, self.outputs = list(inputs), list(outputs)
         self.batched = set(batched)
         self.largest = 1  # cells in the largest intermediate so far
-        nodes = list(toposort(self.outputs, blockers=self.inputs))
-        read = [variable for node in nodes for variable in node.inputs] + self.outputs
+        nodes = _needed(self.inputs, self.outputs)
+        read = [variable for node in nodes for variable in _operands(node)] + self.outputs
         self._fixed: dict[Variable, Any] = {
             leaf: _value_of(leaf) for leaf in read if isinstance(leaf, Constant | SharedVariable)
         }
         varying = [node for node in nodes if not self._folded(node)]
 
-        last_reader = {variable: node for node in varying for variable in node.inputs}
+        last_reader = {variable: node for node in varying for variable in _operands(node)}
         self._steps = []
         for node in varying:
-            flags = [variable in self.batched for variable in node.inputs]
+            operands = _operands(node)
+            flags = [variable in self.batched for variable in operands]
             if any(flags):
                 self.batched.update(node.outputs)
-            spent = {v for v in node.inputs if last_reader[v] is node and v not in self.outputs}
-            self._steps.append(
-                (_batch_kernel(node, flags) if any(flags) else _kernel(node, real), node, spent)
-            )
+            spent = {v for v in operands if last_reader[v] is node and v not in self.outputs}
+            kernel = _batch_kernel(node, flags) if any(flags) else _kernel(node, real)
+            self._steps.append((kernel, operands, node, spent))
 
     def __call__(self, *arguments: Any) -> list[Any]:
         values = self._fixed | dict(zip(self.inputs, arguments, strict=True))
         with np.errstate(all="ignore"):
-            for kernel, node, spent in self._steps:
-                results = kernel(*[values[variable] for variable in node.inputs])
+            for kernel, operands, node, spent in self._steps:
+                results = kernel(*[values[variable] for variable in operands])
                 values.update(zip(node.outputs, results, strict=True))
                 self.largest = max(self.largest, getattr(results[0], "size", 1))
                 for variable in spent:
@@ -94,12 +94,32 @@ class Program:
 
     def _folded(self, node: Apply) -> bool:
         """Evaluate now a node that no input reaches."""
-        if any(variable not in self._fixed for variable in node.inputs):
+        if any(variable not in self._fixed for variable in _operands(node)):
             return False
         with np.errstate(all="ignore"):
-            results = _kernel(node)(*[self._fixed[variable] for variable in node.inputs])
+            results = _kernel(node)(*[self._fixed[variable] for variable in _operands(node)])
         self._fixed.update(zip(node.outputs, results, strict=True))
         return True
+
+
+def _needed(inputs: list[Variable], outputs: list[Variable]) -> list[Apply]:
+    """The nodes whose values reach the outputs, in the order to run them."""
+    wanted, nodes = set(outputs), []
+    for node in reversed(list(toposort(outputs, blockers=inputs))):
+        if not wanted.isdisjoint(node.outputs):
+            wanted.update(_operands(node))
+            nodes.append(node)
+    return nodes[::-1]
+
+
+def _operands(node: Apply) -> list[Variable]:
+    return node.inputs[1:] if _fills_known_shape(node) else node.inputs
+
+
+def _fills_known_shape(node: Any) -> bool:
+    """A gradient names much of the function itself only for its shape, which is often known beforehand."""
+    is_fill = isinstance(node.op, Elemwise) and isinstance(node.op.scalar_op, scalar.Second)
+    return is_fill and None not in node.outputs[0].type.shape
 
 
 def _value_of(leaf: Constant | SharedVariable) -> Any:
@@ -149,7 +169,7 @@ def _add_rows(target: Array, rows: Array, index: Array) -> list[Array]:
     return [target + (gather @ rows).reshape(target.shape)]
 
 
-def _elementwise(node: Apply, real: type = np.float64) -> Kernel | None:
+def _elementwise(node: Any, real: type = np.float64) -> Kernel | None:
     if not isinstance(node.op, Elemwise) or len(node.outputs) > 1:
         return None
     operation, dtype = node.op.scalar_op, node.outputs[0].type.dtype
@@ -159,6 +179,8 @@ def _elementwise(node: Apply, real: type = np.float64) -> Kernel | None:
         if arity != len(node.inputs):
             return None
         function = import_func_from_string(name)
+    if _fills_known_shape(node):
+        function = partial(function, np.broadcast_to(0.0, node.outputs[0].type.shape))
     if dtype != "float64":
         return lambda *values: [np.asarray(function(*values), dtype)]
     # Inputs are cast first, as NumPy would work on small integers in half precision.
