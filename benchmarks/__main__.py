@@ -16,7 +16,9 @@ SUITES = [
     "startup",
     "reading",
     "sampling",
+    "exploring",
     "studies",
+    "resampling",
     "verification",
     "comparison",
 ]
