@@ -90,7 +90,9 @@ def draw_trade_off(axes: Axes, result: TradeOff) -> None:
     if risks.max() > 8 * risks.min() > 0:  # a part can be 0, so cut the top off rather than take logarithms
         axes.set_ylim(-0.2 * risks.min(), 8 * risks.min())
     axes.set_ylabel(first.loss.label)
-    axes.legend()
+    bottom, top = axes.get_ylim()  # the parts fill the frame, so the legend gets a strip of its own
+    axes.set_ylim(bottom, top + 0.12 * (top - bottom))
+    axes.legend(loc="upper center", ncols=4, borderaxespad=0, columnspacing=1, frameon=True, edgecolor="none")
     _label_sweep(axes, result.axis)
 
 
