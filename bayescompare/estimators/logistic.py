@@ -149,7 +149,7 @@ class LogisticProblem(RegressionProblem):
         return -self.loss.take(rows).evaluate(self._scores(draws, self.data.cells.take(rows)))[0].T
 
     def expected(self, draws: Parameters, cells: Cells) -> Array:
-        return self.loss.probabilities(self._scores(draws, cells)).transpose(2, 0, 1)
+        return self.loss.probabilities(self._scores(draws, cells).T).swapaxes(1, 2)
 
     def simulate(self, rng: np.random.Generator, draws: Parameters, cells: Cells) -> Array:
         return draw_classes(rng, self.expected(draws, cells))

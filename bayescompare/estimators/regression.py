@@ -282,11 +282,11 @@ class RegressionProblem(Problem):
         )
 
     def _scores(self, draws: Parameters, cells: Cells) -> Array:
-        """Draws × outputs × rows."""
+        """Draws × outputs × rows, with the draws adjacent in memory, as sums and sorts run along them."""
         weight, offset = self.scales.split(draws)
-        scores = weight.reshape(offset.size, self.terms) @ self.design.matrix(cells).T
-        scores += offset.reshape(-1, 1)
-        return scores.reshape(*offset.shape, len(cells))
+        scores = self.design.matrix(cells) @ weight.transpose(1, 2, 0)
+        scores += offset.T[:, None]
+        return scores.transpose(2, 0, 1)
 
     def path(self, is_whole: bool) -> tuple[Array, Array]:
         """Falling multiples of the penalty on w at the mode, and `coef` at each.

@@ -22,23 +22,21 @@ def predictive_mean(problem: Problem, run: Run, cells: Cells) -> Array:
 
 
 def predictive_intervals(problem: Problem, run: Run, cells: Cells, prob: float, seed: int) -> pd.DataFrame:
-    mean, classes = predictive_mean(problem, run, cells), problem.data.classes
+    classes, blocks = problem.data.classes, []
     if classes is None:
         # One noise term a draw, shared by the rows, so that a row's interval does not depend on its company.
-        row = problem.data.cells.take(slice(1))
-        noise = problem.simulate(np.random.default_rng(seed), run.draws, row) - problem.expected(
-            run.draws, row
-        )
-        ends = [
-            np.vstack([interval(expected, prob, axis=1), interval(expected + noise, prob, axis=1)])
-            for expected in _expected(problem, run, cells)
-        ]
-        names = ["mean_lower", "mean_upper", "lower", "upper"]
-        return pd.DataFrame({"mean": mean} | dict(zip(names, np.hstack(ends), strict=True)))
-    lower, upper = np.hstack(
-        [interval(expected, prob, axis=1) for expected in _expected(problem, run, cells)]
-    )
-    columns = {"prediction": classes[mean.argmax(1)]}
+        row, rng = problem.data.cells.take(slice(1)), np.random.default_rng(seed)
+        noise = problem.simulate(rng, run.draws, row) - problem.expected(run.draws, row)
+    for expected in _expected(problem, run, cells):
+        of_new_y = interval(expected + noise, prob) if classes is None else ()
+        blocks.append([expected.mean(1), *interval(expected, prob), *of_new_y])
+    mean, *ends = np.hstack(blocks)
+    if (exact := problem.exact_prediction(cells)) is not None:
+        mean = exact
+    if classes is None:
+        names = ["mean", "mean_lower", "mean_upper", "lower", "upper"]
+        return pd.DataFrame(dict(zip(names, [mean, *ends], strict=True)))
+    columns, (lower, upper) = {"prediction": classes[mean.argmax(1)]}, ends
     for at, label in enumerate(classes):
         name = f"p({label})"
         columns |= {name: mean[:, at], f"{name} lower": lower[:, at], f"{name} upper": upper[:, at]}

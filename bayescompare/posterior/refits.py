@@ -31,7 +31,7 @@ _CLOSE_ENOUGH = 0.08  # the error in a row's score at which a plain bridge will 
 
 def refit(held: Reweighting, rng: np.random.Generator) -> None:
     """Replace what `held` says of its unreliable rows."""
-    count = np.count_nonzero(held.unreliable)
+    count = int(held.unreliable.sum())
     # Rows' errors average out, so the more there are, the fewer chains each needs.
     fewest = int(np.clip(96 // count, 2, _MOST_CHAINS))
     with progress("Refitting without the most influential rows", total=count) as task, one_blas_thread():
@@ -40,7 +40,7 @@ def refit(held: Reweighting, rng: np.random.Generator) -> None:
             todo = np.setdiff1d(np.flatnonzero(held.unreliable), list(refitter.gross))
             for batch in row_blocks(len(todo), chains_a_row, 128):
                 refitter.together(todo[batch], chains_a_row)
-                task.done = count - np.count_nonzero(held.unreliable)
+                task.done = count - int(held.unreliable.sum())
         for at in np.flatnonzero(held.unreliable).tolist():
             refitter.alone(at)
 

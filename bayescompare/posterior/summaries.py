@@ -12,15 +12,22 @@ from bayescompare.support.arrays import Array, Parameters
 _POWER = 0.99  # ArviZ raises the prior to this power, and to its inverse
 
 
-def interval(values: Array, prob: float, axis: int) -> Array:
-    """The two ends of the equal-tailed interval."""
+def interval(values: Array, prob: float) -> Array:
+    """The two ends of the equal-tailed interval along the second axis.
+
+    They are `np.quantile`'s, whose selection takes several times as long as a vectorised sort.
+    """
     require_share("prob", prob, 0.95)
-    return np.quantile(values, [(1 - prob) / 2, (1 + prob) / 2], axis=axis)
+    ordered = np.moveaxis(values, 1, -1).copy()
+    ordered.sort()
+    place = (ordered.shape[-1] - 1) * np.array([1 - prob, 1 + prob]) / 2
+    below, above = ordered[..., np.floor(place).astype(int)], ordered[..., np.ceil(place).astype(int)]
+    return np.moveaxis(below + place % 1 * (above - below), -1, 0)
 
 
 def summary(problem: Problem, run: Run, reported: Parameters, prob: float) -> pd.DataFrame:
     values, mode = flattened(reported, run.count), flattened(problem.report(problem.mode), 1)[:, 0]
-    lower, upper = interval(values, prob, axis=1)
+    lower, upper = interval(values, prob)
     table = pd.DataFrame(
         {"map": mode, "mean": values.mean(1), "sd": values.std(1, ddof=1), "lower": lower, "upper": upper},
         index=pd.Index(problem.labels(), name="parameter", dtype=str),

@@ -145,6 +145,9 @@ class LogisticLoss(ClassLoss):
     def logits(self, scores: Array) -> Array:
         return np.concatenate([np.zeros_like(scores), scores], axis=-2)
 
+    def probabilities(self, scores: Array) -> Array:
+        return sigmoid_pair(scores)
+
     def evaluate(self, scores: Array) -> tuple[Array, Array]:
         away = self._coded_y.astype(scores.dtype, copy=False)
         against = scores * away  # the log-odds against the row's own class
