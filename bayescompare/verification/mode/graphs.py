@@ -71,6 +71,7 @@ class Program:
         varying = [node for node in nodes if not self._folded(node)]
 
         last_reader = {variable: node for node in varying for variable in _operands(node)}
+        self._fixed = {v: value for v, value in self._fixed.items() if v in last_reader or v in self.outputs}
         self._steps = []
         for node in varying:
             operands = _operands(node)
