@@ -1,6 +1,6 @@
 """Predictions for new rows, averaged over the posterior a block of rows at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -22,25 +22,38 @@ def predictive_mean(problem: Problem, run: Run, cells: Cells) -> Array:
 
 
 def predictive_intervals(problem: Problem, run: Run, cells: Cells, prob: float, seed: int) -> pd.DataFrame:
-    classes, blocks = problem.data.classes, []
-    if classes is None:
-        # One noise term a draw, shared by the rows, so that a row's interval does not depend on its company.
-        row, rng = problem.data.cells.take(slice(1)), np.random.default_rng(seed)
-        noise = problem.simulate(rng, run.draws, row) - problem.expected(run.draws, row)
-    for expected in _expected(problem, run, cells):
-        of_new_y = interval(expected + noise, prob) if classes is None else ()
-        blocks.append([expected.mean(1), *interval(expected, prob), *of_new_y])
-    mean, *ends = np.hstack(blocks)
-    if (exact := problem.exact_prediction(cells)) is not None:
-        mean = exact
-    if classes is None:
-        names = ["mean", "mean_lower", "mean_upper", "lower", "upper"]
-        return pd.DataFrame(dict(zip(names, [mean, *ends], strict=True)))
-    columns, (lower, upper) = {"prediction": classes[mean.argmax(1)]}, ends
+    if problem.data.classes is None:
+        return _amount_intervals(problem, run, cells, prob, seed)
+    return _class_intervals(problem, run, cells, prob, problem.data.classes)
+
+
+def _amount_intervals(problem: Problem, run: Run, cells: Cells, prob: float, seed: int) -> pd.DataFrame:
+    # One noise term a draw, shared by the rows, so that a row's interval does not depend on its company.
+    row, rng = problem.data.cells.take(slice(1)), np.random.default_rng(seed)
+    noise = problem.simulate(rng, run.draws, row) - problem.expected(run.draws, row)
+    columns = _mean_and_ends(
+        problem, run, cells, lambda expected: [*interval(expected, prob), *interval(expected + noise, prob)]
+    )
+    return pd.DataFrame(columns.T, columns=["mean", "mean_lower", "mean_upper", "lower", "upper"])
+
+
+def _class_intervals(problem: Problem, run: Run, cells: Cells, prob: float, classes: Array) -> pd.DataFrame:
+    mean, lower, upper = _mean_and_ends(problem, run, cells, lambda expected: interval(expected, prob))
+    columns = {"prediction": classes[mean.argmax(1)]}
     for at, label in enumerate(classes):
         name = f"p({label})"
         columns |= {name: mean[:, at], f"{name} lower": lower[:, at], f"{name} upper": upper[:, at]}
     return pd.DataFrame(columns)
+
+
+def _mean_and_ends(
+    problem: Problem, run: Run, cells: Cells, ends: Callable[[Array], Iterable[Array]]
+) -> Array:
+    """`predictive_mean` and then each of `ends`, from one pass over the rows."""
+    stacked = np.hstack([[expected.mean(1), *ends(expected)] for expected in _expected(problem, run, cells)])
+    if (exact := problem.exact_prediction(cells)) is not None:
+        stacked[0] = exact
+    return stacked
 
 
 def _expected(problem: Problem, run: Run, cells: Cells) -> Iterator[Array]:
