@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 from mlxtend.evaluate import bootstrap_point632_score
-from sklearn import feature_selection, linear_model, metrics, model_selection
+from sklearn import feature_selection, metrics, model_selection
 from sklearn.base import clone
 
 import bayescompare as bc
 from benchmarks.harness import Row, best_time, peer_time
+from benchmarks.studies import LOGISTIC, RIDGE
 from benchmarks.tables import Table, simulated
 
 ROUNDS = 20
@@ -26,27 +27,16 @@ type Study = Callable[[Any, Table], float]
 
 
 def rows() -> Iterator[Row]:
-    for classes in (2, 0):
-        for table in (
-            simulated(count, width, 0.5, False, classes) for count, width in ((500, 30), (10_000, 50))
-        ):
-            if classes:
-                model = bc.LogisticRegression(bc.Gaussian(0.5), standardize=False)
-                peers = [
-                    linear_model.LogisticRegression(solver=name) for name in ("lbfgs", "newton-cholesky")
-                ]
-            else:
-                model, peers = (
-                    bc.LinearRegression(bc.Gaussian(0.5), standardize=False),
-                    [linear_model.Ridge()],
-                )
+    for family, classes, (model, peers) in (("logistic", 2, LOGISTIC), ("ridge", 0, RIDGE)):
+        for count, width in ((500, 30), (10_000, 50)):
+            table = simulated(count, width, 0.5, False, classes)
             for name, (library, ours, theirs) in STUDIES.items():
                 note = f"error {ours(model, table):.3f} against {theirs(peers[0], table):.3f}"
                 times = (
                     best_time(partial(ours, model, table)),
                     min(peer_time(partial(theirs, peer, table)) for peer in peers),
                 )
-                yield Row(name, f"{'logistic' if classes else 'ridge'}, {table.name}", library, *times, note)
+                yield Row(name, f"{family}, {table.name}", library, *times, note)
 
 
 def _measure(table: Table) -> Callable[..., float]:
@@ -91,9 +81,8 @@ def our_sweep(model: Any, table: Table) -> float:
 
 def their_sweep(model: Any, table: Table) -> float:
     options = {"param_name": "alpha", "param_range": 2 * PENALTIES, "cv": _splits(0.7)}
-    return model_selection.validation_curve(model, table.X, table.y, scoring=_scoring(table), **options)[
-        1
-    ].mean()
+    _, errors = model_selection.validation_curve(model, table.X, table.y, scoring=_scoring(table), **options)
+    return errors.mean()
 
 
 def our_estimates(model: Any, table: Table) -> float:
@@ -108,9 +97,8 @@ def their_estimates(model: Any, table: Table) -> float:
 
 
 def our_selection(model: Any, table: Table) -> float:
-    return bc.selection_curve(table.X, table.y, model=model, k=KEPT, method="top", loss=_loss(table)).errors[
-        -1
-    ]
+    result = bc.selection_curve(table.X, table.y, model=model, k=KEPT, method="top", loss=_loss(table))
+    return result.errors[-1]
 
 
 def their_selection(model: Any, table: Table) -> float:

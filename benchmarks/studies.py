@@ -17,6 +17,12 @@ from benchmarks.harness import Row, best_time, peer_time
 
 ROUNDS = 200
 COLUMNS = 20
+# Our model, and scikit-learn's solvers of the same objective.
+RIDGE = bc.LinearRegression(bc.Gaussian(0.5), standardize=False), [linear_model.Ridge(alpha=1.0)]
+LOGISTIC = (
+    bc.LogisticRegression(bc.Gaussian(0.5), standardize=False),
+    [linear_model.LogisticRegression(solver=solver) for solver in ("lbfgs", "newton-cholesky")],
+)
 
 # Gives n rows of X and y, and the true information in each column.
 type Distribution = Callable[[np.random.Generator, int], tuple[Array, Array, float]]
@@ -31,17 +37,12 @@ def _bias_variance() -> Iterator[Row]:
     """The same objective and training size. We predict every row in each round, and mlxtend its 30%."""
     from mlxtend.evaluate import bias_variance_decomp
 
-    ridge = bc.LinearRegression(bc.Gaussian(0.5), standardize=False), [linear_model.Ridge(alpha=1.0)]
-    logistic = (
-        bc.LogisticRegression(bc.Gaussian(0.5), standardize=False),
-        [linear_model.LogisticRegression(solver=solver) for solver in ("lbfgs", "newton-cholesky")],
-    )
     problems = {
-        "ridge, diabetes 442 × 10": (ridge, datasets.load_diabetes(return_X_y=True)),
-        "ridge, 2,000 × 20": (ridge, datasets.make_regression(2000, 20, noise=20, random_state=0)),
-        "logistic, breast cancer 569 × 30": (logistic, datasets.load_breast_cancer(return_X_y=True)),
-        "logistic, 2,000 × 20": (logistic, datasets.make_classification(2000, 20, random_state=0)),
-        "softmax, iris 150 × 4": (logistic, datasets.load_iris(return_X_y=True)),
+        "ridge, diabetes 442 × 10": (RIDGE, datasets.load_diabetes(return_X_y=True)),
+        "ridge, 2,000 × 20": (RIDGE, datasets.make_regression(2000, 20, noise=20, random_state=0)),
+        "logistic, breast cancer 569 × 30": (LOGISTIC, datasets.load_breast_cancer(return_X_y=True)),
+        "logistic, 2,000 × 20": (LOGISTIC, datasets.make_classification(2000, 20, random_state=0)),
+        "softmax, iris 150 × 4": (LOGISTIC, datasets.load_iris(return_X_y=True)),
     }
     for case, ((model, peers), (X, y)) in problems.items():
         X, loss = scale(X), "mse" if case.startswith("ridge") else "0-1_loss"
