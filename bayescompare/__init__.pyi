@@ -30,6 +30,7 @@ from .studies.surfaces import decision_surfaces as decision_surfaces
 from .support.errors import ConvergenceError as ConvergenceError
 from .support.errors import DataNote as DataNote
 from .support.errors import ImproperPosteriorError as ImproperPosteriorError
+from .support.errors import InputError as InputError
 from .support.errors import NoFiniteOptimumError as NoFiniteOptimumError
 from .support.errors import NoUniqueOptimumError as NoUniqueOptimumError
 from .support.errors import TooLargeError as TooLargeError

@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bayescompare.support.errors import InputError
+
 
 class Prior:
     """Independent priors on the weights: the product of a Laplace and a Normal part, either flat."""
@@ -107,7 +109,7 @@ def prior_of(l1: Any, l2: Any) -> Prior:
 
 def _require_one(penalty: object, width: object, prior: str, name: str) -> None:
     if (penalty is None) == (width is None):
-        raise ValueError(
+        raise InputError(
             f"Give {prior} exactly one of penalty= and {name}=, "
             f"or pass prior='{prior.lower()}' to have the strength chosen from the data."
         )
@@ -119,21 +121,21 @@ def _numbers(value: Any, name: str) -> Any:
     except (TypeError, ValueError):
         numbers = None
     if numbers is None or numbers.ndim > 1:
-        raise ValueError(f"{name}={value!r} is not valid; give a number, or a list with one a column.")
+        raise InputError(f"{name}={value!r} is not valid; give a number, or a list with one a column.")
     return numbers if numbers.ndim else float(numbers)
 
 
 def _strength(value: Any, name: str) -> Any:
     strength = _numbers(value, name)
     if not np.all(np.isfinite(strength) & (strength >= 0)):
-        raise ValueError(f"{name}={value!r} is not valid; a penalty is finite and at least 0.")
+        raise InputError(f"{name}={value!r} is not valid; a penalty is finite and at least 0.")
     return strength
 
 
 def _precision(value: Any, name: str) -> Any:
     width = _numbers(value, name)
     if not np.all(width > 0):
-        raise ValueError(f"{name}={value!r} is not valid; it must be above 0 (inf for no penalty).")
+        raise InputError(f"{name}={value!r} is not valid; it must be above 0 (inf for no penalty).")
     return 1 / width
 
 

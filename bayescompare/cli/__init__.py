@@ -13,7 +13,7 @@ from bayescompare.cli.predict import predict
 from bayescompare.cli.studies import course, select
 from bayescompare.cli.translate import translate
 from bayescompare.cli.verify import verify
-from bayescompare.support.errors import ConvergenceError
+from bayescompare.support.errors import ConvergenceError, InputError
 
 FAILED, BAD_INPUT, FAULT, INTERRUPTED = 1, 2, 70, 130
 
@@ -36,7 +36,7 @@ class _Commands(click.Group):
             _stop(f"Error: {error}", FAILED)
         except MemoryError:
             _stop("Error: out of memory. Use a sample of the rows, or fewer --features.", BAD_INPUT)
-        except (ValueError, OSError) as error:
+        except (InputError, OSError) as error:
             _stop(f"Error: {error}", BAD_INPUT)
         except Exception:  # Python's own status, 1, would read as a failed verification
             sys.excepthook(*sys.exc_info())

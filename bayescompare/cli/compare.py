@@ -8,6 +8,7 @@ import click
 from bayescompare.cli import options
 from bayescompare.cli.inputs import check_output, command_line, load_table, positive_class
 from bayescompare.cli.outputs import deliver, say, working
+from bayescompare.support.errors import InputError
 
 BEST = "best.nc"
 
@@ -50,10 +51,10 @@ def compare(
 def _check_folder(folder: Path, file: str | None, out: str) -> None:
     if not folder.exists():
         if folder.resolve() == Path(out).resolve():
-            raise ValueError(f"--out and --save both name '{out}'. Choose another name for one.")
+            raise InputError(f"--out and --save both name '{out}'. Choose another name for one.")
         check_output(folder)
     elif not folder.is_dir():
-        raise ValueError(f"Cannot save in '{folder}': it is a file. Give --save a folder.")
+        raise InputError(f"Cannot save in '{folder}': it is a file. Give --save a folder.")
     else:
         for path in {folder / BEST, *folder.glob("*.nc")}:
             check_output(path, file)

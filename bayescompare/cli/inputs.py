@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bayescompare.cli.outputs import describe_table, say
+from bayescompare.support.errors import InputError
 from bayescompare.support.files import check_writable
 
 if TYPE_CHECKING:
@@ -22,11 +23,11 @@ def check_output(path: str | os.PathLike[str] | None, *inputs: str | None) -> No
     for source in filter(None, inputs):
         source = os.path.expanduser(source)
         if os.path.exists(path) and os.path.exists(source) and os.path.samefile(path, source):
-            raise ValueError(
+            raise InputError(
                 f"Cannot write '{path}': that is the input file '{source}'. Choose another name."
             )
     if os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path)):
-        raise ValueError(f"Cannot write '{path}': it is not an ordinary file. Give a file name.")
+        raise InputError(f"Cannot write '{path}': it is not an ordinary file. Give a file name.")
     check_writable(os.path.realpath(path) if os.path.islink(path) else path)
 
 
@@ -58,7 +59,7 @@ def positive_class(label: str | None, table: Table) -> Any:
     if label is None:
         return None
     if table.task != "classification" or table.y.nunique() != 2:
-        raise ValueError(f"--positive needs a target with two classes, but {table.task_reason}")
+        raise InputError(f"--positive needs a target with two classes, but {table.task_reason}")
     return find_class(label, table.y)
 
 

@@ -10,6 +10,7 @@ from bayescompare.cli import options
 from bayescompare.cli.compare import BEST
 from bayescompare.cli.inputs import check_output
 from bayescompare.cli.outputs import say, working
+from bayescompare.support.errors import InputError
 
 
 @click.command(short_help="Apply a saved posterior to a new table.")
@@ -53,7 +54,7 @@ def predict(
         X, kept = read_new_rows(file, saved.problem.data.schema, keep=keep, **reading)
         predictions = saved.predict_interval(X, prob=prob).set_axis(X.index)
         if clash := sorted(set(kept.columns) & set(predictions.columns)):
-            raise ValueError(f"Cannot --keep {clash[0]!r}: the predictions have a column of that name.")
+            raise InputError(f"Cannot --keep {clash[0]!r}: the predictions have a column of that name.")
         table = pd.concat([kept, predictions], axis=1)
         table = table if "row" in table else table.reset_index(names="row")
     if out is not None:

@@ -7,6 +7,7 @@ import click
 
 from bayescompare.cli import options
 from bayescompare.cli.outputs import deliver, working
+from bayescompare.support.errors import InputError
 from bayescompare.verification.translation import CONVENTIONS
 from bayescompare.verification.translation import translate as run
 
@@ -47,7 +48,7 @@ def translate(strength: float, source: str, as_json: bool, **setting: Any) -> No
     with working():
         try:
             result = run(strength, source, **setting)
-        except ValueError as error:  # it asks for Python's arguments
+        except InputError as error:  # it asks for Python's arguments
             asked = r"(?<=Give )(rows|sigma|y_sd|l1_ratio)\b"
-            raise ValueError(re.sub(asked, lambda m: "--" + m[0].replace("_", "-"), str(error))) from None
+            raise InputError(re.sub(asked, lambda m: "--" + m[0].replace("_", "-"), str(error))) from None
     deliver(result, as_json)

@@ -15,7 +15,7 @@ import numpy as np
 from bayescompare.data.dataset import Cells, Dataset, Schema
 from bayescompare.data.targets import read_classes, read_numbers, read_weights, target_vector
 from bayescompare.support.arrays import Array
-from bayescompare.support.errors import DataNote, listing
+from bayescompare.support.errors import DataNote, InputError, listing
 
 
 def make_dataset(
@@ -31,7 +31,7 @@ def make_dataset(
     table = _as_table(X)
     rows = len(table)
     if rows == 0:
-        raise ValueError(f"X has 0 sample(s) (shape={table.shape}); a model needs at least one row.")
+        raise InputError(f"X has 0 sample(s) (shape={table.shape}); a model needs at least one row.")
     values = target_vector(y, rows)
     weights = read_weights(sample_weight, rows)
     index = getattr(table, "index", range(rows))
@@ -51,12 +51,12 @@ def read_features(X: Any, categorical: Any = None) -> tuple[Schema, Cells]:
     table = _as_table(X)
     is_array = isinstance(table, np.ndarray)
     if is_array and table.shape[1] == 0:
-        raise ValueError(f"X has 0 feature(s) (shape={table.shape}) while a minimum of 1 is required.")
+        raise InputError(f"X has 0 feature(s) (shape={table.shape}) while a minimum of 1 is required.")
     names = _default_names(table.shape[1]) if is_array else [str(name) for name in table.columns]
     named = not is_array and all(isinstance(name, str) for name in table.columns)
     if not is_array and len(set(names)) < len(names):
         repeated = sorted({name for name in names if names.count(name) > 1})
-        raise ValueError(f"More than one column is named {listing(repeated)}; rename or drop the repeats.")
+        raise InputError(f"More than one column is named {listing(repeated)}; rename or drop the repeats.")
     declared = _declared_levels(categorical, names)
     if not declared and _all_numbers(table):
         return Schema(names, {}, [], named), _numeric_cells(table)
@@ -73,7 +73,7 @@ def read_cells(X: Any, schema: Schema, owner: str = "The model") -> Cells:
     if not isinstance(table, np.ndarray):
         table = _in_training_order(table, schema)
     if table.shape[1] != len(schema.names):
-        raise ValueError(
+        raise InputError(
             f"X has {table.shape[1]} features, but {owner} is expecting {len(schema.names)} features "
             f"as input: {listing(schema.names)}."
         )
@@ -99,12 +99,12 @@ def _as_table(X: Any) -> Any:
         # NumPy turns the numbers in a mixed list into text.
         X = np.array(X, dtype=object) if array.dtype.kind in "US" else array
     if X.ndim != 2:
-        raise ValueError(
+        raise InputError(
             f"X must be a table of rows and columns, but has shape {X.shape}. Reshape your data with "
             "X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row."
         )
     if X.dtype.kind == "c":
-        raise ValueError("Complex data not supported; pass the real and imaginary parts as two columns.")
+        raise InputError("Complex data not supported; pass the real and imaginary parts as two columns.")
     return X
 
 
@@ -136,7 +136,7 @@ def _in_training_order(frame: Any, schema: Schema) -> Any:
         if not schema.named:
             return frame
         lacking = listing([name for name in schema.names if name in absent])
-        raise ValueError(f"X lacks {lacking}, which the model needs; it has {listing(present)}.")
+        raise InputError(f"X lacks {lacking}, which the model needs; it has {listing(present)}.")
     used = [at for at, name in enumerate(present) if name in wanted]
     rank = {name: at for at, name in enumerate(schema.names)}
     return frame.iloc[:, sorted(used, key=lambda at: rank[present[at]])]
@@ -161,10 +161,10 @@ def column_position(column: Any, names: list[str], argument: str) -> int:
     ):
         return int(column) % len(names)
     if str(column) not in names:
-        raise ValueError(f"There is no column {column!r} for {argument}=; the columns are {listing(names)}.")
+        raise InputError(f"There is no column {column!r} for {argument}=; the columns are {listing(names)}.")
     return names.index(str(column))
 
 
 def refuse_sparse(X: Any) -> None:
     if hasattr(X, "toarray"):
-        raise ValueError("X is a sparse matrix, which is not supported; pass X.toarray().")
+        raise InputError("X is a sparse matrix, which is not supported; pass X.toarray().")

@@ -7,12 +7,9 @@ import numpy as np
 
 from bayescompare.data.dataset import Cells, Dataset
 from bayescompare.data.encoding import Encoding, level_shares
+from bayescompare.data.limits import refuse_too_large
 from bayescompare.data.moments import level_counts, moments
 from bayescompare.support.arrays import Array
-from bayescompare.support.errors import TooLargeError
-
-MAX_TERMS = 20_000
-MAX_CELLS = 400_000_000
 
 
 class Design:
@@ -80,18 +77,3 @@ class Design:
                 .std(0)
             )
         return np.where(self.sd > 0, sd, 1.0)
-
-
-def refuse_too_large(data: Dataset, terms: int) -> None:
-    levels = data.schema.levels
-    width = max(terms, 0 if data.classes is None else len(data.classes))
-    if terms <= MAX_TERMS and len(data) * width <= MAX_CELLS:
-        return
-    remedy = "Use fewer rows or columns"
-    if levels:
-        widest = max(levels, key=lambda name: len(levels[name]))
-        remedy += f"; {widest!r} alone has {len(levels[widest]):,} levels"
-    raise TooLargeError(
-        f"The table has {len(data):,} rows and {terms:,} terms. The limits are {MAX_TERMS:,} terms, and "
-        f"{MAX_CELLS:,} for rows × terms and rows × classes. {remedy}."
-    )

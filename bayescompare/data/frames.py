@@ -8,7 +8,7 @@ import pandas as pd
 from bayescompare.data.dataset import MISSING, UNSEEN, Cells, Schema
 from bayescompare.data.parsing.spelling import MISSING_MARKS, label_key
 from bayescompare.support.arrays import Array
-from bayescompare.support.errors import listing
+from bayescompare.support.errors import InputError, listing
 
 _NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 _DATE_KINDS = {"datetime64", "datetime", "date"}
@@ -104,7 +104,7 @@ def _refuse_numbers_as_text(name: str, levels: list[str]) -> None:
     only_marks = (~is_word).sum() > 2 and not (is_word & ~is_mark).any()  # two numbers make one indicator
     if only_marks or (is_many and is_word.mean() < 0.2):
         words = f", beside {listing(np.array(levels)[is_word])}" if is_word.any() else ""
-        raise ValueError(
+        raise InputError(
             f"Column {name!r} holds numbers as text{words}. Read the file with read_table or convert the "
             f"column with pandas.to_numeric, or pass categorical=[{name!r}] if they are labels."
         )

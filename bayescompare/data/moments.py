@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from bayescompare.support.arrays import Array, row_blocks
+from bayescompare.support.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ def _anchored_moments(
             squares += member @ np.square(deviation, out=deviation)
     if not np.isfinite(squares.sum()):
         name = names[np.isfinite(squares.sum(0)).argmin()]
-        raise ValueError(f"Column {name!r} holds numbers too large to square; change its units.")
+        raise InputError(f"Column {name!r} holds numbers too large to square; change its units.")
     shift = sums / np.maximum(count, 1e-300)
     return Moments(count, origin + shift, np.maximum(squares - shift * sums, 0), has_gaps)
 
@@ -96,7 +97,7 @@ def refuse_infinite(numbers: Array, names: list[str]) -> None:
     infinite = np.isinf(numbers)
     if infinite.any():
         row, column = np.argwhere(infinite)[0]
-        raise ValueError(
+        raise InputError(
             f"Column {names[column]!r} is infinite at row position {row}; "
             "replace infinity with a number, or with NaN for a missing value."
         )

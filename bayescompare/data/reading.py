@@ -16,7 +16,7 @@ from bayescompare.data.parsing.options import FileOptions
 from bayescompare.data.parsing.spelling import find_names, label_key, split_names
 from bayescompare.data.parsing.values import ColumnReader
 from bayescompare.data.tables import Choices, Names, Source, as_list, build_table, name_columns
-from bayescompare.support.errors import DataNote, listing
+from bayescompare.support.errors import DataNote, InputError, listing
 
 
 def read_table(
@@ -58,7 +58,7 @@ def read_table(
     target = _find_target(target, frame)
     choices = Choices.among(list(frame.columns), features, drop, categorical)
     if target in choices.drop:
-        raise ValueError(f"{target!r} is the target, so it cannot be in --drop.")
+        raise InputError(f"{target!r} is the target, so it cannot be in --drop.")
     task = task or ("classification" if target in choices.categorical else None)
     reader = ColumnReader(frame.drop(columns=target), options)
     table = build_table(reader, frame[target], choices, task, notes)
@@ -86,13 +86,13 @@ def read_new_rows(
     """
     frame, options, _ = _open(path, schema.names, FileOptions(**file_options))
     if not len(frame):
-        raise ValueError("The table has no rows of data.")
+        raise InputError("The table has no rows of data.")
     if schema.named or set(schema.names) <= set(frame.columns):
         sources = find_names(schema.names, list(frame.columns), "in the new table, but the model needs it")
     elif frame.shape[1] == len(schema.names):
         sources = list(frame.columns)
     else:
-        raise ValueError(
+        raise InputError(
             f"The model was trained on {len(schema.names)} unnamed columns, "
             f"but the table has {frame.shape[1]}."
         )
@@ -128,14 +128,14 @@ def _find_target(target: str, frame: pd.DataFrame) -> str:
     names = list(frame.columns)
     try:
         (name,) = find_names([target], names, "to use as the target")
-    except ValueError as error:
+    except InputError as error:
         if pd.to_numeric(frame.columns, errors="coerce").notna().mean() > 0.5:
-            raise ValueError(
+            raise InputError(
                 f"{error} The file seems to have no header: add a row of column names."
             ) from None
         raise
     if f"{name} (2)" in names:
-        raise ValueError(f"More than one column is called {name!r}, the target. Rename or delete the others.")
+        raise InputError(f"More than one column is called {name!r}, the target. Rename or delete the others.")
     return name
 
 

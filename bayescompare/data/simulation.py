@@ -13,6 +13,7 @@ from scipy.special import softmax
 from bayescompare.data.targets import draw_classes
 from bayescompare.support.arguments import require_number
 from bayescompare.support.arrays import Array
+from bayescompare.support.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Simulation:
 
     def __post_init__(self) -> None:
         if not (callable(self.truth) and callable(self.draw_x)):
-            raise ValueError("A Simulation takes two functions: truth(X) and draw_x(rng, n).")
+            raise InputError("A Simulation takes two functions: truth(X) and draw_x(rng, n).")
         if self.noise_sd is not None:
             require_number("noise_sd", self.noise_sd)
 
@@ -74,9 +75,9 @@ class Simulation:
         if truth.shape == (len(X), 1):
             truth = truth[:, 0]
         if len(truth) != len(X) or truth.ndim > (2 if self.noise_sd is None else 1):
-            raise ValueError(f"truth(X) has shape {truth.shape} for {len(X)} rows; return one value a row.")
+            raise InputError(f"truth(X) has shape {truth.shape} for {len(X)} rows; return one value a row.")
         if not np.isfinite(truth).all():
-            raise ValueError("truth(X) holds NaN or an infinity; it must be finite wherever draw_x can land.")
+            raise InputError("truth(X) holds NaN or an infinity; it must be finite wherever draw_x can land.")
         return X, _probabilities(truth) if self.noise_sd is None else truth
 
     def draw_y(self, rng: np.random.Generator, truth: Array) -> Array:
@@ -89,7 +90,7 @@ class Simulation:
 def _probabilities(truth: Array) -> Array:
     table = np.column_stack([1 - truth, truth]) if truth.ndim == 1 else truth
     if table.min() < 0 or np.abs(table.sum(axis=1) - 1).max() > 1e-6:
-        raise ValueError(
+        raise InputError(
             "Without noise_sd, truth(X) must give class probabilities: P(y = 1), or rows that sum to 1. "
             "For a numeric target, give the Simulation its noise_sd."
         )

@@ -15,14 +15,14 @@ import pandas as pd
 import pyarrow as pa
 
 from bayescompare.data.columns import refuse_sparse
-from bayescompare.data.design import MAX_TERMS
 from bayescompare.data.giveaways import find_giveaways
+from bayescompare.data.limits import MAX_TERMS
 from bayescompare.data.parsing.options import FileOptions, UnclearCellError
 from bayescompare.data.parsing.spelling import distinct_names, find_names, split_names
 from bayescompare.data.parsing.values import ColumnReader
 from bayescompare.data.roles import Column, assign_role, named_as_identifier
 from bayescompare.data.tasks import decide_task
-from bayescompare.support.errors import TooLargeError, listing
+from bayescompare.support.errors import InputError, TooLargeError, listing
 from bayescompare.support.results import Result
 from bayescompare.support.words import counted
 
@@ -145,7 +145,7 @@ def prepare_table(
     """
     frame, target = _as_frame(X), _as_series(y)
     if len(frame) != len(target):
-        raise ValueError(f"X has {counted(len(frame), 'row')} but y has {len(target):,}. They must match.")
+        raise InputError(f"X has {counted(len(frame), 'row')} but y has {len(target):,}. They must match.")
     record = json.loads(frame.attrs.get(_RECORD, "{}"))
     overridden = any(choice is not None for choice in (features, drop, categorical))
     if record and not overridden and record["checksum"] == _checksum(frame, target):
@@ -208,7 +208,7 @@ def build_table(
     kept = {column.name: values for column, values in screened if values is not None}
     if not kept:
         reasons = "; ".join(f"{column.name!r}: {column.note}" for column in columns[:5])
-        raise ValueError(
+        raise InputError(
             f"No column is left to predict {y.name!r} from"
             + (f" ({reasons}). Name the ones to use in --features." if columns else ".")
         )
@@ -231,7 +231,7 @@ def _read_target(
 ) -> tuple[pd.Series, Any, list[str]]:
     """The target without its gaps, the mask of its rows (None for all), and notes."""
     if not len(target):
-        raise ValueError("The table has no rows of data.")
+        raise InputError("The table has no rows of data.")
     try:
         typed = reader.read(target, "numbers" if task == "regression" else None)
     except UnclearCellError:
@@ -240,7 +240,7 @@ def _read_target(
         typed = reader.read(target, "labels")
     known = ~pd.isna(typed.values)
     if not known.any():
-        raise ValueError(f"The target {target.name!r} is missing in every row.")
+        raise InputError(f"The target {target.name!r} is missing in every row.")
     y = pd.Series(typed.values, target.index, name=target.name)[known]
     if isinstance(y.dtype, pd.CategoricalDtype) and not isinstance(target.dtype, pd.CategoricalDtype):
         y = y.astype(y.cat.categories.dtype)
@@ -266,7 +266,7 @@ def _as_frame(X: Any) -> pd.DataFrame:
     refuse_sparse(X)
     array = X if isinstance(X, np.ndarray) else np.asarray(X, dtype=object)
     if array.ndim != 2:
-        raise ValueError(f"X must be rows × columns, but its shape is {array.shape}.")
+        raise InputError(f"X must be rows × columns, but its shape is {array.shape}.")
     names = [f"x{position}" for position in range(array.shape[1])]
     return pd.DataFrame(array, columns=names, copy=False).infer_objects()
 
@@ -277,7 +277,7 @@ def _as_series(y: Any) -> pd.Series:
     if len(shape) == 2 and shape[1] == 1:
         y = y.iloc[:, 0] if isinstance(y, pd.DataFrame) else np.asarray(y)[:, 0]
     elif len(shape) != 1:
-        raise ValueError(f"y must be one column of values, but its shape is {shape}.")
+        raise InputError(f"y must be one column of values, but its shape is {shape}.")
     series = pd.Series(y)
     return series.rename("y") if series.name in (None, "") else series
 

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from bayescompare.support.arrays import Array
-from bayescompare.support.errors import TooLargeError, listing
+from bayescompare.support.errors import InputError, TooLargeError, listing
 
 MAX_CLASSES = 500
 
 
 def target_vector(y: Any, rows: int) -> Array:
     if y is None:
-        raise ValueError("This model requires y to be passed, but the target y is None.")
+        raise InputError("This model requires y to be passed, but the target y is None.")
     values = np.asarray(y)
     if values.ndim == 2 and values.shape[1] == 1:
         from sklearn.exceptions import DataConversionWarning
@@ -22,9 +22,9 @@ def target_vector(y: Any, rows: int) -> Array:
         warnings.warn(note, DataConversionWarning, stacklevel=2)
         values = values[:, 0]
     if values.ndim != 1:
-        raise ValueError(f"y should be a 1d array, but has shape {values.shape}; fit one target at a time.")
+        raise InputError(f"y should be a 1d array, but has shape {values.shape}; fit one target at a time.")
     if len(values) != rows:
-        raise ValueError(f"X has {rows} rows but y has {len(values)}; give one target value a row.")
+        raise InputError(f"X has {rows} rows but y has {len(values)}; give one target value a row.")
     return values
 
 
@@ -33,7 +33,7 @@ def read_numbers(values: Array) -> Array:
         numbers = np.asarray(values, dtype=float)
     except (TypeError, ValueError):
         _refuse_gaps(_missing(values))
-        raise ValueError(
+        raise InputError(
             f"Regression needs a numeric y, but y starts {listing(values[:3])}; use a classifier for labels."
         ) from None
     _refuse_gaps(~np.isfinite(numbers))
@@ -44,14 +44,14 @@ def read_classes(values: Array, positive: Any = None) -> tuple[Array, Array]:
     """Each row's position among the sorted labels, and those labels, `positive` last."""
     _refuse_gaps(_missing(values))
     if values.dtype.kind == "f" and (values != np.round(values)).any():
-        raise ValueError(
+        raise InputError(
             "Unknown label type: y is continuous, and a classifier needs class labels. "
             "Use LinearRegression, or pass the labels as text."
         )
     try:
         codes, classes = _factorize(values)
     except TypeError:
-        raise ValueError("y mixes text and numbers; give every label the same type.") from None
+        raise InputError("y mixes text and numbers; give every label the same type.") from None
     if len(classes) > MAX_CLASSES:
         raise TooLargeError(
             f"y has {len(classes):,} classes and the limit is {MAX_CLASSES}. "
@@ -60,7 +60,7 @@ def read_classes(values: Array, positive: Any = None) -> tuple[Array, Array]:
     if positive is None:
         return codes, classes
     if len(classes) != 2:
-        raise ValueError(f"A positive class needs a target with 2 classes, and this has {len(classes)}.")
+        raise InputError(f"A positive class needs a target with 2 classes, and this has {len(classes)}.")
     return (codes, classes) if class_position(classes, positive, "positive") else (1 - codes, classes[::-1])
 
 
@@ -69,7 +69,7 @@ def class_position(classes: Array, label: Any, argument: str) -> int:
     for position, known in enumerate(classes.tolist()):
         if known == label or str(known) == str(label):
             return position
-    raise ValueError(f"{argument}={label!r} is not a class; the classes are {listing(classes)}.")
+    raise InputError(f"{argument}={label!r} is not a class; the classes are {listing(classes)}.")
 
 
 def read_weights(sample_weight: Any, rows: int) -> Array | None:
@@ -79,11 +79,11 @@ def read_weights(sample_weight: Any, rows: int) -> Array | None:
     if weights.ndim == 0:
         weights = np.full(rows, weights)
     if weights.shape != (rows,):
-        raise ValueError(f"sample_weight has shape {weights.shape}; give one weight for each of {rows} rows.")
+        raise InputError(f"sample_weight has shape {weights.shape}; give one weight for each of {rows} rows.")
     if not (np.isfinite(weights) & (weights >= 0)).all():
-        raise ValueError("sample_weight holds a negative, infinite or missing value; use finite weights ≥ 0.")
+        raise InputError("sample_weight holds a negative, infinite or missing value; use finite weights ≥ 0.")
     if not weights.any():
-        raise ValueError("Every sample weight is zero; give at least one row a weight above zero.")
+        raise InputError("Every sample weight is zero; give at least one row a weight above zero.")
     return weights
 
 
@@ -111,7 +111,7 @@ def _missing(values: Array) -> Array:
 
 def _refuse_gaps(bad: Array) -> None:
     if np.count_nonzero(bad):
-        raise ValueError(
+        raise InputError(
             f"y is missing (NaN) or infinite in {bad.sum()} of its rows, first at position {bad.argmax()}; "
             "drop those rows."
         )

@@ -9,7 +9,7 @@ from bayescompare.data.parsing.spelling import label_key, name_words
 from bayescompare.data.targets import MAX_CLASSES
 from bayescompare.support.arguments import require_option
 from bayescompare.support.arrays import Array
-from bayescompare.support.errors import TooLargeError, listing
+from bayescompare.support.errors import InputError, TooLargeError, listing
 
 TASKS = ("classification", "regression")
 
@@ -23,15 +23,15 @@ def decide_task(y: pd.Series, task: str | None = None) -> tuple[str, str]:
     name, counts = str(y.name), y.value_counts(sort=False)
     counts = counts[counts > 0]
     if y.dtype.kind in "Mm":
-        raise ValueError(f"The target {name!r} holds dates. Turn them into numbers, such as days elapsed.")
+        raise InputError(f"The target {name!r} holds dates. Turn them into numbers, such as days elapsed.")
     if len(counts) < 2:
-        raise ValueError(
+        raise InputError(
             f"The target {name!r} is {listing(counts.index)} in every row, so there is nothing to "
             "predict: it needs at least two classes or values."
         )
     numeric = y.dtype.kind in "iuf"
     if task == "regression" and not numeric:
-        raise ValueError(
+        raise InputError(
             f"Regression needs numbers, but the target {name!r} holds {listing(counts.index, 4)}."
         )
     if task:
@@ -54,7 +54,7 @@ def find_class(label: object, y: pd.Series) -> Any:
     number = pd.to_numeric(str(label), errors="coerce")
     if number in classes:
         return classes[classes.index(number)]
-    raise ValueError(f"The target {y.name!r} has no class {str(label)!r}, only {listing(classes)}.")
+    raise InputError(f"The target {y.name!r} has no class {str(label)!r}, only {listing(classes)}.")
 
 
 def _judge_numbers(name: str, counts: pd.Series) -> tuple[str, str]:
@@ -94,7 +94,7 @@ def _require_classes(name: str, counts: pd.Series) -> None:
             "Merge the rare ones, or check that it is the right column."
         )
     if counts.max() == 1:
-        raise ValueError(
+        raise InputError(
             f"Every row has its own value of the target {name!r}, so it cannot be learnt as classes. "
             "Check that it is the right column."
         )

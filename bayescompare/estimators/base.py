@@ -17,7 +17,7 @@ from bayescompare.estimators.problem import Problem
 from bayescompare.priors import Prior
 from bayescompare.support.arguments import require_number
 from bayescompare.support.arrays import Array, Parameters
-from bayescompare.support.errors import listing
+from bayescompare.support.errors import InputError, listing
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -116,7 +116,7 @@ class Classifier(ClassifierMixin):
         """Where each of a table's classes stands in `classes_`."""
         known = [str(label) for label in self.classes_]
         if sorted(known) != sorted(map(str, classes)):
-            raise ValueError(
+            raise InputError(
                 f"The model was fitted on other classes ({listing(known)}); fit it on this table."
             )
         return [known.index(str(label)) for label in classes]
@@ -143,5 +143,5 @@ def likelihood_weights(data: Dataset, class_weight: Any) -> Array | None:
         totals = np.bincount(data.y, data.weights)
         factors = totals.mean() / totals
     else:
-        raise ValueError(f"class_weight={class_weight!r} is not valid; use None, 'balanced' or a dict.")
+        raise InputError(f"class_weight={class_weight!r} is not valid; use None, 'balanced' or a dict.")
     return data.row_weights * factors[data.y]

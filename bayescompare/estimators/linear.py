@@ -27,7 +27,7 @@ from bayescompare.solvers.ridge import RidgePosterior, choose_ridge_strength
 from bayescompare.solvers.squared import SquaredSolver
 from bayescompare.support.arguments import require_count, require_number, require_option
 from bayescompare.support.arrays import Array, Parameters
-from bayescompare.support.errors import ImproperPosteriorError, NoFiniteOptimumError
+from bayescompare.support.errors import ImproperPosteriorError, InputError, NoFiniteOptimumError
 
 
 class LinearProblem(RegressionProblem):
@@ -42,7 +42,7 @@ class LinearProblem(RegressionProblem):
             deviation = data.y - center
         scale = sqrt(_mean(np.square(deviation), data.weights)) or 1.0
         if scale == np.inf:
-            raise ValueError(f"{data.target} holds numbers too large to square; change its units.")
+            raise InputError(f"{data.target} holds numbers too large to square; change its units.")
         self.scales = Scales(self.design, self.has_intercept, y_center=center, y_scale=scale)
         self.loss = SquaredLoss(deviation / scale, data.weights)
         self.noise = None if estimator.sigma is None else estimator.sigma / self.y_scale

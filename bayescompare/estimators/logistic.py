@@ -30,7 +30,7 @@ from bayescompare.solvers.newton import minimise
 from bayescompare.solvers.objective import Objective, Solution
 from bayescompare.support.arguments import require_option
 from bayescompare.support.arrays import Array, Parameters, row_blocks
-from bayescompare.support.errors import NoFiniteOptimumError, listing
+from bayescompare.support.errors import InputError, NoFiniteOptimumError, listing
 
 
 class LogisticProblem(RegressionProblem):
@@ -42,7 +42,7 @@ class LogisticProblem(RegressionProblem):
         assert data.classes is not None
         self.classes = data.classes
         if len(self.classes) < 2:
-            raise ValueError(
+            raise InputError(
                 f"y has only one class, {listing(self.classes)}; a classifier needs two or more."
             )
         super().__init__(estimator, data)
@@ -160,7 +160,7 @@ class LogisticProblem(RegressionProblem):
         for row in degeneracy.influential_rows(self.penalised, self.solution.weights, np.asarray(rows)):
             try:
                 self.estimator.problem_on(self.data.take(np.arange(len(self.data)) != row)).require_unique()
-            except ValueError:
+            except InputError:
                 cause = "there is no finite, unique unpenalised fit. Use a prior such as prior='gaussian'"
                 raise self._unscorable([row], cause) from None
 

@@ -12,8 +12,8 @@ from scipy.special import logsumexp
 
 from bayescompare.data.class_summary import ClassSummary
 from bayescompare.data.dataset import Cells, Dataset
-from bayescompare.data.design import refuse_too_large
 from bayescompare.data.encoding import Encoding
+from bayescompare.data.limits import refuse_too_large
 from bayescompare.data.moments import refuse_infinite
 from bayescompare.data.targets import draw_classes
 from bayescompare.estimators.base import Classifier, Estimator, likelihood_weights
@@ -25,7 +25,7 @@ from bayescompare.solvers.losses import log_softmax, softmax
 from bayescompare.solvers.naive_bayes import Counts
 from bayescompare.support.arguments import require_number, require_option
 from bayescompare.support.arrays import Array, Parameters
-from bayescompare.support.errors import NoFiniteOptimumError, NoUniqueOptimumError, listing
+from bayescompare.support.errors import InputError, NoFiniteOptimumError, NoUniqueOptimumError, listing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -106,7 +106,7 @@ class NaiveBayesProblem(Problem):
 
     def state_of_fit(self, model: NaiveBayes) -> Parameters:
         if model.schema_ != self.data.schema:
-            raise ValueError("The model was fitted on other columns or levels; fit it on this table.")
+            raise InputError("The model was fitted on other columns or levels; fit it on this table.")
         order = model.class_order(self.classes)
         mean, variance = (part[order][:, self.columns.varies] for part in (model.theta_, model.var_))
         tables = [model.level_probability_[name][order] for name in self.columns.categorical]
@@ -243,7 +243,7 @@ def _fixed_prior(class_prior: Any, classes: int) -> Array | None:
         return np.ones(1) if classes == 1 else None
     prior = np.asarray(class_prior, dtype=float)
     if prior.shape != (classes,) or not (prior > 0).all() or not np.isclose(prior.sum(), 1):
-        raise ValueError(
+        raise InputError(
             f"class_prior={class_prior!r} is not valid; give {classes} positive numbers that sum to 1."
         )
     return prior / prior.sum()
@@ -359,12 +359,12 @@ class NaiveBayes(Classifier, Estimator):
         """The fitted logistic regression that gives the same probabilities, missing cells included."""
         odds = self._log_odds()
         if self.variance != "shared" and self.var_.any():
-            raise ValueError(
+            raise InputError(
                 "With a variance per class (GNB-1) the x² terms do not cancel, so the log-odds are "
                 "quadratic and have no logistic form. See quadratic_terms(), or use variance='shared'."
             )
         if len(self.classes_) < 2:
-            raise ValueError("With one class there are no odds to model; fit on two or more classes.")
+            raise InputError("With one class there are no odds to model; fit on two or more classes.")
         model = LogisticRegression(categorical=self.categorical)
         model._remember(self.schema_, self.classes_)
         model.encoding_ = self.encoding_

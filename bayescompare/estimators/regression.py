@@ -25,7 +25,7 @@ from bayescompare.solvers.path import follow_path, path_strengths
 from bayescompare.solvers.threads import one_thread_pool
 from bayescompare.support.arguments import require_count, require_number, require_option
 from bayescompare.support.arrays import Array, Parameters, row_blocks
-from bayescompare.support.errors import NoUniqueOptimumError, listing
+from bayescompare.support.errors import InputError, NoUniqueOptimumError, listing
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -87,7 +87,7 @@ class RegressionProblem(Problem):
         )
         self.terms = len(self.design.unit)
         if self.terms == 0 and not self.has_intercept:
-            raise ValueError(
+            raise InputError(
                 "With no columns and no intercept there is nothing to fit; set fit_intercept=True."
             )
 
@@ -239,7 +239,7 @@ class RegressionProblem(Problem):
     def _require_terms_of(self, model: Any) -> None:
         if model.terms_ != self.design.terms:
             terms = listing(model.terms_)
-            raise ValueError(f"The model was fitted on other terms ({terms}); fit it on this table.")
+            raise InputError(f"The model was fitted on other terms ({terms}); fit it on this table.")
 
     @property
     def dims(self) -> dict[str, tuple[str, ...]]:

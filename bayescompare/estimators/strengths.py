@@ -10,6 +10,7 @@ from scipy.special import log_ndtr, ndtri_exp
 from bayescompare.data.design import Design
 from bayescompare.priors import Elastic, Gaussian, Laplace, Prior
 from bayescompare.support.arrays import Array
+from bayescompare.support.errors import InputError
 
 CHOSEN: dict[str, Callable[[float], Prior]] = {"gaussian": Gaussian, "laplace": Laplace}
 
@@ -33,7 +34,7 @@ class Strengths:
     def draw(self, rng: np.random.Generator, weight: Array, unit: Any) -> Array:
         """Draws like `weight` from the prior on `weight / unit`; unpenalised terms keep their values."""
         if not self.penalised:
-            raise ValueError("A flat prior cannot be drawn from; use prior='gaussian' or 'laplace'.")
+            raise InputError("A flat prior cannot be drawn from; use prior='gaussian' or 'laplace'.")
         log_tail = -rng.standard_exponential(weight.shape)
         with np.errstate(divide="ignore", invalid="ignore"):
             # With an L2 part, the size is a Normal's tail beyond the point that the L1 part sets.
@@ -52,14 +53,14 @@ def per_term(prior: Prior, design: Design) -> Strengths:
 def unpenalised_columns(prior: Any, names: list[str]) -> list[str]:
     if not isinstance(prior, Prior):
         if not isinstance(prior, str) or prior not in CHOSEN:
-            raise ValueError(
+            raise InputError(
                 f"prior={prior!r} is not valid; use 'gaussian', 'laplace', or one of "
                 "Flat(), Gaussian(...), Laplace(...) and Elastic(...)."
             )
         return []
     is_scalar = isinstance(prior.l1, float), isinstance(prior.l2, float)
     if not any(is_scalar) and len(prior.l1) != len(prior.l2):
-        raise ValueError(
+        raise InputError(
             f"l1 has {len(prior.l1)} strengths but l2 has {len(prior.l2)}; give as many of each."
         )
     total = prior.l1 + prior.l2
@@ -80,7 +81,7 @@ def _spread(strength: Any, design: Design) -> Array:
     if len(strength) == len(spans):
         return np.repeat(strength, [span.terms.stop - span.terms.start for span in spans])
     if len(strength) != terms:
-        raise ValueError(
+        raise InputError(
             f"The prior has {len(strength)} strengths; give one, or one for each of the {len(spans)} "
             f"columns, or one for each of the {terms} coefficients."
         )

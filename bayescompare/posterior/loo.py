@@ -15,7 +15,7 @@ from bayescompare.posterior.groups import row_labels
 from bayescompare.posterior.psis import GOOD_K, Reweighting
 from bayescompare.posterior.runs import Run, evenly, take
 from bayescompare.support.arrays import Array, row_blocks
-from bayescompare.support.errors import listing
+from bayescompare.support.errors import InputError, listing
 from bayescompare.support.words import counted
 
 
@@ -56,7 +56,7 @@ def leave_one_out(problem: Problem, run: Run, rows: Any, rng: np.random.Generato
     notes = unscored_notes(data) if rows is None else []
     rows = scorable_rows(data) if rows is None else _positions(rows, len(data))
     if not len(rows):
-        raise ValueError("There is no row to score: a row needs another of its class to be predicted from.")
+        raise InputError("There is no row to score: a row needs another of its class to be predicted from.")
     problem.require_scorable(rows)
     coords = {"row": row_labels(data)[rows]}
 
@@ -108,7 +108,7 @@ def _positions(rows: Any, count: int) -> Array:
     try:
         return np.atleast_1d(np.arange(count)[rows])
     except IndexError:
-        raise ValueError(
+        raise InputError(
             f"rows must be positions among the {count} training rows, or a mask of them."
         ) from None
 

@@ -16,6 +16,7 @@ from bayescompare.posterior.diagnostics import Diagnostics
 from bayescompare.posterior.runs import Run, evenly, take
 from bayescompare.support.arguments import require_option
 from bayescompare.support.arrays import Array, Parameters
+from bayescompare.support.errors import InputError
 from bayescompare.support.quiet import quiet
 from bayescompare.support.results import Result
 from bayescompare.support.words import in_words
@@ -102,7 +103,7 @@ class Posterior(Result):
 
         form = self.problem.logistic_form(self.draws)
         if form is None:
-            raise ValueError(
+            raise InputError(
                 "Only a naive Bayes posterior maps to logistic weights; this one's are in idata."
             )
         self.problem.fitted().as_logistic()  # which says why, where there is no such form
@@ -160,7 +161,7 @@ class Posterior(Result):
     def predict_proba(self, X: Any) -> Array:
         """Rows × `classes_` of the posterior predictive probabilities."""
         if self.problem.data.classes is None:
-            raise ValueError("A regression has no class probabilities; use predict or predict_interval.")
+            raise InputError("A regression has no class probabilities; use predict or predict_interval.")
         return self.predict_cells(self._cells(X))
 
     def predict_cells(self, cells: Cells) -> Array:

@@ -16,7 +16,7 @@ from bayescompare.posterior.nuts import nuts_runs
 from bayescompare.posterior.result import Posterior
 from bayescompare.posterior.runs import Run, evenly, flattened
 from bayescompare.support.arguments import require_count, require_option
-from bayescompare.support.errors import ConvergenceError, DataNote, TooLargeError
+from bayescompare.support.errors import ConvergenceError, DataNote, InputError, TooLargeError
 from bayescompare.support.quiet import quiet
 
 MAX_VALUES = 100_000_000  # draws × parameters: 0.8 GB, of which a posterior holds a few copies
@@ -54,7 +54,7 @@ def sample(
     """
     if not isinstance(model, Estimator):
         given = model if isinstance(model, type) else f"a {type(model).__module__}.{type(model).__name__}"
-        raise ValueError(
+        raise InputError(
             f"sample needs a bayescompare estimator, such as bc.LogisticRegression(), not {given}. "
             "Convert a scikit-learn model with bc.from_sklearn(model, X, y)."
         )
@@ -88,7 +88,7 @@ def _longest_run(problem: Problem, draws: int, sampler: str) -> int:
     """The most draws that a run may grow to. Refuses, before any solving, what would not fit."""
     size = sum(map(prod, problem.shapes.values()))
     if not size:
-        raise ValueError("This model has no parameter to draw on these rows; give it a column that varies.")
+        raise InputError("This model has no parameter to draw on these rows; give it a column that varies.")
     if size * draws > MAX_VALUES:
         raise TooLargeError(
             f"{draws:,} draws of {size:,} parameters would not fit in memory; the limit is {MAX_VALUES:,} "

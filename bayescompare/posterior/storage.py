@@ -21,6 +21,7 @@ from bayescompare.posterior.result import Posterior
 from bayescompare.posterior.runs import Run
 from bayescompare.priors import Prior
 from bayescompare.support.arrays import Array
+from bayescompare.support.errors import InputError
 from bayescompare.support.files import atomic_path
 from bayescompare.support.quiet import quiet
 
@@ -48,23 +49,23 @@ def save(posterior: Posterior, path: str | os.PathLike[str]) -> Path:
 def load(path: str | os.PathLike[str]) -> Posterior:
     """Restore what `Posterior.save` wrote. Raises `ValueError` for any other file, or a damaged one."""
     if not Path(path).is_file():
-        raise ValueError(f"There is no file '{path}'.")
+        raise InputError(f"There is no file '{path}'.")
     damaged = f"'{path}' is damaged, or is not a saved posterior. Save it again with Posterior.save."
     try:
         with quiet(), xr.open_datatree(Path(path), engine="h5netcdf") as opened:
             tree = opened.load()
     except PermissionError as error:
-        raise ValueError(f"Cannot read '{path}': {error.strerror}.") from None
+        raise InputError(f"Cannot read '{path}': {error.strerror}.") from None
     except Exception as error:  # HDF5 reports damage through errors of many types
-        raise ValueError(damaged) from error
+        raise InputError(damaged) from error
     version = tree.attrs.get("bayescompare_format")
     if isinstance(version, np.integer | int) and version > FORMAT:
-        raise ValueError(
+        raise InputError(
             f"'{path}' is in format {version}, from a newer bayescompare; this one reads up to "
             f"format {FORMAT}. Upgrade bayescompare."
         )
     if version is None or tree.attrs.get("bayescompare_checksum") != _checksum(tree):
-        raise ValueError(damaged)
+        raise InputError(damaged)
     return _rebuild(tree, json.loads(tree.attrs["bayescompare_model"]))
 
 
@@ -88,7 +89,7 @@ def _describe(posterior: Posterior) -> dict[str, Any]:
     problem, data = posterior.problem, posterior.problem.data
     name = type(problem.estimator).__name__
     if getattr(bayescompare, name, None) is not type(problem.estimator):
-        raise ValueError(f"Only bayescompare's own estimators can be saved, and {name} is not one.")
+        raise InputError(f"Only bayescompare's own estimators can be saved, and {name} is not one.")
     index = np.asarray(data.index)
     return {
         "estimator": name,
@@ -141,7 +142,7 @@ def _public_type(name: str, base: type) -> Any:
     """A file names a class, and can reach none but ours."""
     found = getattr(bayescompare, name) if name in bayescompare.__all__ else None
     if not (isinstance(found, type) and issubclass(found, base)):
-        raise ValueError(
+        raise InputError(
             f"The file needs {name!r}, which this bayescompare does not have. Upgrade bayescompare."
         )
     return found

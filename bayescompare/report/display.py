@@ -16,6 +16,7 @@ from rich.table import Table
 from rich.text import Text
 
 from bayescompare.report import formats, hooks
+from bayescompare.support.errors import InputError
 from bayescompare.support.results import Result
 
 if TYPE_CHECKING:
@@ -102,5 +103,5 @@ def figure(result: Result) -> Figure:
         hooks.load()
         drawn = hooks.figure(result)
     if drawn is None:
-        raise ValueError(f"A {type(result).__name__} has no figure of its own; see its .table.")
+        raise InputError(f"A {type(result).__name__} has no figure of its own; see its .table.")
     return drawn

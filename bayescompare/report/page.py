@@ -9,6 +9,7 @@ import jinja2
 
 from bayescompare import __version__
 from bayescompare.report import formats, hooks
+from bayescompare.support.errors import InputError
 from bayescompare.support.files import atomic_path
 from bayescompare.support.progress import progress
 from bayescompare.support.results import Result
@@ -20,7 +21,7 @@ def write_report(result: Result, path: str | os.PathLike[str]) -> Path:
     The page needs no network and runs no script. An earlier file is replaced only by a whole new one.
     """
     if not isinstance(result, Result):
-        raise ValueError(
+        raise InputError(
             f"Cannot write a report of a {type(result).__name__}. "
             "Give what bc.compare, bc.verify, bc.sample or a study returned, then the path."
         )

@@ -14,6 +14,7 @@ from bayescompare.solvers.newton import minimise
 from bayescompare.solvers.objective import Objective, Solution, not_converged
 from bayescompare.solvers.row_space import is_wide
 from bayescompare.support.arrays import Array
+from bayescompare.support.errors import InputError
 
 if TYPE_CHECKING:
     from bayescompare.solvers.lasso import Lasso
@@ -43,7 +44,7 @@ class SquaredSolver:
             return minimise_by_gradient(objective, np.zeros(objective.shape), self.tol, self.max_iter)
         if objective.has_l1:
             if self.method == "closed_form":
-                raise ValueError("An L1 penalty has no closed form; use solver='auto' or 'gradient'.")
+                raise InputError("An L1 penalty has no closed form; use solver='auto' or 'gradient'.")
             solution = self._lasso.solution(objective.l1, objective.l2)
             if _is_lost_in_rounding(objective, solution):
                 return minimise(objective, self.tol, self.max_iter, Solution(solution.weights, 0))

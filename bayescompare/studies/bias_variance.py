@@ -18,6 +18,7 @@ from bayescompare.studies.refitting.resampling import batch_sizes, run_seeded
 from bayescompare.studies.refitting.rows import Rows, rows_or_simulation
 from bayescompare.support.arguments import require_count, require_option
 from bayescompare.support.arrays import Array, row_blocks
+from bayescompare.support.errors import InputError
 from bayescompare.support.results import Result
 from bayescompare.support.words import number
 
@@ -143,7 +144,7 @@ class _Experiment:
         """Each part at each test point that at least two fits predicted."""
         usable = totals[0] >= 2
         if usable.sum() < 2:
-            raise ValueError(
+            raise InputError(
                 "Too few rows were left out of the bootstrap samples; raise rounds or lower n_train."
             )
         fits, mean = totals[0, usable], (totals[1:, usable] / totals[0, usable]).T

@@ -14,6 +14,7 @@ from bayescompare.estimators.naive_bayes import NaiveBayes
 from bayescompare.posterior.sampling import sample_problem
 from bayescompare.priors import Flat
 from bayescompare.support.arrays import Array
+from bayescompare.support.errors import InputError
 
 if TYPE_CHECKING:
     from bayescompare.estimators.problem import Problem
@@ -62,5 +63,5 @@ def enter(problem: Problem, rows: Array, draws: int, seed: int) -> Entry:
     posterior = sample_problem(problem, draws=draws, seed=seed)
     entry = Entry(posterior, posterior.loo(rows))
     if impossible := np.count_nonzero(~np.isfinite(entry.pointwise)):
-        raise ValueError(f"It gives {impossible} held-out rows no probability at all. Give it a prior.")
+        raise InputError(f"It gives {impossible} held-out rows no probability at all. Give it a prior.")
     return entry

@@ -9,7 +9,7 @@ import pandas as pd
 from bayescompare.data.dataset import Dataset
 from bayescompare.estimators.strengths import CHOSEN
 from bayescompare.studies.candidates import standard_models
-from bayescompare.support.errors import listing
+from bayescompare.support.errors import InputError, listing
 from bayescompare.support.progress import track
 from bayescompare.support.results import Result
 from bayescompare.verification.certificate import Verification
@@ -76,11 +76,11 @@ def verify_standard_models(
     """Verify the named models of `compare`, or all. `penalty` replaces the strength they would choose."""
     models = standard_models(data)
     if unknown := [name for name in names if name not in models]:
-        raise ValueError(f"There is no model {listing(unknown)} for this target; use {listing(models)}.")
+        raise InputError(f"There is no model {listing(unknown)} for this target; use {listing(models)}.")
     models = {name: models[name] for name in names or models}
     penalised = [model for model in models.values() if model.get_params().get("prior") in CHOSEN]
     if (penalty is not None or not standardize) and not penalised:
-        raise ValueError(f"There is no penalty to set in {listing(models)}; leave out --penalty and --raw.")
+        raise InputError(f"There is no penalty to set in {listing(models)}; leave out --penalty and --raw.")
     for model in penalised:
         prior = model.prior if penalty is None else CHOSEN[model.prior](penalty)
         model.set_params(prior=prior, standardize=standardize)
@@ -89,8 +89,8 @@ def verify_standard_models(
     for name, model in track(models.items(), "Verifying"):
         try:
             verifications[name] = verify_problem(model.problem_on(data), seed=seed)
-        except ValueError as reason:
+        except InputError as reason:
             left_out[name] = str(reason)
     if not verifications:
-        raise ValueError(next(iter(left_out.values())))
+        raise InputError(next(iter(left_out.values())))
     return Certificates(verifications, left_out)

@@ -21,7 +21,7 @@ from bayescompare.studies.comparison_studies import side_studies
 from bayescompare.studies.refitting.rows import Rows
 from bayescompare.support.arguments import require_count
 from bayescompare.support.arrays import Array
-from bayescompare.support.errors import ConvergenceError, TooLargeError, listing
+from bayescompare.support.errors import ConvergenceError, InputError, TooLargeError, listing
 from bayescompare.support.progress import progress, track
 from bayescompare.support.quiet import collected_notes
 from bayescompare.support.words import in_words
@@ -105,19 +105,19 @@ def _task_of(models: Any, task: str | None) -> str | None:
     if not (
         isinstance(models, Mapping) and models and all(isinstance(m, BaseEstimator) for m in models.values())
     ):
-        raise ValueError("Give models as names and estimators, such as {'ridge': bc.LinearRegression()}.")
+        raise InputError("Give models as names and estimators, such as {'ridge': bc.LinearRegression()}.")
     tasks = {name: "classification" if is_classifier(m) else "regression" for name, m in models.items()}
     task = task or next(iter(tasks.values()))
     if wrong := [name for name in tasks if tasks[name] != task]:
-        raise ValueError(f"The task is {task}, which {listing(wrong)} cannot do. Give models of one kind.")
+        raise InputError(f"The task is {task}, which {listing(wrong)} cannot do. Give models of one kind.")
     return task
 
 
 def _scored_rows(data: Dataset) -> Array:
     if data.classes is None and len(data) < LEAST_ROWS:
-        raise ValueError(f"A comparison needs at least {LEAST_ROWS} rows, and the table has {len(data)}.")
+        raise InputError(f"A comparison needs at least {LEAST_ROWS} rows, and the table has {len(data)}.")
     if data.classes is not None and np.sum(np.bincount(data.y) > 1) < 2:
-        raise ValueError(
+        raise InputError(
             "A comparison needs two classes with at least two rows each, as a class with a single row "
             f"cannot be held out: see {listing(data.lone_classes)}. Add rows."
         )
@@ -137,7 +137,7 @@ def _problem(model: Any, prepared: Table, data: Dataset, positive: Any) -> Probl
 def _fit_all(problems: dict[str, Problem]) -> None:
     with progress("Compiling, on this first run"):
         for problem in problems.values():
-            with suppress(ValueError, ConvergenceError):  # reported when the model is entered
+            with suppress(InputError, ConvergenceError):  # reported when the model is entered
                 problem.require_proper()
 
 
@@ -152,7 +152,7 @@ def _enter_all(
             step.description = f"Drawing and scoring {name}"
             try:
                 entries[name] = enter(problem, scored, draws, seed)
-            except (ValueError, ConvergenceError) as error:
+            except (InputError, ConvergenceError) as error:
                 if not entries:
                     raise
                 refusals[name] = error

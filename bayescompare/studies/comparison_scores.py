@@ -12,7 +12,7 @@ from bayescompare.studies.losses import LOSSES
 from bayescompare.studies.refitting.resampling import Folds, cross_predict, make_folds
 from bayescompare.studies.refitting.rows import Rows
 from bayescompare.support.arrays import Array
-from bayescompare.support.errors import ConvergenceError
+from bayescompare.support.errors import ConvergenceError, InputError
 
 SMALL_DIFFERENCE = 4.0  # under this, the standard error of a difference in elpd is itself unreliable
 FEW_ROWS = 200  # up to here, ten folds: holding out a fifth would handicap the MAP
@@ -65,7 +65,7 @@ def measure(entry: Entry, folds: Folds, seed: int) -> Measures:
     at_map = np.full((len(data), *entry.score.prediction.shape[1:]), np.nan)
     try:
         predictions = cross_predict(entry.problem.estimator, Rows.of(data), folds, seed=seed)
-    except (ValueError, ConvergenceError):  # without a prior, a fold may have no fit
+    except (InputError, ConvergenceError):  # without a prior, a fold may have no fit
         predictions = []
     for (_, test), prediction in zip(folds, predictions, strict=False):
         at_map[test] = prediction

@@ -12,7 +12,7 @@ from bayescompare.studies.curves import learning_curves
 from bayescompare.studies.path import path_of
 from bayescompare.studies.selection import rank_features
 from bayescompare.studies.surfaces import decision_surfaces
-from bayescompare.support.errors import ConvergenceError
+from bayescompare.support.errors import ConvergenceError, InputError
 from bayescompare.support.progress import track
 from bayescompare.support.results import Result
 
@@ -32,7 +32,7 @@ def side_studies(
     }
     done = {}
     for name in track(plans, "Studies"):
-        with suppress(ValueError, ConvergenceError):
+        with suppress(InputError, ConvergenceError):
             done[name] = plans[name]()
     return done
 
@@ -56,5 +56,5 @@ def _path(problems: dict[str, Problem]) -> Result:
     """Of the best model with an L1 penalty, whose terms enter one by one; else of any with a penalty."""
     penalised = [(p, p.prior) for p in problems.values() if p.prior and np.any(p.prior.l1 + p.prior.l2)]
     if not penalised:
-        raise ValueError("No model has a penalty.")
+        raise InputError("No model has a penalty.")
     return path_of(max(penalised, key=lambda pair: np.any(pair[1].l1))[0])

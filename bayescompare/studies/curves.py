@@ -18,7 +18,7 @@ from bayescompare.studies.refitting.resampling import means_and_errors, run_seed
 from bayescompare.studies.refitting.rows import Rows, rows_or_simulation
 from bayescompare.support.arguments import require_count
 from bayescompare.support.arrays import Array
-from bayescompare.support.errors import ConvergenceError
+from bayescompare.support.errors import ConvergenceError, InputError
 from bayescompare.support.results import Result
 
 TRAINING_SHARE = 0.8
@@ -125,7 +125,7 @@ def learning_curves(
             for place, (name, model) in enumerate(named.items()):
                 try:
                     errors[place, at] = cost.mean(test.y, fit(model, subset, rng, cost.labels_only)(test))
-                except (ValueError, ConvergenceError) as error:  # a few rows may allow no fit
+                except (InputError, ConvergenceError) as error:  # a few rows may allow no fit
                     failures[name] = str(error)
         return errors, failures
 
@@ -134,7 +134,7 @@ def learning_curves(
     errors = np.stack([errors for errors, _ in done], axis=1)
     failures = {name: reason for _, reasons in done for name, reason in reasons.items()}
     if np.isnan(errors[:, :, -1]).any(axis=1).all():
-        raise ValueError(next(iter(failures.values()), "No model gave a finite prediction."))
+        raise InputError(next(iter(failures.values()), "No model gave a finite prediction."))
     cut_from = len(data) if isinstance(data, Rows) and len(data) > 1.5 * steps[-1] + 2 else None
     return LearningCurves(steps, dict(zip(named, errors, strict=True)), cost, failures, cut_from)
 
@@ -143,7 +143,7 @@ def _by_type(models: Any) -> dict[str, Any]:
     listed = list(models) if isinstance(models, list | tuple) else [models]
     named = {type(model).__name__: model for model in listed}
     if len(named) < len(listed):
-        raise ValueError("Two of the models are of one type; name them, as {name: estimator}.")
+        raise InputError("Two of the models are of one type; name them, as {name: estimator}.")
     return named
 
 
@@ -156,11 +156,11 @@ def _sizes(sizes: int | Sequence[int], data: Rows | Simulation, max_rows: int | 
         largest = int(TRAINING_SHARE * rows)
         smallest = min(max(10, 3 * classes, largest // 200), max(largest // 3, classes, 2), largest - 1)
         if largest < 4:
-            raise ValueError(f"Learning curves need at least 5 rows, and there are {rows}.")
+            raise InputError(f"Learning curves need at least 5 rows, and there are {rows}.")
         return np.unique(
             np.geomspace(smallest, largest, require_count("sizes", sizes, 2)).round().astype(int)
         )
     steps = np.unique([require_count("each of sizes", size, 2) for size in sizes])
     if len(steps) < 2:
-        raise ValueError(f"sizes={sizes!r} is not valid; a curve needs at least two sizes.")
+        raise InputError(f"sizes={sizes!r} is not valid; a curve needs at least two sizes.")
     return steps

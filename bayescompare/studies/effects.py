@@ -8,6 +8,7 @@ import pandas as pd
 from bayescompare.estimators.problem import Problem
 from bayescompare.posterior.result import Posterior
 from bayescompare.support.arrays import Array
+from bayescompare.support.errors import InputError
 
 INTERVAL = (0.025, 0.975)
 PAIRED_DRAWS = 500
@@ -81,7 +82,7 @@ def weight_pairs(generative: Posterior, direct: Posterior) -> WeightPairs | None
         return None
     try:
         source.fitted().as_logistic()
-    except ValueError:  # the form is only the linear part of quadratic log-odds
+    except InputError:  # the form is only the linear part of quadratic log-odds
         return None
     fitted = problem.report(direct.thinned(PAIRED_DRAWS))["coef"]
     if fitted.ndim == 3:  # a reference class shifts every class's weights alike

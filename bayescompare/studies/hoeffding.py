@@ -8,6 +8,7 @@ import math
 
 from bayescompare.studies.losses import LOSSES
 from bayescompare.support.arguments import require_count, require_option, require_share
+from bayescompare.support.errors import InputError
 
 
 def hoeffding_interval(
@@ -16,7 +17,7 @@ def hoeffding_interval(
     """Where the true error lies, given the `error` on `n` test rows."""
     precision = math.sqrt(_exponent(confidence, loss, models) / require_count("n", n, 1))
     if not 0 <= error <= 1:
-        raise ValueError(f"error={error!r} is not valid; Hoeffding's bound needs a loss bounded by 0 and 1.")
+        raise InputError(f"error={error!r} is not valid; Hoeffding's bound needs a loss bounded by 0 and 1.")
     return max(0.0, error - precision), min(1.0, error + precision)
 
 
@@ -32,7 +33,7 @@ def _exponent(confidence: float, loss: str, models: int) -> float:
     """The `n·ε²` at which the bound falls to `1 − confidence`."""
     require_option("loss", loss, tuple(LOSSES))
     if not LOSSES[loss].bounded:
-        raise ValueError(
+        raise InputError(
             f"Hoeffding's bound needs a bounded loss, and the {LOSSES[loss].label} is unbounded. "
             "Use loss='zero_one' or 'brier', or a standard error from estimate_error."
         )

@@ -13,6 +13,7 @@ from bayescompare.data.dataset import Dataset
 from bayescompare.estimators.base import Estimator
 from bayescompare.estimators.regression import RegressionProblem
 from bayescompare.support.arrays import Array
+from bayescompare.support.errors import InputError
 from bayescompare.support.progress import progress
 from bayescompare.support.results import Result
 from bayescompare.support.words import counted, in_words, number
@@ -90,7 +91,7 @@ def penalty_path(model: Any, X: Any, y: Any = None, *, full: bool | None = None)
 def path_of(problem: Any, full: bool | None = None) -> PenaltyPath:
     """The path through a problem's own mode."""
     if not isinstance(problem, RegressionProblem) or not problem.strengths.penalised:
-        raise ValueError("A penalty path needs a penalised regression; use prior='laplace' or 'gaussian'.")
+        raise InputError("A penalty path needs a penalised regression; use prior='laplace' or 'gaussian'.")
     # A prior on w/σ acts, at the mode, as an L1 penalty on w that is σ times as large.
     l1, l2 = problem.prior.l1 * problem.mode.get("sigma", 1.0), problem.prior.l2
     is_small = len(problem.data) * problem.solution.weights.size <= _SMALL_TABLE

@@ -15,6 +15,7 @@ from bayescompare.studies.information.scores import held_out_accuracy, informati
 from bayescompare.studies.refitting.rows import Rows, wants_classes
 from bayescompare.support.arguments import require_count, require_option
 from bayescompare.support.arrays import Array
+from bayescompare.support.errors import InputError
 from bayescompare.support.results import Result
 from bayescompare.support.words import counted, in_words, number
 
@@ -69,7 +70,7 @@ def order_columns(
     require_option("method", method, ("top", "iterative"))
     columns = finite_columns(data.schema, data.cells)
     if not 1 <= require_count("k", count, 1) <= len(columns):
-        raise ValueError(f"k={count} is more than the {len(columns)} feature(s) of X; ask for fewer.")
+        raise InputError(f"k={count} is more than the {len(columns)} feature(s) of X; ask for fewer.")
     errors = None
     if score == "mi":
         scores = column_information(columns, data.y, rng)

@@ -25,7 +25,7 @@ from bayescompare.studies.refitting.rows import Rows, columns_of, wants_classes
 from bayescompare.studies.selection import order_columns
 from bayescompare.support.arguments import require_count
 from bayescompare.support.arrays import Array, row_blocks
-from bayescompare.support.errors import ConvergenceError
+from bayescompare.support.errors import ConvergenceError, InputError
 from bayescompare.support.progress import track
 from bayescompare.support.quiet import collected_notes
 from bayescompare.support.results import Result
@@ -167,7 +167,7 @@ def _two_columns(data: Dataset, wanted: Sequence[str | int] | None, rng: np.rand
         listed = [wanted] if isinstance(wanted, str) else wanted
         positions = [column_position(column, names, "columns") for column in listed]
         if len(positions) != 2 or positions[0] == positions[1] or distinct[positions].min() < 2:
-            raise ValueError(f"columns={wanted!r} is not valid; give two different columns that both vary.")
+            raise InputError(f"columns={wanted!r} is not valid; give two different columns that both vary.")
         return positions
     # A plane of numbers shows more than a few levels do.
     is_number = np.array([name not in data.schema.levels for name in names], dtype=bool)
@@ -179,7 +179,7 @@ def _two_columns(data: Dataset, wanted: Sequence[str | int] | None, rng: np.rand
         if len(candidates := np.flatnonzero(eligible)) >= 2:
             narrow = Rows.of(data).with_columns(candidates).dataset()
             return candidates[order_columns(narrow, 2, "mi", "iterative", rng)[0]].tolist()
-    raise ValueError("A surface needs two columns that vary, and the table has fewer.")
+    raise InputError("A surface needs two columns that vary, and the table has fewer.")
 
 
 def _plane(data: Dataset, resolution: int) -> tuple[list[Array], Rows]:
@@ -207,7 +207,7 @@ def _doubt(
         return None, None
     try:
         posterior = sample_problem(model.problem_on(data), draws=draws, seed=seed)
-    except (ValueError, ConvergenceError):  # improper: the surface is shown without a band
+    except (InputError, ConvergenceError):  # improper: the surface is shown without a band
         return None, None
     states, sd, agreement = posterior.thinned(_SHOWN_DRAWS), np.empty(len(cells)), np.empty(len(cells))
     for block in row_blocks(len(cells), _SHOWN_DRAWS * (1 if data.classes is None else len(data.classes))):

@@ -4,6 +4,8 @@ import math
 from numbers import Integral, Real
 from typing import Any
 
+from bayescompare.support.errors import InputError
+
 
 def require_option(name: str, value: object, valid: tuple[object, ...]) -> None:
     if value not in valid:
@@ -30,5 +32,5 @@ def _is_real(value: Any) -> bool:
     return isinstance(value, float | int | Real)  # the abstract type alone is slow to test
 
 
-def _invalid(name: str, value: object, remedy: str) -> ValueError:
-    return ValueError(f"{name}={value!r} is not valid; use {remedy}.")
+def _invalid(name: str, value: object, remedy: str) -> InputError:
+    return InputError(f"{name}={value!r} is not valid; use {remedy}.")

@@ -1,21 +1,25 @@
-"""What bayescompare raises. Bad input is always a `ValueError`."""
+"""What bayescompare raises. Bad input is always an `InputError`; any other `ValueError` is a fault."""
 
 from collections.abc import Iterable
 
 
-class NoFiniteOptimumError(ValueError):
+class InputError(ValueError):
+    """The data or an argument cannot be used. The message names the cause and the remedy."""
+
+
+class NoFiniteOptimumError(InputError):
     """The objective keeps improving as some parameter runs off to infinity."""
 
 
-class NoUniqueOptimumError(ValueError):
+class NoUniqueOptimumError(InputError):
     """Many parameter values share the best objective."""
 
 
-class ImproperPosteriorError(ValueError):
+class ImproperPosteriorError(InputError):
     """The posterior does not integrate to one, so it can be neither drawn from nor scored."""
 
 
-class TooLargeError(ValueError):
+class TooLargeError(InputError):
     """The job is past a stated size limit."""
 
 

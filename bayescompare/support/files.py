@@ -6,20 +6,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from bayescompare.support.errors import InputError
+
 
 def check_writable(path: str | os.PathLike[str]) -> Path:
     """Return `path`, or raise if a file cannot be put there."""
     path = Path(path)
     if path.is_dir():
-        raise ValueError(f"Cannot write '{path}': it is a folder. Give a file name.")
+        raise InputError(f"Cannot write '{path}': it is a folder. Give a file name.")
     if not path.parent.is_dir():
-        raise ValueError(f"Cannot write '{path}': there is no folder '{path.parent}'. Create it first.")
+        raise InputError(f"Cannot write '{path}': there is no folder '{path.parent}'. Create it first.")
     probe = _neighbour(path)
     try:
         probe.touch()
         probe.unlink()
     except OSError as error:
-        raise ValueError(f"Cannot write '{path}': {error.strerror}. Choose another place.") from None
+        raise InputError(f"Cannot write '{path}': {error.strerror}. Choose another place.") from None
     return path
 
 

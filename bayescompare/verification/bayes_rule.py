@@ -9,7 +9,7 @@ from scipy.special import log_softmax
 
 from bayescompare.estimators.problem import Problem
 from bayescompare.support.arrays import Array, Parameters
-from bayescompare.support.errors import ImproperPosteriorError
+from bayescompare.support.errors import ImproperPosteriorError, InputError
 from bayescompare.verification.certificate import TOLERANCE, Check
 from bayescompare.verification.mode.graphs import Program
 from bayescompare.verification.mode.objective import log_terms
@@ -33,7 +33,7 @@ def logistic_checks(problem: Problem, mode: Parameters, seed: int) -> list[Check
     try:
         fitted.as_logistic()
         required, detail = True, ""
-    except ValueError:
+    except InputError:
         required, detail = False, "With a variance per class the log-odds are quadratic."
 
     def check(where: str, states: list[Parameters]) -> Check:

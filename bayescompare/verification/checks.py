@@ -11,7 +11,7 @@ import numpy as np
 from bayescompare.estimators.base import Estimator
 from bayescompare.estimators.problem import Problem
 from bayescompare.support.arrays import Parameters
-from bayescompare.support.errors import ConvergenceError, NoFiniteOptimumError, listing
+from bayescompare.support.errors import ConvergenceError, InputError, NoFiniteOptimumError, listing
 from bayescompare.support.quiet import quiet
 from bayescompare.support.words import in_words, number
 from bayescompare.verification.certificate import TOLERANCE, Check, Outcome, Verification, side_by_side
@@ -84,7 +84,7 @@ def verify_problem(
     if pymc_model is not None:
         names = matched_names(problem, variable_names(pymc_model), names)
     elif names is not None:
-        raise ValueError("names= describes a PyMC model of your own; pass it as pymc_model=.")
+        raise InputError("names= describes a PyMC model of your own; pass it as pymc_model=.")
     title, rows = type(problem.estimator).__name__, len(problem.data)
     try:
         prior = problem.describe_prior()

@@ -15,7 +15,7 @@ import numpy as np
 from bayescompare.estimators.problem import Problem
 from bayescompare.estimators.regression import RegressionProblem
 from bayescompare.support.arrays import Array, Parameters
-from bayescompare.support.errors import listing
+from bayescompare.support.errors import InputError, listing
 from bayescompare.verification.mode.parameters import variable_names
 
 
@@ -65,7 +65,7 @@ class UserReading(Reading):
         reference = getattr(self.problem, "reference", None)
         if reference is not None and shape and value.shape == (shape[0] - 1, *shape[1:]):
             return np.insert(value, reference, 0, axis=0)
-        raise ValueError(
+        raise InputError(
             f"The PyMC model's {self.names[name]!r} has shape {value.shape}, "
             f"but this model's {name} has shape {shape}. Build both on the same columns and classes."
         )
@@ -80,7 +80,7 @@ def matched_names(
     """
     names = dict(names or {})
     if unknown := [name for name in names if name not in problem.dims]:
-        raise ValueError(
+        raise InputError(
             f"names= has the key {listing(unknown)}, but this model's variables are {listing(problem.dims)}. "
             "Give {our name: the name in the PyMC model}."
         )
@@ -90,7 +90,7 @@ def matched_names(
         return None
     for ours, theirs in wanted.items():
         if theirs not in available:
-            raise ValueError(
+            raise InputError(
                 f"The PyMC model has no variable {theirs!r}; it has {listing(available)}. "
                 f"Say which to use with names={{{ours!r}: ...}}."
             )
@@ -110,7 +110,7 @@ def user_readings(
         try:
             options[0].own(variables)
             readings += options
-        except ValueError as refusal:
+        except InputError as refusal:
             refusals.append(refusal)
     if not readings:
         raise refusals[0]

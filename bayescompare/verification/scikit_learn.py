@@ -18,7 +18,7 @@ from bayescompare.estimators.linear import LinearRegression
 from bayescompare.estimators.logistic import LogisticRegression
 from bayescompare.estimators.naive_bayes import NaiveBayes
 from bayescompare.priors import Flat, prior_of
-from bayescompare.support.errors import listing
+from bayescompare.support.errors import InputError, listing
 from bayescompare.support.quiet import quiet
 from bayescompare.support.words import number
 from bayescompare.verification.certificate import TOLERANCE, differences, largest
@@ -73,7 +73,7 @@ class Foreign:
             self.equivalent = self._same_columns(self._gaussian())
         elif type(self.final) is naive_bayes.CategoricalNB:
             if scaler:
-                raise ValueError("CategoricalNB after a StandardScaler has no equivalent; drop the scaler.")
+                raise InputError("CategoricalNB after a StandardScaler has no equivalent; drop the scaler.")
             self.equivalent = self._categorical()
         else:
             self.equivalent = self._regression()
@@ -91,7 +91,7 @@ class Foreign:
         levels = model.problem(self.X, self.y, self.sample_weight).data.schema.levels
         is_regression = not isinstance(model, NaiveBayes)
         if odd := [n for n, found in levels.items() if not (is_regression and found == ["False", "True"])]:
-            raise ValueError(
+            raise InputError(
                 f"scikit-learn reads {listing(odd)} as numbers, where bayescompare sees levels. "
                 "Pass X.astype(float)."
             )
@@ -125,7 +125,7 @@ class Foreign:
             model = LogisticRegression(Flat(), fit_intercept=intercept, class_weight=self.final.class_weight)
         design = self._same_columns(model).problem(self.X, self.y, self.sample_weight).design
         if intercept == "centred" and np.any(np.abs(design.center - self.center) > 1e-10 * self.scale):
-            raise ValueError(
+            raise InputError(
                 "fit_intercept=False after a StandardScaler whose means are not those of these rows has no "
                 "equivalent. Pass the rows that it was fitted on, or use fit_intercept=True."
             )
@@ -151,7 +151,7 @@ class Foreign:
         if kind is linear_model.LogisticRegression and final.C != "deprecated":
             total = 1 / final.C
         if len(np.unique(total)) > 1:
-            raise ValueError("An alpha for each target has no equivalent; fit one target at a time.")
+            raise InputError("An alpha for each target has no equivalent; fit one target at a time.")
         if kind in _AVERAGED:
             weights = read_weights(self.sample_weight, len(self.numbers))
             total = total * (len(self.numbers) if weights is None else weights.sum())
@@ -165,7 +165,7 @@ class Foreign:
         order = slice(None)
         if problem.data.classes is not None:
             if set(map(str, final.classes_)) != set(map(str, optimum.classes_)):
-                raise ValueError(f"The model was fitted on other classes ({listing(final.classes_)}).")
+                raise InputError(f"The model was fitted on other classes ({listing(final.classes_)}).")
             order = slice(None, None, 1 if str(final.classes_[0]) == str(optimum.classes_[0]) else -1)
         if hasattr(final, "coef_") and not problem.tied_columns(problem.mode):
             best = problem.report(problem.mode)
@@ -199,7 +199,7 @@ def _numbers(X: Any) -> Any:
         return check_array(X, dtype=float, input_name="X", ensure_all_finite=True)
     except (TypeError, ValueError) as error:
         cause = str(error).splitlines()[0].rstrip(".:")
-        raise ValueError(
+        raise InputError(
             f"A scikit-learn model needs a table of finite numbers ({cause}). "
             "Encode text and fill gaps first, or use a bayescompare model, which takes both."
         ) from None
@@ -210,18 +210,18 @@ def _steps(estimator: Any) -> tuple[Any, Any]:
     steps = [step for _, step in estimator.steps] if isinstance(estimator, Pipeline) else [estimator]
     *before, final = [step for step in steps if step not in (None, "passthrough")] or [None]
     if isinstance(final, Estimator):
-        raise ValueError(
+        raise InputError(
             f"This {type(final).__name__} is bayescompare's own; use it directly, with no pipeline."
         )
     if isinstance(final, type):
-        raise ValueError(f"{final.__name__} is a class; pass a model, as in {final.__name__}().")
+        raise InputError(f"{final.__name__} is a class; pass a model, as in {final.__name__}().")
     if type(final) not in _SUPPORTED:
-        raise ValueError(
+        raise InputError(
             f"{type(final).__name__} has no equivalent. Use a bayescompare model, or one of scikit-learn's "
             f"{', '.join(kind.__name__ for kind in _SUPPORTED)}."
         )
     if odd := [step for step in before if type(step) is not StandardScaler] or before[1:]:
-        raise ValueError(
+        raise InputError(
             f"The pipeline's {type(odd[0]).__name__} step has no equivalent: only one StandardScaler may "
             "come before the model. Pass the last step, with X as that step sees it."
         )
@@ -232,14 +232,14 @@ def _require_equivalent(final: Any) -> None:
     name, defaults = type(final).__name__, type(final)().get_params()
     for setting, value in final.get_params(deep=False).items():
         if setting not in _TRANSLATED | _CHOOSING | _SOLVING and value != defaults[setting]:
-            raise ValueError(
+            raise InputError(
                 f"{name}({setting}={value!r}) has no equivalent; use {setting}={defaults[setting]!r}."
             )
     if (
         "liblinear" in (getattr(final, "solver", None), getattr(final, "solver_", None))
         and final.fit_intercept
     ):
-        raise ValueError(
+        raise InputError(
             f"{name}(solver='liblinear') has no equivalent, as it penalises the intercept. "
             "Use another solver, or fit_intercept=False."
         )

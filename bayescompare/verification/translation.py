@@ -12,6 +12,7 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from bayescompare.support.arguments import require_number, require_option
+from bayescompare.support.errors import InputError
 from bayescompare.support.results import Result
 
 if TYPE_CHECKING:
@@ -54,10 +55,10 @@ def translate(
         if value is not None or name == "strength":
             require_number(name, value, positive=True)
     if not (isinstance(l1_ratio, Real) and 0 <= l1_ratio <= 1):
-        raise ValueError(f"l1_ratio={l1_ratio!r} is not valid; give a number from 0 (L2) to 1 (L1).")
+        raise InputError(f"l1_ratio={l1_ratio!r} is not valid; give a number from 0 (L2) to 1 (L1).")
     linear = family == "linear"
     if not linear and (sigma, y_sd) != (None, None):
-        raise ValueError("sigma and y_sd belong to linear regression; leave them out for family='logistic'.")
+        raise InputError("sigma and y_sd belong to linear regression; leave them out for family='logistic'.")
 
     l1, l2 = _read(float(strength), source, linear, float(l1_ratio), rows, sigma, y_sd)
     return Translation(family, l1, l2, rows, sigma, y_sd)
@@ -70,7 +71,7 @@ def _read(
 
     def needed(value: float | None, name: str, why: str) -> float:
         if value is None:
-            raise ValueError(f"Give {name}: {why}.")
+            raise InputError(f"Give {name}: {why}.")
         return value
 
     if source == "textbook":
@@ -78,15 +79,15 @@ def _read(
         return strength * ratio * variance, strength * (1 - ratio) * variance
     if source == "pymc":
         if 0 < ratio < 1:
-            raise ValueError("One width cannot describe an elastic prior. Use l1_ratio=0 (sd) or 1 (scale).")
+            raise InputError("One width cannot describe an elastic prior. Use l1_ratio=0 (sd) or 1 (scale).")
         variance = (
             needed(sigma, "sigma", "the penalty that a prior equals depends on it") ** 2 if linear else 1
         )
         return (variance / strength, 0.0) if ratio else (0.0, variance / (2 * strength**2))
     if source in ("sklearn-C", "statsmodels-logit") and linear:
-        raise ValueError(f"source={source!r} is for logistic regression; use {source.split('-')[0]!r}.")
+        raise InputError(f"source={source!r} is for logistic regression; use {source.split('-')[0]!r}.")
     if source == "statsmodels-logit" and ratio != 1:
-        raise ValueError("statsmodels' Logit has only an L1 penalty. Give l1_ratio=1, or use 'statsmodels'.")
+        raise InputError("statsmodels' Logit has only an L1 penalty. Give l1_ratio=1, or use 'statsmodels'.")
 
     total = 1 / strength if source == "sklearn-C" else strength
     if source in ("statsmodels", "glum", "glmnet") or (source == "sklearn" and linear and ratio > 0):

@@ -23,6 +23,7 @@ from bayescompare.data.parsing.layout import (
 )
 from bayescompare.data.parsing.options import FileOptions
 from bayescompare.data.parsing.spelling import MISSING_MARKS
+from bayescompare.support.errors import InputError
 from bayescompare.support.words import counted
 
 _SEPARATORS = "\t;|, "  # the least likely to occur by chance comes first
@@ -44,7 +45,7 @@ def read_delimited(content: bytes, expected: Collection[str], options: FileOptio
         head = _head(content)
     rows, starts = _first_rows(head, separator)
     if not any(map(filled, rows)):
-        raise ValueError("it is empty.")
+        raise InputError("it is empty.")
     header = find_header(rows, expected)
     names, width = _names_and_width(rows[header], rows[header + 1 :], separator)
 
@@ -52,7 +53,7 @@ def read_delimited(content: bytes, expected: Collection[str], options: FileOptio
     columns, numbers, notes = _read_body(body, separator, width, header + 2, quoted=b'"' in content)
     last_cell = columns[-1][-1].as_py() if len(numbers) else None
     if re.search(r"[\r\n]", last_cell or "") and content.count(b'"') % 2:
-        raise ValueError(f"row {numbers[-1]} opens a quotation mark that is never closed. Correct that row.")
+        raise InputError(f"row {numbers[-1]} opens a quotation mark that is never closed. Correct that row.")
     if not options.encoding and not encoding.startswith(("ascii", "utf")):
         notes.append(f"Read the text as {encoding}; if letters look wrong, name the --encoding.")
     sheet = make_sheet([*rows[:header], names], header, columns, numbers)
@@ -89,7 +90,7 @@ def _as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
             if encoding
             else "text in a common encoding, Excel or Parquet"
         )
-        raise ValueError(f"it is not {form}. Save it as CSV in UTF-8, or name its --encoding.")
+        raise InputError(f"it is not {form}. Save it as CSV in UTF-8, or name its --encoding.")
     needs_no_copy = match.encoding in ("ascii", "utf_8") and not match.bom
     return content if needs_no_copy else str(match).encode(), match.encoding
 
@@ -163,7 +164,7 @@ def _read_body(
     total = np.inf if table is None else len(table) + len(odd)
     notes = [_skipping(row, first_row + row.number - 1, total - row.number, separator) for row in odd]
     if table is None:
-        raise ValueError("its rows cannot be told apart. Look for a quotation mark that is never closed.")
+        raise InputError("its rows cannot be told apart. Look for a quotation mark that is never closed.")
     numbers = np.delete(np.arange(int(total)), [row.number - 1 for row in odd]) + first_row
     return table.columns, numbers, list(filter(None, notes))[:5]
 
@@ -176,7 +177,7 @@ def _skipping(row: pa.csv.InvalidRow, number: int, rows_below: float, separator:
     is_prose = row.actual_columns == 1 and " " in text and not set(text) & set("\t;|,") - {",", separator}
     if text.startswith("#") or (is_prose and rows_below < 10):
         return f"Skipped row {number}, a remark."
-    raise ValueError(
+    raise InputError(
         f"row {number} has {counted(row.actual_columns, 'cell')} where the table has "
         f"{row.expected_columns}: {row.text[:60]!r}. Correct or delete that row; "
         f"a cell that holds {separator!r} needs quotation marks."

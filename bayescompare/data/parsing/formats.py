@@ -13,7 +13,7 @@ from bayescompare.data.parsing.delimited import read_delimited
 from bayescompare.data.parsing.layout import HEAD_ROWS, Sheet, filled, find_header, make_sheet, names_found
 from bayescompare.data.parsing.options import FileOptions
 from bayescompare.data.parsing.spelling import name_key
-from bayescompare.support.errors import TooLargeError, listing
+from bayescompare.support.errors import InputError, TooLargeError, listing
 
 MAX_FILE_BYTES = 4 * 2**30
 
@@ -29,11 +29,11 @@ def read_sheet(path: str | os.PathLike[str], expected: Iterable[str], options: F
             return _read_workbook(content, keys, options.sheet)
         return read_delimited(content, keys, options)
     except OSError as error:
-        raise ValueError(f"Cannot read '{path}': {error.strerror or error}.") from None
-    except ValueError as error:
-        if type(error) not in (ValueError, pa.ArrowInvalid):
+        raise InputError(f"Cannot read '{path}': {error.strerror or error}.") from None
+    except (InputError, pa.ArrowInvalid) as error:
+        if type(error) not in (InputError, pa.ArrowInvalid):
             raise
-        raise ValueError(f"Cannot read '{path}': {error}") from None
+        raise InputError(f"Cannot read '{path}': {error}") from None
 
 
 def _content(path: Path) -> bytes:
@@ -73,17 +73,17 @@ def _read_workbook(content: bytes, expected: Collection[str], sheet: str | None)
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         if sheet is not None and sheet not in book.sheet_names:
-            raise ValueError(f"it has no sheet {sheet!r}, only {listing(book.sheet_names)}.")
+            raise InputError(f"it has no sheet {sheet!r}, only {listing(book.sheet_names)}.")
         grids = {
             name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
             for name in (book.sheet_names if sheet is None else [sheet])
         }
     except CalamineError as error:
-        raise ValueError(f"it is damaged, protected, or not a workbook ({error}).") from None
+        raise InputError(f"it is damaged, protected, or not a workbook ({error}).") from None
     heads = {name: [list(map(_cell_text, row)) for row in grid[:HEAD_ROWS]] for name, grid in grids.items()}
     headers = {name: find_header(head, expected) for name, head in heads.items() if any(map(filled, head))}
     if not headers:
-        raise ValueError("it is empty.")
+        raise InputError("it is empty.")
     name = max(headers, key=lambda name: names_found(heads[name][headers[name]], expected))
     header, body = headers[name], grids[name][headers[name] + 1 :]
     columns = [

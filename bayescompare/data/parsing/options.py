@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from bayescompare.support.arguments import require_option
+from bayescompare.support.errors import InputError
 
 DATE_ORDERS = ("day-first", "month-first")
 
@@ -24,10 +25,10 @@ class FileOptions:
         require_option("dates", self.dates, (*DATE_ORDERS, None))
         mark = self.separator
         if mark is not None and (len(mark) != 1 or not mark.isascii() or mark in '"\r\n'):
-            raise ValueError(f"The separator must be one ASCII character, such as ';', not {mark!r}.")
+            raise InputError(f"The separator must be one ASCII character, such as ';', not {mark!r}.")
 
 
-class UnclearCellError(ValueError):
+class UnclearCellError(InputError):
     """A cell cannot be read without guessing."""
 
     def __init__(self, row: object, column: object, value: object, problem: str) -> None:

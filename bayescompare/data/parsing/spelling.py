@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayescompare.support.errors import listing
+from bayescompare.support.errors import InputError, listing
 
 # Matched exactly: "Na", "Nan", "None" and "-" are all real labels somewhere.
 MISSING_MARKS = (
@@ -56,7 +56,7 @@ def find_names(wanted: Iterable[object], names: Sequence[str], use: str) -> list
         if len(matches) != 1:
             near = [n for key in difflib.get_close_matches(name_key(name), by_key) for n in by_key[key]]
             hint = f"Did you mean {listing(near)}?" if near else f"The columns are {listing(names, 20)}."
-            raise ValueError(f"There is no column {name!r} {use}. {hint}")
+            raise InputError(f"There is no column {name!r} {use}. {hint}")
         found.append(matches[0])
     return found
 

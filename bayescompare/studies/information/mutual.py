@@ -18,6 +18,7 @@ from bayescompare.studies.information.contingency import count_table, informatio
 from bayescompare.studies.information.neighbours import level_information, number_information, ranks_of
 from bayescompare.studies.refitting.rows import columns_of, wants_classes
 from bayescompare.support.arrays import Array
+from bayescompare.support.errors import InputError
 
 
 def mutual_information(
@@ -31,7 +32,7 @@ def mutual_information(
     schema, cells = read_features(X, categorical)
     values = target_vector(y, len(cells))
     if len(values) == 0:
-        raise ValueError("X has no rows; mutual information needs some.")
+        raise InputError("X has no rows; mutual information needs some.")
     classify = wants_classes(task)
     if classify is None:
         classify = values.dtype.kind not in "fiu" or getattr(y, "dtype", None) == "category"

@@ -14,7 +14,7 @@ from bayescompare.data.dataset import MISSING, UNSEEN, Cells, Dataset
 from bayescompare.estimators.base import Estimator
 from bayescompare.studies.refitting.rows import Rows
 from bayescompare.support.arrays import Array
-from bayescompare.support.errors import NoFiniteOptimumError, NoUniqueOptimumError
+from bayescompare.support.errors import InputError, NoFiniteOptimumError, NoUniqueOptimumError
 
 type Predictor = Callable[[Rows], Array]  # means, or rows × classes log-probabilities
 
@@ -27,11 +27,11 @@ def classifies(models: Iterable[Any]) -> bool:
     kinds = set()
     for model in models:
         if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "predict")):
-            raise ValueError(f"{model!r} is not an estimator; give an object with fit and predict methods.")
+            raise InputError(f"{model!r} is not an estimator; give an object with fit and predict methods.")
         tagged = hasattr(model, "__sklearn_tags__")
         kinds.add(is_classifier(model) if tagged else hasattr(model, "predict_proba"))
     if len(kinds) != 1:
-        raise ValueError("Give at least one model, and either classifiers only or regressors only.")
+        raise InputError("Give at least one model, and either classifiers only or regressors only.")
     return kinds.pop()
 
 
@@ -105,9 +105,15 @@ def _with_own_levels(data: Dataset, declared: Any) -> tuple[Dataset, Callable[[C
 
 def _fit_other(model: Any, train: Rows, rng: np.random.Generator, labels_only: bool) -> Predictor:
     if not (labels_only or hasattr(model, "predict_proba")):
-        raise ValueError(f"{type(model).__name__} gives no probabilities; use loss='zero_one'.")
+        raise InputError(f"{type(model).__name__} gives no probabilities; use loss='zero_one'.")
     fitted, classes = _seeded_copy(model, rng), train.classes
-    fitted.fit(train.X, train.labels)
+    X, labels = train.X, train.labels
+    try:
+        fitted.fit(X, labels)
+    except ValueError as error:  # this is how another library's estimator refuses its rows
+        raise InputError(
+            f"{type(model).__name__} could not be fitted on {len(train):,} rows: {error}"
+        ) from error
 
     def predict(test: Rows) -> Array:
         if classes is None:
@@ -132,5 +138,5 @@ def variants(model: Any, parameter: str, values: Iterable[Any]) -> list[Any]:
     """Copies of `model`, one for each value of a parameter."""
     copies = [clone(model).set_params(**{parameter: value}) for value in values]
     if len(copies) < 2:
-        raise ValueError(f"Give at least two values of {parameter!r} to compare.")
+        raise InputError(f"Give at least two values of {parameter!r} to compare.")
     return copies

@@ -16,6 +16,7 @@ from bayescompare.studies.refitting.fits import fit
 from bayescompare.studies.refitting.rows import Rows
 from bayescompare.support.arguments import require_count
 from bayescompare.support.arrays import Array
+from bayescompare.support.errors import InputError
 from bayescompare.support.progress import track
 from bayescompare.support.quiet import collected_notes
 
@@ -49,7 +50,7 @@ def _call(work: Callable[..., Any], item: Any, rng: np.random.Generator, home: i
 def make_folds(rows: Rows, count: int, rng: np.random.Generator) -> Folds:
     """(train, test) positions. Each class is spread evenly over the folds."""
     if require_count("folds", count, 2) > len(rows):
-        raise ValueError(f"folds={count} is more than the {len(rows)} rows; use at most {len(rows)}.")
+        raise InputError(f"folds={count} is more than the {len(rows)} rows; use at most {len(rows)}.")
     fold = dealt_out(np.zeros(len(rows)) if rows.classes is None else rows.y, count, rng)
     return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(count)]
 
@@ -82,7 +83,7 @@ def split(data: Rows | Simulation, rng: np.random.Generator, n_train: int, n_tes
     if isinstance(data, Simulation):
         return Rows.simulated(data, rng, n_train)[0], Rows.simulated(data, rng, n_test)[0]
     if n_train >= len(data):
-        raise ValueError(f"Training on {n_train} of {len(data)} rows leaves none to test on; use fewer.")
+        raise InputError(f"Training on {n_train} of {len(data)} rows leaves none to test on; use fewer.")
     order = data.shuffled_order(rng)
     return data.take(order[:n_train]), data.take(order[n_train : n_train + n_test])
 

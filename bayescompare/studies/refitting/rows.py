@@ -17,6 +17,7 @@ from bayescompare.data.targets import read_classes, read_numbers, target_vector
 from bayescompare.data.tasks import TASKS, decide_task
 from bayescompare.support.arguments import require_count, require_option
 from bayescompare.support.arrays import Array
+from bayescompare.support.errors import InputError
 
 
 @dataclass(eq=False)
@@ -57,12 +58,12 @@ class Rows:
         """From a table and its target, or from a `Dataset`. By default the target decides the task."""
         if isinstance(X, Dataset):
             if classify not in (None, X.classes is not None):
-                raise ValueError("A classifier needs class labels as its target, and a regressor numbers.")
+                raise InputError("A classifier needs class labels as its target, and a regressor numbers.")
             data = replace(X, index=np.arange(len(X)))
             return cls(Source(None, X.y, X.classes, X.target, data))
         table = X if hasattr(X, "shape") else np.asarray(X)
         if (count := table.shape[0] if table.shape else 0) < 2:
-            raise ValueError(f"X has {count} sample(s); a study needs a table of at least 2 rows.")
+            raise InputError(f"X has {count} sample(s); a study needs a table of at least 2 rows.")
         values, name = target_vector(y, count), str(getattr(y, "name", None) or "y")
         if values.dtype.kind == "f":
             read_numbers(values)  # refuses gaps, which would mislead the choice of task
@@ -71,7 +72,7 @@ class Rows:
             classify = decide_task(series.infer_objects())[0] == "classification"
         target, classes = read_classes(values) if classify else (read_numbers(values), None)
         if classes is not None and len(classes) < 2:
-            raise ValueError(f"y has one class, {str(classes[0])!r}; a study needs at least two.")
+            raise InputError(f"y has one class, {str(classes[0])!r}; a study needs at least two.")
         return cls(Source(table, target, classes, name))
 
     @classmethod
@@ -145,11 +146,11 @@ def rows_or_simulation(data: Any, y: Any, classify: bool) -> Rows | Simulation:
     if not isinstance(data, Simulation):
         return Rows.of(*data if y is None and isinstance(data, tuple) else (data, y), classify=classify)
     if y is not None:
-        raise ValueError("A Simulation draws its own y; leave y out, and give other arguments by name.")
+        raise InputError("A Simulation draws its own y; leave y out, and give other arguments by name.")
     if classify and data.noise_sd:
-        raise ValueError("A classifier needs a Simulation without noise_sd, whose truth gives probabilities.")
+        raise InputError("A classifier needs a Simulation without noise_sd, whose truth gives probabilities.")
     if not classify and data.noise_sd is None:
-        raise ValueError("A regressor needs a Simulation with a noise_sd, which may be 0.")
+        raise InputError("A regressor needs a Simulation with a noise_sd, which may be 0.")
     return replace(data, noise_sd=None) if classify else data
 
 

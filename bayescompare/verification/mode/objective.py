@@ -26,6 +26,7 @@ from pytensor.scalar import Abs, Sign
 from scipy import sparse
 
 from bayescompare.support.arrays import Array
+from bayescompare.support.errors import InputError
 from bayescompare.verification.mode.graphs import Program
 from bayescompare.verification.mode.hessian import HessianProbe
 from bayescompare.verification.mode.parameters import Layout
@@ -66,7 +67,7 @@ class Objective:
         try:
             derivatives = _grad(self._graph, self._inputs + absolutes)
         except _NO_DERIVATIVE as error:
-            raise ValueError(
+            raise InputError(
                 f"The mode needs the log density's gradient, and PyTensor has none: {error}"
             ) from None
         self._gradients, costs = derivatives[: len(self._inputs)], derivatives[len(self._inputs) :]

@@ -13,7 +13,7 @@ from pymc.logprob.utils import replace_rvs_by_values
 from pytensor.tensor import TensorType
 
 from bayescompare.support.arrays import Array, Parameters
-from bayescompare.support.errors import listing
+from bayescompare.support.errors import InputError, listing
 from bayescompare.verification.mode.constraints import constraint_of
 from bayescompare.verification.mode.graphs import Program
 
@@ -99,17 +99,17 @@ class Layout:
 def variable_names(model: pm.Model) -> list[str]:
     """The free variables, then the Deterministics."""
     if not isinstance(model, pm.Model):
-        raise ValueError(f"Expected a pm.Model, got {type(model).__name__}. For ours, use to_pymc(X, y).")
+        raise InputError(f"Expected a pm.Model, got {type(model).__name__}. For ours, use to_pymc(X, y).")
     return [variable.name for variable in (*model.free_RVs, *model.deterministics)]
 
 
 def _require_continuous(model: pm.Model) -> None:
     if not variable_names(model) or not model.free_RVs:
-        raise ValueError("The model has no free variable, so it has no mode to find.")
+        raise InputError("The model has no free variable, so it has no mode to find.")
     if any(not isinstance(rv.type, TensorType) for rv in model.basic_RVs):
-        raise ValueError("Models written with pymc.dims are not supported; use the distributions in pymc.")
+        raise InputError("Models written with pymc.dims are not supported; use the distributions in pymc.")
     if discrete := [rv.name for rv in model.free_RVs if not rv.dtype.startswith("float")]:
-        raise ValueError(
+        raise InputError(
             f"The mode needs continuous parameters, and these are discrete: {listing(discrete)}. "
             "Observe them or marginalise them out."
         )

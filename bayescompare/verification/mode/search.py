@@ -8,7 +8,7 @@ import numpy as np
 
 from bayescompare.support.arguments import require_count
 from bayescompare.support.arrays import Array
-from bayescompare.support.errors import ConvergenceError
+from bayescompare.support.errors import ConvergenceError, InputError
 from bayescompare.support.words import counted
 from bayescompare.verification.mode.newton_step import Step, newton_step, rounding_error
 from bayescompare.verification.mode.objective import Expansion, Objective
@@ -48,7 +48,7 @@ class _Search:
         self.objective, self.layout = objective, objective.layout
         self.x, self.value = self.layout.start, objective.value(self.layout.start)
         if not np.isfinite(self.value):
-            raise ValueError(
+            raise InputError(
                 "The model's log density is not finite at its initial point. "
                 "Run model.debug() to see why, or give its variables an initval."
             )
