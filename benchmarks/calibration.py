@@ -53,7 +53,7 @@ def _logistic(prior: Any, rows: int, columns: int, rng: np.random.Generator) -> 
 def _softmax(prior: Any, rows: int, columns: int, rng: np.random.Generator) -> Simulated:
     X, truth = _columns(rng, rows, columns), _weights(rng, prior, (3, columns))
     y = rng.multinomial(1, softmax(X @ truth.T, axis=1)).argmax(1)
-    return bc.LogisticRegression(prior, **RAW), X, y, "coef", truth
+    return bc.LogisticRegression(prior, **RAW), X, y, "coef", truth - truth.mean(0)  # as it is shown
 
 
 def _counts(rng: np.random.Generator) -> Simulated:

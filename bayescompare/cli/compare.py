@@ -42,7 +42,9 @@ def compare(
     with working():
         from bayescompare.studies.comparison import compare as run
 
-        result = run(table.X, table.y, seed=seed, task=table.task, positive=chosen, command=command_line())
+        result = run(
+            table.X, table.y, seed=seed, task=reading["task"], positive=chosen, command=command_line()
+        )
         if save is not None:
             _save(result, Path(save))
     deliver(result, as_json, out)

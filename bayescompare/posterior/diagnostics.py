@@ -14,6 +14,7 @@ from scipy import fft
 from scipy.special import ndtri
 
 from bayescompare.support.arrays import Array, row_blocks
+from bayescompare.support.words import counted
 
 MAX_RHAT = 1.01
 MIN_ESS = 400
@@ -22,13 +23,18 @@ TAILS = (0.05, 0.95)
 
 @dataclass(frozen=True)
 class Diagnostics:
-    """ArviZ's worst figures over a run's parameters. `worst` names the one with the largest R-hat."""
+    """ArviZ's worst figures over a run's parameters. `worst` names the one with the largest R-hat.
+
+    `restarts` counts the earlier runs that were given up, and `discarded_divergences` their divergences.
+    """
 
     rhat: float
     ess_bulk: float
     ess_tail: float
     divergences: int
     worst: str
+    restarts: int = 0
+    discarded_divergences: int = 0
 
     @property
     def shortfall(self) -> float:
@@ -46,7 +52,10 @@ class Diagnostics:
         return (
             f"Diagnostics {'passed' if self.passed else 'failed'}: largest R-hat {self.rhat:.4f}, "
             f"smallest bulk ESS {self.ess_bulk:,.0f}, smallest tail ESS {self.ess_tail:,.0f}, "
-            f"{self.divergences} divergence{'' if self.divergences == 1 else 's'}."
+            f"{counted(self.divergences, 'divergence')}."
+        ) + bool(self.restarts) * (
+            f" Sampling was started again {counted(self.restarts, 'time')}, and the draws that were "
+            f"discarded had {counted(self.discarded_divergences, 'divergence')}."
         )
 
 

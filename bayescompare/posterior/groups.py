@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import xarray as xr
 
 from bayescompare.data.dataset import Dataset
 from bayescompare.estimators.problem import Problem
+from bayescompare.posterior.identified import shown
 from bayescompare.posterior.runs import Run, evenly, take
 from bayescompare.support.arrays import Array, Parameters, row_blocks
 from bayescompare.support.errors import TooLargeError
@@ -34,7 +36,15 @@ def by_chain(draws: Parameters, chains: int, dims: dict[str, Any], coords: dict[
             for name, values in draws.items()
         }
     )
-    return group.assign_coords({dim: coords.get(dim, np.arange(size)) for dim, size in group.sizes.items()})  # type: ignore[call-overload]
+    labels = {dim: coords.get(str(dim), range(size)) for dim, size in group.sizes.items()}
+    return group.assign_coords({dim: as_coordinate(values) for dim, values in labels.items()})
+
+
+def as_coordinate(labels: Sequence[Any]) -> Any:
+    """Labels that netCDF has no type for, such as intervals and dates, become their text."""
+    if isinstance(labels, range):
+        return np.arange(len(labels))
+    return [label if isinstance(label, str | Real) else str(label) for label in labels]
 
 
 def first_groups(problem: Problem, run: Run, reported: Parameters) -> dict[str, xr.Dataset]:
@@ -53,7 +63,7 @@ def optional_group(name: str, problem: Problem, run: Run, seed: int) -> xr.Datas
         return by_chain({"prior": problem.log_prior(run.draws) + np.zeros(run.count)}, run.chains, {}, {})
     draws = _prior_draws(problem, run.draws, seed) if name.startswith("prior") else run.draws
     if name == "prior":
-        return by_chain(problem.report(draws), run.chains, problem.dims, problem.coords)
+        return by_chain(shown(problem, draws), run.chains, problem.dims, problem.coords)
     data, rows = problem.data, np.arange(len(problem.data))
     if len(rows) * run.count > MAX_POINTWISE:
         raise TooLargeError(

@@ -165,9 +165,10 @@ def hmc_runs(problem: Problem, count: int, rng: np.random.Generator) -> Generato
     number = next(n for n in (16, 8, 4) if n == 4 or (count >= n * shortest and count % n == 0))
     chains.move(chains.frame, chains.z[:number])
     traces: list[Trace] = []
+    discarded: list[int] = []
     while True:
         with one_blas_thread():
-            _fill(chains, traces, ceil(count / number))
+            discarded += _fill(chains, traces, ceil(count / number))
         trace = joined(traces)
         points = chains.frame.place(trace.z.swapaxes(0, 1).reshape(-1, len(density.mode)))
         stats = {
@@ -177,16 +178,23 @@ def hmc_runs(problem: Problem, count: int, rng: np.random.Generator) -> Generato
             "step_size": np.full(trace.error.T.shape, chains.angle / chains.steps),
             "diverging": trace.error.T > _DIVERGENCE,
         }
-        count = yield Run("hmc", number, len(points), density.states(points), stats)
+        count = yield Run("hmc", number, len(points), density.states(points), stats, tuple(discarded))
 
 
-def _fill(chains: Chains, traces: list[Trace], iterations: int) -> None:
-    """Add to `traces` until they are this long. If the step proves too large, start over with less."""
+def _fill(chains: Chains, traces: list[Trace], iterations: int) -> list[int]:
+    """Add to `traces` until they are this long. If the step proves too large, start over with less.
+
+    Returns the number of divergences in each start that was given up.
+    """
+    discarded = []
     with progress("Sampling", total=iterations) as task:
         while (done := sum(len(trace.z) for trace in traces)) < iterations:
             task.done = done
             traces.append(trace := chains.run_piece(iterations - done))
             is_stuck = done < 50 <= done + len(trace.z) and _accuracy(joined(traces)) < 0.72
-            if (is_stuck or (trace.error > _DIVERGENCE).any()) and chains.steps < _MOST_STEPS:
+            divergences = np.count_nonzero(trace.error > _DIVERGENCE)
+            if (is_stuck or divergences) and chains.steps < _MOST_STEPS:
+                discarded.append(int(divergences))
                 chains.shorten_step()
                 traces.clear()
+    return discarded

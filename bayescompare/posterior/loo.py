@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,7 @@ class Score(ELPDDataLOO):
     prediction: Array  # for each, from the other rows: the mean of y, or the classes' probabilities
     mcse: float = 0.0  # the Monte Carlo error of `elpd`
     refitted: Array = field(default_factory=lambda: np.empty(0, int))
+    near_certain: Array = field(default_factory=lambda: np.empty(0, int))  # spared a refit
     notes: list[str] = field(default_factory=list)
 
     def _header(self) -> str:
@@ -36,7 +37,9 @@ class Score(ELPDDataLOO):
         return super()._header()
 
     def _footer(self) -> str:
-        return "\n".join([super()._footer(), *self.notes])
+        # ArviZ's table has no place for a row without a k, and nearly equal weights are good ones.
+        counted_as = self if self.pareto_k is None else replace(self, pareto_k=self.pareto_k.fillna(-np.inf))
+        return "\n".join([ELPDDataLOO._footer(counted_as), *self.notes])
 
 
 def scorable_rows(data: Dataset) -> Array:
@@ -69,12 +72,19 @@ def leave_one_out(problem: Problem, run: Run, rows: Any, rng: np.random.Generato
         fields = {"method": "exact", "prediction": exact.prediction[rows], "warning": False}
     else:
         held = Reweighting(problem, run, rows, rng)
-        first_k, refitted = held.k.copy(), rows[held.unreliable]
+        refitted, spared = rows[held.unreliable], rows[held.near_certain]
         if len(refitted):
             from bayescompare.posterior.refits import refit  # Numba is slow to import
 
             refit(held, rng)
-            notes.append(f"{counted(len(refitted), 'row')} with an unreliable PSIS estimate got a refit.")
+            notes.append(f"A refit replaced the unreliable PSIS estimate of {counted(len(refitted), 'row')}.")
+        if len(spared):
+            notes.append(
+                f"No refit was needed for {counted(len(spared), 'row')} with an unreliable estimate, "
+                "whose class is so nearly certain that it could hardly change the score."
+            )
+        if calm := int(np.isnan(held.k).sum()):
+            notes.append(f"No k was estimated for {counted(calm, 'row')} with nearly equal weights.")
         if held.unreliable.any():
             notes.append(f"The score of row {listing(coords['row'][held.unreliable])} is rough even so.")
         sensitivity = np.zeros(len(data))
@@ -85,7 +95,8 @@ def leave_one_out(problem: Problem, run: Run, rows: Any, rng: np.random.Generato
             "prediction": held.prediction,
             "warning": bool(held.unreliable.any()),
             "pareto_k": by_row(held.k),
-            "influence_pareto_k": by_row(first_k),
+            "influence_pareto_k": by_row(held.k),
+            "near_certain": spared,
             "mcse": held.monte_carlo_error(),
             "refitted": refitted,
         }

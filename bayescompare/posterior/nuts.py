@@ -30,14 +30,16 @@ def nuts_runs(problem: Problem, count: int, rng: np.random.Generator) -> Generat
     # The low-rank metric is the quicker on tall tables, and far slower on wide ones.
     adaptation = "low_rank" if len(problem.data) > 2 * compiled.n_dim and compiled.n_dim <= 300 else "diag"
     rejection = 0.15
+    discarded: tuple[int, ...] = ()
     while True:
         length = -(-count // _CHAINS)
         seed = int(rng.integers(2**31))
         trace = _sample(compiled, length, seed=seed, adaptation=adaptation, target_accept=1 - rejection)
         draws = {name: trace.posterior[name].values.reshape(-1, *np.shape(start[name])) for name in start}
         stats = {ours: trace.sample_stats[theirs].values for ours, theirs in _STATS.items()}
-        run = Run("nuts", _CHAINS, _CHAINS * length, draws, stats)
+        run = Run("nuts", _CHAINS, _CHAINS * length, draws, stats, discarded)
         count = yield run
+        discarded += (run.divergences,)
         if run.divergences:
             rejection /= 5
 

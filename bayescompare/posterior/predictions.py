@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 import pandas as pd
 
-from bayescompare.data.dataset import Cells
+from bayescompare.data.dataset import MISSING, Cells
 from bayescompare.estimators.problem import Problem
 from bayescompare.posterior.runs import Run
 from bayescompare.posterior.summaries import interval
@@ -29,7 +29,8 @@ def predictive_intervals(problem: Problem, run: Run, cells: Cells, prob: float, 
 
 def _amount_intervals(problem: Problem, run: Run, cells: Cells, prob: float, seed: int) -> pd.DataFrame:
     # One noise term a draw, shared by the rows, so that a row's interval does not depend on its company.
-    row, rng = problem.data.cells.take(slice(1)), np.random.default_rng(seed)
+    row = Cells(np.full((1, cells.numbers.shape[1]), np.nan), np.full((1, cells.codes.shape[1]), MISSING))
+    rng = np.random.default_rng(seed)
     noise = problem.simulate(rng, run.draws, row) - problem.expected(run.draws, row)
     columns = _mean_and_ends(
         problem, run, cells, lambda expected: [*interval(expected, prob), *interval(expected + noise, prob)]

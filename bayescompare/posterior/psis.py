@@ -37,7 +37,8 @@ class Reweighting:
         self.score = np.empty(len(rows))  # log p(y_i | x_i, other rows)
         self.fitted = np.empty(len(rows))  # log p(y_i | x_i, all rows)
         self.sensitivity = np.empty(len(rows))  # see `Problem.choice_correction`
-        self.k = np.zeros(len(rows))
+        self.k = np.full(len(rows), np.nan)  # stays NaN where the weights have no tail to fit
+        self.near_certain = np.zeros(len(rows), dtype=bool)
         self.unreliable = np.zeros(len(rows), dtype=bool)
         self.influence = np.zeros(run.count)  # of each draw on the total: rows' errors are not independent
         self.refit_variance = 0.0
@@ -102,7 +103,7 @@ class Reweighting:
                 list(map(most_misclassified, probabilities, data.y[rows], weights.astype(float)))
             )
             spared = at[bounds < _SLIGHT]
-            self.k[spared], self.unreliable[spared] = 0, False
+            self.near_certain[spared], self.unreliable[spared] = True, False
 
     def _predict(self, weights: Array, at: Array, most: int) -> None:
         if len(at):

@@ -124,7 +124,7 @@ class _Refitter:
         held.sensitivity[at] = held.log_prior.mean() - weights[0] @ log_prior
         held.refit_variance += min(_error(link), abs(score)) ** 2
         if is_reliable:
-            held.k[at], held.unreliable[at] = 0, False
+            held.unreliable[at] = False
 
 
 def _error(link: Bridge) -> float:

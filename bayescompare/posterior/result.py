@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,7 @@ from bayescompare.data.columns import read_cells
 from bayescompare.data.dataset import Cells
 from bayescompare.estimators.problem import Problem
 from bayescompare.posterior.diagnostics import Diagnostics
+from bayescompare.posterior.identified import centring_note, logistic_weights, shown
 from bayescompare.posterior.runs import Run, evenly, take
 from bayescompare.support.arguments import require_option
 from bayescompare.support.arrays import Array, Parameters
@@ -39,10 +41,11 @@ class Posterior(Result):
 
     Attributes
     ----------
-    idata : ArviZ's `DataTree`, in the user's units.
+    idata : ArviZ's `DataTree`, in the user's units. The weights of a column's levels are centred on their
+        row-weighted mean, and those of three or more classes on their mean, or on the reference class.
     diagnostics : R-hat, effective sample sizes and divergences.
     sampler : "exact", "hmc" or "nuts".
-    draws : the same draws as `idata`, in the PyMC model's own variables, chain after chain.
+    draws : the same draws, uncentred and in the PyMC model's own variables, chain after chain.
     """
 
     def __init__(self, problem: Problem, run: Run, seed: int, diagnostics: Diagnostics) -> None:
@@ -55,8 +58,8 @@ class Posterior(Result):
 
     @cached_property
     def reported(self) -> Parameters:
-        """The draws in the user's units, as plain arrays."""
-        return self.problem.report(self.draws)
+        """The draws in the user's units, as plain arrays. See `identified`."""
+        return shown(self.problem, self.draws)
 
     def thinned(self, most: int) -> Parameters:
         """At most this many of `draws`, evenly spaced."""
@@ -101,15 +104,10 @@ class Posterior(Result):
 
         from bayescompare.posterior.groups import by_chain
 
-        form = self.problem.logistic_form(self.draws)
-        if form is None:
-            raise InputError(
-                "Only a naive Bayes posterior maps to logistic weights; this one's are in idata."
-            )
-        self.problem.fitted().as_logistic()  # which says why, where there is no such form
+        encoding, form = logistic_weights(self.problem, self.draws)
         by_class = ("class",) * (form["intercept"].ndim - 1)
         dims = {"coef": (*by_class, "feature"), "intercept": by_class}
-        coords = {"class": self.classes_.tolist(), "feature": self.problem.logistic_terms}
+        coords = {"class": self.classes_.tolist(), "feature": encoding.terms}
         return xr.DataTree.from_dict({"posterior": by_chain(form, self.chains, dims, coords)})
 
     # Tables
@@ -121,6 +119,45 @@ class Posterior(Result):
         if prob not in self._summaries:
             self._summaries[prob] = summary(self.problem, self.run, self.reported, prob)
         return self._summaries[prob].copy()
+
+    def effects(
+        self, reference: Mapping[Any, Any] | None = None, against: Any = None, prob: float = 0.95
+    ) -> pd.DataFrame:
+        """The effect of each term, with each level set against a reference level.
+
+        Effects are on the scale of the link (the target's units, or log-odds) and per unit of a numeric
+        column, with the other columns held fixed. A GNB-2 posterior gives the weights that it implies.
+
+        Parameters
+        ----------
+        reference : mapping from column to level, optional
+            The level that a column's others are set against. By default its commonest.
+        against : class label, optional
+            The class that the others are set against. By default the model's reference class (of two
+            classes, the one that is not positive), or else the commonest.
+        prob : float, default 0.95
+            The probability inside each equal-tailed interval.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by term, such as "age" or "health=poor", or by (class, term) with over two classes.
+            It has `map`, `mean`, `sd`, `lower` and `upper`; for a level, its `rows`, its `reference` and
+            the `reference_rows`; and for classes, the class that it is `against` and the `odds_ratio`
+            with `odds_lower` and `odds_upper`.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> import bayescompare as bc
+        >>> X = pd.DataFrame({"soil": ["clay", "loam", "sand"] * 4})
+        >>> post = bc.sample(bc.LinearRegression(), X, [5, 7, 2, 4, 8, 3, 6, 7, 1, 5, 9, 2])
+        >>> list(post.effects(reference={"soil": "sand"}).index)
+        ['soil=clay', 'soil=loam']
+        """
+        from bayescompare.posterior.effects import Contrasts, effects
+
+        return effects(Contrasts.of(self.problem, reference, against), self.draws, prob)
 
     def prior_sensitivity(self, most: int = 200) -> pd.DataFrame:
         """How far each parameter moves as the prior is raised to a power; empty for a flat prior.
@@ -210,10 +247,12 @@ class Posterior(Result):
             findings.append(
                 f"Odds ratios are for {data.target} = {self.classes_[1]}, per unit of each column."
             )
-        is_coef = table.index.str.startswith("coef[")
-        if zeros := int(((table["map"] == 0) & (table["sd"] > 0) & is_coef).sum()):
+        if against := centring_note(self.problem):
+            findings.append(against)
+        if zeros := int(table["map_zero"].sum()):
+            weights = self.reported["coef"][0].size
             findings.append(
-                f"The MAP sets {zeros:,} of {is_coef.sum():,} weights to 0; no posterior mean is sparse."
+                f"The fit sets {zeros:,} of {weights:,} weights to 0; no posterior mean is sparse."
             )
         if len(outside := table.index[table["map_outside"]]):
             findings.append(f"The MAP lies outside the interval for {in_words(outside, 8)}.")

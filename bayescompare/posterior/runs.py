@@ -16,6 +16,7 @@ class Run:
     count: int  # of draws, in all
     draws: Parameters  # states, chain after chain
     stats: Parameters = field(default_factory=dict)  # chains × draws, under ArviZ's names
+    discarded: tuple[int, ...] = ()  # the divergences of each earlier start that was given up
 
     @property
     def divergences(self) -> int:

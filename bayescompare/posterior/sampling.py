@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Generator
+from dataclasses import replace
 from math import ceil, prod
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 from bayescompare.estimators.base import Estimator
 from bayescompare.estimators.problem import Problem
 from bayescompare.posterior.diagnostics import Diagnostics, judge
+from bayescompare.posterior.identified import shown
 from bayescompare.posterior.nuts import nuts_runs
 from bayescompare.posterior.result import Posterior
 from bayescompare.posterior.runs import Run, evenly, flattened
@@ -72,10 +74,14 @@ def sample_problem(
     with quiet():
         longest = _longest_run(problem, draws, sampler)
         problem.require_proper()
+        discarded: list[int] = []
         for runs in _samplers(problem, draws, sampler, rng):
             run, diagnostics = _best_run(problem, runs, longest if extend else 0)
+            discarded += run.discarded
+            diagnostics = replace(diagnostics, restarts=len(discarded), discarded_divergences=sum(discarded))
             if diagnostics.passed or not extend:
                 break
+            discarded.append(run.divergences)
     if not diagnostics.passed:
         cause = f"{diagnostics.describe()} The worst parameter is {diagnostics.worst}."
         if extend:
@@ -132,7 +138,7 @@ def _best_run(problem: Problem, runs: Generator[Run, int], longest: int) -> tupl
 
 
 def _judged(problem: Problem, run: Run) -> Diagnostics:
-    values, labels = flattened(problem.report(run.draws), run.count), problem.labels()
+    values, labels = flattened(shown(problem, run.draws), run.count), problem.labels()
     # Independent draws can only miss by being too few, which any of the parameters would show.
     is_ample = run.sampler == "exact" and run.count >= 2000 and np.isfinite(values).all()
     some = evenly(len(labels), 32) if is_ample else slice(None)

@@ -5,6 +5,7 @@ import pandas as pd
 
 from bayescompare.estimators.problem import Problem
 from bayescompare.posterior.diagnostics import screen
+from bayescompare.posterior.identified import identified
 from bayescompare.posterior.runs import Run, flattened
 from bayescompare.support.arguments import require_share
 from bayescompare.support.arrays import Array, Parameters
@@ -25,21 +26,41 @@ def interval(values: Array, prob: float) -> Array:
     return np.moveaxis(below + place % 1 * (above - below), -1, 0)
 
 
-def summary(problem: Problem, run: Run, reported: Parameters, prob: float) -> pd.DataFrame:
-    values, mode = flattened(reported, run.count), flattened(problem.report(problem.mode), 1)[:, 0]
+def estimates(values: Array, mode: Array, prob: float, index: pd.Index) -> pd.DataFrame:
+    """From quantities × draws: the MAP beside the mean, the sd and the interval."""
     lower, upper = interval(values, prob)
-    table = pd.DataFrame(
-        {"map": mode, "mean": values.mean(1), "sd": values.std(1, ddof=1), "lower": lower, "upper": upper},
-        index=pd.Index(problem.labels(), name="parameter", dtype=str),
-    )
+    columns = {
+        "map": mode,
+        "mean": values.mean(1),
+        "sd": values.std(1, ddof=1),
+        "lower": lower,
+        "upper": upper,
+    }
+    return pd.DataFrame(columns, index=index)
+
+
+def odds_ratios(log_odds: pd.DataFrame) -> pd.DataFrame:
+    with np.errstate(over="ignore"):
+        odds = np.exp(log_odds[["mean", "lower", "upper"]].to_numpy())
+    return pd.DataFrame(odds, log_odds.index, ["odds_ratio", "odds_lower", "odds_upper"])
+
+
+def summary(problem: Problem, run: Run, reported: Parameters, prob: float) -> pd.DataFrame:
+    values, fitted = flattened(reported, run.count), problem.report(problem.mode)
+    mode = flattened(identified(problem, fitted), 1)[:, 0]
+    table = estimates(values, mode, prob, pd.Index(problem.labels(), name="parameter", dtype=str))
+    is_coef = np.repeat([name == "coef" for name in fitted], [np.size(part) for part in fitted.values()])
     if problem.data.classes is not None and "coef" in reported:
-        is_coef = table.index.str.startswith("coef[")
-        with np.errstate(over="ignore"):
-            odds = np.exp(table[["mean", "lower", "upper"]].to_numpy())
-        table[["odds_ratio", "odds_lower", "odds_upper"]] = np.where(is_coef[:, None], odds, np.nan)
+        table = pd.concat([table, odds_ratios(table).mul(np.where(is_coef, 1, np.nan), axis=0)], axis=1)
     rhat, bulk, tail = screen(values.reshape(-1, run.chains, run.count // run.chains))
-    outside = ((mode < lower) | (mode > upper)) & (lower < upper)
-    return table.assign(ess_bulk=bulk, ess_tail=tail, r_hat=rhat, map_outside=outside)
+    varies = table["lower"] < table["upper"]
+    return table.assign(
+        ess_bulk=bulk,
+        ess_tail=tail,
+        r_hat=rhat,
+        map_outside=((mode < table["lower"]) | (mode > table["upper"])) & varies,
+        map_zero=is_coef & (flattened(fitted, 1)[:, 0] == 0) & varies,  # centring moves a zero off 0
+    )
 
 
 def prior_sensitivity(problem: Problem, run: Run, reported: Parameters, most: int) -> pd.DataFrame:

@@ -34,6 +34,7 @@ class Intervals:
     caption: str = ""
     mark: str = ""  # what the diamond is
     minor: tuple[str, ...] = ()  # the columns that a phone leaves out
+    notes_in_plot: bool = False  # whether a row's label cannot be read without its note
     template: ClassVar[str] = "intervals.html"
 
     @cached_property
@@ -55,6 +56,10 @@ class Intervals:
 
     def figure(self) -> Figure:
         labels = [shorten(row.label, 34) for row in self.rows]
+        if self.notes_in_plot:
+            labels = [
+                f"{label}, {shorten(row.note, 24)}" for label, row in zip(labels, self.rows, strict=True)
+            ]
         left = 0.3 + 0.075 * max(map(len, labels))
         figure, axes = new_figure(size=(left + 3.8, 0.9 + 0.27 * len(labels)), left=left)
         axes.axvline(0, color=GREY, linewidth=0.8)
@@ -66,5 +71,5 @@ class Intervals:
             axes.plot(marks, range(len(marks)), "D", color=INK, fillstyle="none", label=self.mark)
             axes.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0, borderpad=0)
         axes.set_yticks(range(len(labels)), labels)
-        axes.set(xlabel=self.axis, xlim=self.limits, ylim=(len(labels) - 0.4, -0.6))
+        axes.set(xlabel=shorten(self.axis, 50), xlim=self.limits, ylim=(len(labels) - 0.4, -0.6))
         return figure

@@ -6,10 +6,17 @@ import numpy as np
 from scipy.stats import binomtest, norm
 
 from bayescompare.posterior.result import Posterior
-from bayescompare.studies.effects import INTERVAL
+from bayescompare.studies.losses import is_lopsided
 from bayescompare.support.arrays import Array
 
+INTERVAL = (0.025, 0.975)
+MOST_REPLICATED = 1000  # rows
 Z = norm.ppf(INTERVAL[1])
+
+
+def may_be_chance(misses: int, bins: int) -> bool:
+    """Whether this many 95% intervals could miss by chance, by a test at 5%."""
+    return bool(binomtest(misses, bins, 0.05, alternative="greater").pvalue > 0.05)
 
 
 @dataclass(frozen=True)
@@ -37,9 +44,10 @@ def calibration(y: Array, probability: Array) -> Calibration:
     binary, bins = probability.shape[1] == 2, 10 if len(y) >= 1000 else 5
     stated = probability[:, 1] if binary else probability.max(axis=1)
     happened = y == (1 if binary else probability.argmax(axis=1))
-    _, place, counts = np.unique(
-        np.minimum((stated * bins).astype(int), bins - 1), return_inverse=True, return_counts=True
-    )
+    # Of a rare outcome, bins of equal width would put nearly every row in one.
+    edges = np.linspace(0, 1, bins + 1)[1:-1]
+    edges = np.quantile(stated, edges) if is_lopsided(y) else edges
+    _, place, counts = np.unique(edges.searchsorted(stated, "right"), return_inverse=True, return_counts=True)
     hits = np.bincount(place, happened).astype(int)
     lower, upper = np.transpose(
         [binomtest(k, n).proportion_ci(method="wilson") for k, n in zip(hits, counts, strict=True)]
@@ -133,7 +141,7 @@ class Replication:
 
 
 def replication(posterior: Posterior) -> Replication:
-    sample = posterior.predictive_sample(rows=1000, draws=200)
+    sample = posterior.predictive_sample(rows=MOST_REPLICATED, draws=200)
     y, drawn = np.asarray(sample["observed_data/y"]), np.asarray(sample["posterior_predictive/y"])[0]
     low, high = np.quantile(drawn, [0.001, 0.999])
     low, high = min(low, y.min()), max(high, y.max())

@@ -84,6 +84,7 @@ def compare(
             name: measure(entries[name], folds, seed) for name in track(entries, "Refitting on folds")
         }
         rivals = {name: entry.problem for name, entry in entries.items() if name != baseline}
+        done, skipped = side_studies(rivals, prepared, data, seed) if studies and rivals else ({}, {})
         return Comparison(
             prepared=prepared,
             data=data,
@@ -92,7 +93,8 @@ def compare(
             verifications=verifications,
             left_out={name: str(why) for name, why in refusals.items()},
             baseline=baseline,
-            studies=side_studies(rivals, prepared, data, seed) if studies and rivals else {},
+            studies=done,
+            skipped=skipped,
             notes=[*_changes(prepared), *unscored_notes(data)],
             arguments=arguments,
             command=command,

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from bayescompare.studies.comparison_scores import Measures, lead
-from bayescompare.studies.comparison_verdict import verdict
+from bayescompare.studies.comparison_verdict import accuracy_caveat, verdict
 from bayescompare.support.results import Result, json_number
 from bayescompare.support.words import number
 
@@ -45,6 +45,7 @@ class Comparison(Result):
     left_out: dict[str, str]  # the reason, for each model that is not ranked
     baseline: str
     studies: dict[str, Result]
+    skipped: dict[str, str]  # the reason, for each study that does not apply
     notes: list[str]
     arguments: dict[str, Any]  # those that repeat the run
     command: str | None
@@ -112,7 +113,11 @@ class Comparison(Result):
 
     @property
     def remarks(self) -> list[str]:
-        return [*(f"{name} was left out. {reason}" for name, reason in self.left_out.items()), *self.notes]
+        absent = [f"{name} was left out. {reason}" for name, reason in self.left_out.items()]
+        return [*absent, *accuracy_caveat(self.data), *self.notes]
+
+    def beats_baseline(self, name: str) -> bool:
+        return lead(self.entries[name], self.entries[self.baseline]).clear
 
     @property
     def best(self) -> str:

@@ -1,7 +1,6 @@
 """The studies that go with a comparison, sized to stay a small part of its run."""
 
 from collections.abc import Callable
-from contextlib import suppress
 
 import numpy as np
 
@@ -22,19 +21,21 @@ MANY_WEIGHTS = 1000
 
 def side_studies(
     problems: dict[str, Problem], prepared: Table, data: Dataset, seed: int
-) -> dict[str, Result]:
-    """`problems` are best first. A study that does not apply to this table is skipped."""
+) -> tuple[dict[str, Result], dict[str, str]]:
+    """The studies, and why any does not apply to this table. `problems` are best first."""
     plans: dict[str, Callable[[], Result]] = {
         "learning_curves": lambda: _curves(problems, prepared, data, seed),
         "penalty_path": lambda: _path(problems),
         "feature_ranking": lambda: rank_features(data, max_rows=MOST_ROWS, seed=seed),
         "surfaces": lambda: decision_surfaces(data, resolution=40, draws=400, max_rows=500, seed=seed),
     }
-    done = {}
+    done, skipped = {}, {}
     for name in track(plans, "Studies"):
-        with suppress(InputError, ConvergenceError):
+        try:
             done[name] = plans[name]()
-    return done
+        except (InputError, ConvergenceError) as reason:
+            skipped[name] = str(reason)
+    return done, skipped
 
 
 def _curves(problems: dict[str, Problem], prepared: Table, data: Dataset, seed: int) -> Result:
@@ -45,11 +46,12 @@ def _curves(problems: dict[str, Problem], prepared: Table, data: Dataset, seed: 
         name: model for place, (name, model) in enumerate(models.items()) if not place or name not in costly
     }
     X, y = prepared.X, prepared.y  # not `data`: a model may type the columns its own way
+    loss = None if data.classes is None else "log"  # as the ranking does
     terms = len(data.schema.numeric) + sum(map(len, data.schema.levels.values()))
     if terms * (1 if data.classes is None else len(data.classes) - 1) > MANY_WEIGHTS:
-        return learning_curves(kept, X, y, sizes=4, rounds=3, max_rows=400, seed=seed)
+        return learning_curves(kept, X, y, sizes=4, rounds=3, loss=loss, max_rows=400, seed=seed)
     rounds = 4 if kept.keys() & costly else 8
-    return learning_curves(kept, X, y, sizes=5, rounds=rounds, max_rows=MOST_ROWS // 2, seed=seed)
+    return learning_curves(kept, X, y, sizes=5, rounds=rounds, loss=loss, max_rows=MOST_ROWS // 2, seed=seed)
 
 
 def _path(problems: dict[str, Problem]) -> Result:

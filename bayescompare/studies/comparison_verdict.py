@@ -2,10 +2,16 @@
 
 import math
 
+import numpy as np
+
+from bayescompare.data.dataset import Dataset
 from bayescompare.studies.candidates import Entry
 from bayescompare.studies.comparison_scores import Gap, Measures, lead
+from bayescompare.studies.losses import is_lopsided
+from bayescompare.support.arrays import Array
 from bayescompare.support.words import in_words, number
 
+FEWER_MISTAKES = 0.9  # as a share of the baseline's; above it, accuracy is no evidence of a better model
 WORTH_MENTION = 0.95  # the MAP's loss as a share of the posterior's; on a tall table a trifle can be clear
 
 
@@ -18,10 +24,12 @@ def verdict(entries: dict[str, Entry], measures: dict[str, Measures], baseline: 
     winners = [name for name, entry in entries.items() if lead(entry, entries[baseline]).clear]
     if winners:
         gain = lead(entries[winners[0]], entries[baseline])
+        y = entries[best].problem.data.y
+        familiar = _in_familiar_terms(measures[winners[0]].values, measures[baseline].values, y)
         sentences = [
             *_leader(best, leads),
             f"{'It' if winners[0] == best else winners[0]} beats the baseline, which uses no columns, by "
-            f"{_amount(gain)}{_in_familiar_terms(measures[winners[0]].values, measures[baseline].values)}.",
+            f"{_amount(gain)}{familiar}.",
             *_overconfident([name for name in entries if name not in winners], measures, baseline),
         ]
     else:
@@ -53,12 +61,31 @@ def _no_winner(best: str, leads: dict[str, Gap]) -> list[str]:
     return [headline, *_leader(best, leads)]
 
 
-def _in_familiar_terms(ours: dict[str, float], plain: dict[str, float]) -> str:
+def accuracy_caveat(data: Dataset) -> list[str]:
+    if data.classes is None or not is_lopsided(data.y):
+        return []
+    counts = np.bincount(data.y)
+    return [
+        f"{counts.max() / len(data):.1%} of the rows are {data.classes[counts.argmax()]}, so even a useful "
+        "model may get no more rows right than the baseline. Judge by elpd, log loss and AUC, not accuracy."
+    ]
+
+
+def _in_familiar_terms(ours: dict[str, float], plain: dict[str, float], y: Array) -> str:
+    """A measure that readers know, and only one that bears the claim out."""
     if "rmse" in ours:
-        return f": its held-out RMSE is {number(ours['rmse'])} against {number(plain['rmse'])}"
-    if math.isnan(ours["accuracy"]):
-        return ""
-    return f": it gets {ours['accuracy']:.1%} of held-out rows right against {plain['accuracy']:.1%}"
+        is_lower = ours["rmse"] < plain["rmse"]
+        return f": its held-out RMSE is {_against(ours['rmse'], plain['rmse'])}" * bool(is_lower)
+    if not is_lopsided(y) and 1 - ours["accuracy"] < FEWER_MISTAKES * (1 - plain["accuracy"]):
+        return f": it gets {ours['accuracy']:.1%} of held-out rows right against {plain['accuracy']:.1%}"
+    ranks = f", and its AUC is {ours['auc']:.2f} against 0.50" * bool(ours["auc"] > 0.505)
+    return f": its held-out log loss is {_against(ours['log_loss'], plain['log_loss'])}{ranks}"
+
+
+def _against(first: float, second: float) -> str:
+    """With as many digits as it takes to show the difference."""
+    digits = next((d for d in range(3, 8) if number(first, d) != number(second, d)), 8)
+    return f"{number(first, digits)} against {number(second, digits)}"
 
 
 def _overconfident(losers: list[str], measures: dict[str, Measures], baseline: str) -> list[str]:
@@ -79,8 +106,8 @@ def _map_ahead(name: str, measures: Measures) -> str | None:
     if not (measures.map_lead.clear and at_map < WORTH_MENTION * averaged):
         return None
     return (
-        f"The MAP of {name} predicts clearly better than its posterior (held-out {label} {number(at_map)} "
-        f"against {number(averaged)}). The ranking scores posteriors; for predictions from {name}, use fit."
+        f"The MAP of {name} predicts clearly better than its posterior (held-out {label} "
+        f"{_against(at_map, averaged)}). The ranking scores posteriors; for predictions from {name}, use fit."
     )
 
 

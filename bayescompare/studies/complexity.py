@@ -13,7 +13,7 @@ import pandas as pd
 from bayescompare.data.simulation import Simulation
 from bayescompare.priors import Prior
 from bayescompare.studies.bias_variance import SIMULATED_TRAINING_ROWS, BiasVariance, bias_variance
-from bayescompare.studies.losses import Loss, loss_named
+from bayescompare.studies.losses import Loss, loss_for
 from bayescompare.studies.refitting.fits import classifies, fit, variants
 from bayescompare.studies.refitting.resampling import means_and_errors, run_seeded, split
 from bayescompare.studies.refitting.rows import Rows, rows_or_simulation
@@ -153,7 +153,7 @@ def overfitting(
     """
     listed, classify = list(values), classifies([model])
     models, data = variants(model, parameter, listed), rows_or_simulation(X, y, classify)
-    cost, whole = loss_named(loss, classify), len(data) if isinstance(data, Rows) else None
+    cost, whole = loss_for(loss, data, models, classify), len(data) if isinstance(data, Rows) else None
     usual = SIMULATED_TRAINING_ROWS if whole is None else int(0.7 * whole)
     size = require_count("n_train", usual if n_train is None else n_train, 1)
     tested = require_count("n_test", (whole or size) if n_test is None else n_test, 1)

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from bayescompare.data.simulation import Simulation
-from bayescompare.studies.losses import Loss, loss_named
+from bayescompare.studies.losses import Loss, loss_for
 from bayescompare.studies.refitting.fits import classifies, fit
 from bayescompare.studies.refitting.resampling import means_and_errors, run_seeded, split, standard_error
 from bayescompare.studies.refitting.rows import Rows, rows_or_simulation
@@ -20,9 +20,11 @@ from bayescompare.support.arguments import require_count
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import ConvergenceError, InputError
 from bayescompare.support.results import Result
+from bayescompare.support.words import in_words, number
 
 TRAINING_SHARE = 0.8
 MOST_TEST_ROWS = 5000
+PLATEAU = 0.01  # a curve is called level only if its last fall is surely under this share of the error
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,16 +65,20 @@ class LearningCurves(Result):
         final = {name: errors[:, -1].mean() for name, errors in self.errors.items()}
         ranked = sorted(final, key=lambda name: np.nan_to_num(final[name], nan=np.inf))
         best = ranked[0]
+        last = {name: errors[:, -1] for name, errors in self.errors.items() if not np.isnan(final[name])}
+        tied = [name for name in ranked[1:] if name in last and not _is_clear(last[name] - last[best])]
+        has = (
+            f"has the lowest {self.loss.label},"
+            if len(ranked) > 1
+            else f"has a held-out {self.loss.label} of"
+        )
         sentences = [
-            f"With {self.sizes[-1]:,} rows, {best} has the lowest {self.loss.label}, {final[best]:.3g}"
+            f"With {self.sizes[-1]:,} rows, the fit of {best} {has} {number(final[best])}"
+            + (f", though not clearly below that of {in_words(tied)}." if tied else "."),
+            self._trend(best),
         ]
-        gain = self.errors[best][:, -2] - self.errors[best][:, -1]
-        if not (gain.mean() > 0 and _is_clear(gain)):
-            sentences[0] += f", with no clear gain since {self.sizes[-2]:,} rows."
-        else:
-            sentences[0] += ", and it is still falling" + ("." if self.cut_from else ": more rows may help.")
         if self.cut_from:
-            sentences[0] += f" The curves stop there; the table has {self.cut_from:,} rows."
+            sentences.append(f"The curves stop there, on samples of the table's {self.cut_from:,} rows.")
         crossings = self.crossings.query("clear").sort_values(
             "after", key=lambda names: names.map(ranked.index)
         )
@@ -87,10 +93,30 @@ class LearningCurves(Result):
                 sentences.append(f"Sizes at which {name} could not be fitted are left blank.")
         return sentences
 
+    def _trend(self, name: str) -> str:
+        """A fall that the rounds cannot confirm is unclear; it is no sign that the curve is level."""
+        before, after = self.errors[name][:, -2], self.errors[name][:, -1]
+        if np.isnan(before).any():
+            return f"It could not be fitted on {self.sizes[-2]:,} rows, so its trend is unknown."
+        gain, margin, level = (before - after).mean(), _margin(before - after), before.mean()
+        since = f"Since {self.sizes[-2]:,} rows"
+        if abs(gain) + margin <= PLATEAU * level:
+            return f"{since} it has changed by less than {PLATEAU:.0%}, so its curve is nearly level."
+        moved = f"{since} it has {'fallen' if gain > 0 else 'risen'} by {number(100 * abs(gain) / level, 2)}%"
+        if gain > margin:
+            return f"{moved}{'' if self.cut_from else ', so more rows may help'}."
+        if -gain > margin:
+            return f"{moved}, so more rows have not helped this model."
+        return f"{moved}, but the splits vary too much to tell whether more rows would help."
+
+
+def _margin(gaps: Array) -> Array:
+    """Half the width of the 95% t interval for the mean over rounds."""
+    return stdtrit(len(gaps) - 1, 0.975) * standard_error(gaps)
+
 
 def _is_clear(gaps: Array) -> Array:
-    """Whether the mean over rounds differs from 0, by a t test at 5%."""
-    return np.abs(gaps.mean(axis=0)) > stdtrit(len(gaps) - 1, 0.975) * standard_error(gaps)
+    return np.abs(gaps.mean(axis=0)) > _margin(gaps)
 
 
 def learning_curves(
@@ -113,7 +139,8 @@ def learning_curves(
     """
     named = dict(models) if isinstance(models, Mapping) else _by_type(models)
     classify = classifies(named.values())
-    data, cost = rows_or_simulation(X, y, classify), loss_named(loss, classify)
+    data = rows_or_simulation(X, y, classify)
+    cost = loss_for(loss, data, named.values(), classify)
     steps = _sizes(sizes, data, max_rows)
     tested = min(max_rows or MOST_TEST_ROWS, MOST_TEST_ROWS)
 

@@ -1,97 +1,48 @@
-"""What drives a model's predictions, read from its posterior."""
+"""The effects that a generative model implies, beside those that logistic regression fits."""
 
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-from bayescompare.estimators.problem import Problem
 from bayescompare.posterior.result import Posterior
+from bayescompare.posterior.summaries import interval
+from bayescompare.studies.drivers import PROB, report_contrasts, steps
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import InputError
 
-INTERVAL = (0.025, 0.975)
 PAIRED_DRAWS = 500
 
 
 @dataclass(frozen=True)
-class Effects:
-    """The largest entries of a model's main variable: `coef`, or else the one with the most entries."""
-
-    variable: str
-    largest: pd.DataFrame  # indexed by labels; map, mean, lower, upper, and what turns them into effects
-    leaders: list[str]  # the terms among them, each once
-    count: int
-    zeros: int  # entries whose MAP is exactly 0
-
-
-def largest_effects(posterior: Posterior, most: int) -> Effects:
-    """An effect is `(value − origin) · scale`. What is not a weight is measured from the classes' average."""
-    problem, reported = posterior.problem, posterior.reported
-    name = max(reported, key=lambda name: (name == "coef", reported[name].ndim, reported[name].size))
-    draws = reported[name]
-    mean = draws.mean(axis=0)
-    origin = np.broadcast_to(_origin(name, mean), mean.shape)
-    scale = np.broadcast_to(problem.effect_scales[name], mean.shape)
-    mode = np.reshape(problem.report(problem.mode)[name], mean.shape)
-    order = np.argsort(-np.abs((mean - origin) * scale), axis=None, kind="stable")
-    if name != "coef" and mean.ndim > 1 and len(mean) == 2:  # of two classes, one mirrors the other
-        order = order[order >= mean[0].size]
-    count, order = len(order), order[:most]
-    lower, upper = np.quantile(draws.reshape(len(draws), -1)[:, order], INTERVAL, axis=0)
-    columns = {"map": mode, "mean": mean, "origin": origin, "scale": scale}
-    largest = pd.DataFrame(
-        {key: np.ravel(values)[order] for key, values in columns.items()} | {"lower": lower, "upper": upper},
-        index=_labels(problem, name, order),
-    )
-    terms = problem.coords[problem.dims[name][-1]] if mean.ndim else [name]
-    leaders = list(dict.fromkeys(str(terms[at % len(terms)]) for at in order))
-    return Effects(name, largest, leaders, count, int(np.sum(mode == 0)))
-
-
-def _origin(name: str, mean: Array) -> Array | float:
-    return mean.mean(axis=0) if name != "coef" and mean.ndim > 1 else 0.0
-
-
-def _labels(problem: Problem, name: str, positions: Array) -> list[str]:
-    """For positions in the flattened variable: "term", or "term → class"."""
-    axes = [problem.coords[dim] for dim in problem.dims[name]]
-    if not axes:
-        return [name]
-    places = np.transpose(np.unravel_index(positions, [len(labels) for labels in axes]))
-    return [
-        " → ".join(reversed([str(axis[at]) for axis, at in zip(axes, place, strict=True)]))
-        for place in places
-    ]
-
-
-@dataclass(frozen=True)
 class WeightPairs:
-    """The weights that a generative model implies, beside those fitted directly. Both are effects per sd."""
+    """Both are in log-odds: of a level against its reference, or of one sd of a number."""
 
     labels: list[str]
-    fitted: Array  # lower, mean and upper × weights
+    fitted: Array  # lower, mean and upper × effects
     implied: Array
+    deviation: Array  # of each effect's term over the rows, in steps
 
 
 def weight_pairs(generative: Posterior, direct: Posterior) -> WeightPairs | None:
-    """None unless `generative` has a logistic form, on the same terms as `direct`."""
-    problem, source = direct.problem, generative.problem
-    form = source.logistic_form(generative.thinned(PAIRED_DRAWS))
-    if form is None or source.logistic_terms != problem.coords["feature"]:
-        return None
+    """None unless `generative` has a logistic form, on the same columns and levels as `direct`."""
+    ours, classes = report_contrasts(direct), direct.classes_
     try:
-        source.fitted().as_logistic()
-    except InputError:  # the form is only the linear part of quadratic log-odds
+        theirs = report_contrasts(generative, classes[ours.against])
+    except InputError:  # with a variance for each class the log-odds are quadratic
         return None
-    fitted = problem.report(direct.thinned(PAIRED_DRAWS))["coef"]
-    if fitted.ndim == 3:  # a reference class shifts every class's weights alike
-        fitted = fitted - fitted.mean(axis=1, keepdims=True)
+    shown = steps(ours)
+    if not shown or [term.name for term in ours.terms] != [term.name for term in theirs.terms]:
+        return None
 
-    def summarise(draws: Array) -> Array:
-        effects = draws * problem.effect_scales["coef"]
-        lower, upper = np.quantile(effects, INTERVAL, axis=0)
-        return np.reshape([lower, effects.mean(axis=0), upper], (3, -1))
+    def summarise(values: Array) -> Array:
+        effects = np.stack([step.of(values) for step in shown], axis=-1).reshape(len(values), -1).T
+        lower, upper = interval(effects, PROB)
+        return np.array([lower, effects.mean(1), upper])
 
-    labels = _labels(problem, "coef", np.arange(fitted[0].size))
-    return WeightPairs(labels, summarise(fitted), summarise(form["coef"]))
+    prefixes = [f"{classes[at]}: " for at in ours.classes] if len(classes) > 2 else [""]
+    return WeightPairs(
+        [prefix + step.label for prefix in prefixes for step in shown],
+        summarise(ours.values(direct.thinned(PAIRED_DRAWS))),
+        summarise(theirs.values(generative.thinned(PAIRED_DRAWS))),
+        np.tile([step.deviation for step in shown], len(prefixes)),
+    )

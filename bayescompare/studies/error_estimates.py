@@ -38,6 +38,7 @@ class ErrorEstimates(Result):
     loss: Loss
     folds: int
     held_out_rows: int
+    guessing: float  # the error rate of always predicting the commonest class; NaN for other losses
 
     def __getitem__(self, method: str) -> float:
         """The error by "training", "hold-out", "k-fold", "out-of-bag", ".632+" or "true"."""
@@ -63,6 +64,8 @@ class ErrorEstimates(Result):
             f"{number(self['.632+'])} by the .632+ bootstrap. "
             f"The training rows give {number(self['training'])}."
         ]
+        if not np.isnan(self.guessing):
+            sentences.append(f"Always predicting the commonest class gives {number(self.guessing)}.")
         if "true" in self.estimates:
             sentences.append(f"The true error of the fit on all the rows is {number(self['true'])}.")
         if self.loss.bounded:
@@ -114,7 +117,8 @@ def estimate_error(
     estimates[".632+"] = blended, se * scale, mcse * scale
     if true:
         estimates["true"] = true[0][0], np.nan, true[0][1]
-    return ErrorEstimates(estimates, cost, folds, tested)
+    guessing = 1 - np.bincount(rows.y).max() / len(rows) if cost.labels_only else np.nan
+    return ErrorEstimates(estimates, cost, folds, tested, guessing)
 
 
 def _mean(losses: Array) -> Estimate:

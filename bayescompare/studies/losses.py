@@ -1,12 +1,15 @@
 """What a prediction costs. A prediction is a mean, or rows × classes log-probabilities."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from bayescompare.support.arguments import require_option
 from bayescompare.support.arrays import Array
+
+_LOPSIDED = 0.8
 
 
 @dataclass(frozen=True)
@@ -68,3 +71,18 @@ def loss_named(name: str | None, classify: bool) -> Loss:
     valid = tuple(loss.name for loss in LOSSES.values() if loss.classify == classify)
     require_option("loss", name or valid[0], valid)
     return LOSSES[name or valid[0]]
+
+
+def is_lopsided(y: Array) -> bool:
+    """Whether one class is so common that always predicting it is hard to beat on accuracy."""
+    return bool(np.bincount(y).max() > _LOPSIDED * len(y))
+
+
+def with_probabilities(models: Iterable[Any]) -> bool:
+    return all(hasattr(model, "predict_proba") for model in models)
+
+
+def loss_for(name: str | None, data: Any, models: Iterable[Any], classify: bool) -> Loss:
+    """As `loss_named`, but by default a rare outcome in a table is judged by log loss, not by errors."""
+    is_rare = classify and hasattr(data, "y") and is_lopsided(data.y)
+    return loss_named(name or ("log" if is_rare and with_probabilities(models) else None), classify)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,8 @@ from bayescompare.data.dataset import Dataset
 from bayescompare.studies.information.greedy import choose_iteratively
 from bayescompare.studies.information.mutual import column_information, finite_columns
 from bayescompare.studies.information.scores import held_out_accuracy, information_errors
-from bayescompare.studies.refitting.rows import Rows, wants_classes
+from bayescompare.studies.losses import is_lopsided
+from bayescompare.studies.refitting.rows import Rows, sample_note, wants_classes
 from bayescompare.support.arguments import require_count, require_option
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import InputError
@@ -31,6 +32,7 @@ class FeatureRanking(Result):
     gains: Array | None  # iterative method: the nats that each chosen column added
     measure: str
     floor: float  # the score of a column that says nothing
+    sample_note: str = ""
 
     @property
     def chosen(self) -> list[str]:
@@ -49,17 +51,18 @@ class FeatureRanking(Result):
     @property
     def findings(self) -> list[str]:
         best, useful = self.order[0], np.count_nonzero(self.scores - self.floor > 3 * self.errors)
+        sample = [self.sample_note] * bool(self.sample_note)
         if not useful:
-            return [f"Taken alone, no column's {self.measure} is clearly above chance."]
+            return [f"Taken alone, no column's {self.measure} is clearly above chance.", *sample]
         sentences = [
             f"Taken alone, {self.names[best]} says most about the target: its {self.measure} is "
             f"{number(self.scores[best])}.",
-            f"{useful:,} of {counted(len(self.names), 'column')} score clearly above chance.",
+            f"The score is clearly above chance for {useful:,} of {counted(len(self.names), 'column')}.",
         ]
         top = np.argsort(-self.scores, kind="stable")[: min(len(self.order), useful)]
         if self.gains is not None and (skipped := [self.names[at] for at in top if at not in self.order]):
             sentences.append(f"Passed over, for adding less to the columns chosen: {in_words(skipped)}.")
-        return sentences
+        return sentences + sample
 
 
 def order_columns(
@@ -95,8 +98,9 @@ def rank_features(
 ) -> FeatureRanking:
     """The best `k` columns, as `SelectFeatures` chooses them. By default all, or 20 if iterative."""
     rng = np.random.default_rng(seed)
-    data = Rows.of(X, y, classify=wants_classes(task)).at_most(max_rows, rng).dataset()
-    return ranking_of(data, k, score, method, rng)
+    whole = Rows.of(X, y, classify=wants_classes(task))
+    rows = whole.at_most(max_rows, rng)
+    return replace(ranking_of(rows.dataset(), k, score, method, rng), sample_note=sample_note(rows, whole))
 
 
 def ranking_of(
@@ -111,6 +115,8 @@ def ranking_of(
         measure, floor = "mutual information (nats)", 0.0
     elif data.classes is None:
         measure, floor = "held-out R²", 0.0
+    elif is_lopsided(data.y):
+        measure, floor = "held-out balanced accuracy", 1 / np.count_nonzero(np.bincount(data.y))
     else:
         measure, floor = "held-out accuracy", np.bincount(data.y).max() / len(data)
     return FeatureRanking(list(names), scores, errors, order, gains, measure, floor)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,29 +12,55 @@ import pandas as pd
 
 from bayescompare.estimators.linear import LinearRegression
 from bayescompare.estimators.logistic import LogisticRegression
-from bayescompare.studies.losses import Loss, loss_named
-from bayescompare.studies.refitting.fits import classifies, fit
+from bayescompare.studies.losses import Loss, loss_named, with_probabilities
+from bayescompare.studies.refitting.fits import IMPOSSIBLE, classifies, fit
 from bayescompare.studies.refitting.resampling import make_folds, run_seeded, standard_error
 from bayescompare.studies.refitting.rows import Rows, wants_classes
 from bayescompare.studies.selection import USUAL_MOST, FeatureRanking, order_columns, ranking_of
 from bayescompare.support.arrays import Array
 from bayescompare.support.results import Result
-from bayescompare.support.words import counted, in_words, number
+from bayescompare.support.words import counted, in_words, number, with_error
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SelectionCurve(Result):
     ranking: FeatureRanking  # made on all the rows
-    errors: Array  # for k = 1, 2, …
-    standard_errors: Array
-    all_columns_error: float
+    losses: Array  # held-out rows × models: with no columns, with the best 1, 2, … and then with all
     loss: Loss
 
     @property
+    def errors(self) -> Array:
+        """For k = 1, 2, …"""
+        return self.losses[:, 1:-1].mean(axis=0)
+
+    @property
+    def standard_errors(self) -> Array:
+        return standard_error(self.losses[:, 1:-1])
+
+    @property
+    def all_columns_error(self) -> float:
+        return float(self.losses[:, -1].mean())
+
+    @cached_property
+    def differences(self) -> tuple[Array, Array]:
+        """Each model's error less that of the best k, and its standard error, paired row by row.
+
+        The errors' own standard errors are mostly the rows' luck, which every k shares.
+        """
+        gaps = self.losses - self.losses[:, [1 + self.errors.argmin()]]
+        return gaps.mean(axis=0), standard_error(gaps)
+
+    @property
     def best_k(self) -> int:
-        """The fewest columns whose error is within one standard error of the lowest."""
-        lowest = self.errors.argmin()
-        return int(np.argmax(self.errors <= self.errors[lowest] + self.standard_errors[lowest])) + 1
+        """The fewest columns whose paired difference from the lowest error is within its standard error."""
+        gap, se = self.differences
+        return int(np.argmax(gap[1:-1] <= se[1:-1])) + 1
+
+    @property
+    def beats_baseline(self) -> bool:
+        """Whether the columns kept predict better than none, by two standard errors."""
+        gains = self.losses[:, 0] - self.losses[:, self.best_k]
+        return bool(gains.mean() > 2 * standard_error(gains))
 
     @property
     def chosen(self) -> list[str]:
@@ -50,16 +77,33 @@ class SelectionCurve(Result):
     @property
     def table(self) -> pd.DataFrame:
         table = self.ranking.table.drop(columns="se").reset_index().set_index("rank").rename_axis("k")
-        return table.assign(error=self.errors, se=self.standard_errors)
+        gap, se = (values[1:-1] for values in self.differences)
+        return table.assign(error=self.errors, se=self.standard_errors, difference=gap, dse=se)
 
     @property
     def findings(self) -> list[str]:
-        k, lowest, total = self.best_k, int(self.errors.argmin()), len(self.ranking.names)
+        k, lowest, total = self.best_k, int(self.errors.argmin()) + 1, len(self.ranking.names)
+        (gap, se), label, error = self.differences, self.loss.label, number(self.errors[k - 1])
+        kept, none = f"{counted(k, 'column')}: {in_words(self.chosen, 20)}", number(self.losses[:, 0].mean())
+        if k == lowest:
+            reason = f"Its held-out {label}, {error}, is the lowest of those tried"
+            reason += (k > 1) * f", and {k - 1} would add {with_error(gap[k - 1], se[k - 1])}"
+        else:
+            reason = (
+                f"That is the fewest whose held-out {label}, {error}, is within one standard error of the "
+                f"lowest: the difference from k = {lowest} is {with_error(gap[k], se[k])}"
+            )
+        sentences = [f"Keep {kept}.", f"{reason}."]
+        if -gap[-1] > 2 * se[-1] and total > len(self.errors):
+            sentences[0] = (
+                f"All {total:,} columns predict clearly better than the best {len(self.errors)} or fewer, so "
+                f"keep them all or try a larger k. Of those tried, the choice is {kept}."
+            )
+        elif not self.beats_baseline:
+            sentences[0] = f"No set of columns clearly predicts better than none. The best choice is {kept}."
         return [
-            f"Keep {counted(k, 'column')}: {in_words(self.chosen, 20)}.",
-            f"That is the fewest whose {self.loss.label}, {number(self.errors[k - 1])}, is within one "
-            f"standard error of the lowest, {number(self.errors[lowest])} at k = {lowest + 1}. "
-            f"With all {total:,} it is {number(self.all_columns_error)}.",
+            *sentences,
+            f"With no columns it is {none}, and with all {total:,} it is {number(self.all_columns_error)}.",
             "Columns were chosen afresh inside each fold; the list is the choice on all the rows.",
         ]
 
@@ -67,6 +111,7 @@ class SelectionCurve(Result):
         """Plain JSON."""
         steps = json.loads(self.table.reset_index().to_json(orient="records", double_precision=15))
         summary = {"chosen": self.chosen, "best_k": self.best_k, "all_columns_error": self.all_columns_error}
+        summary |= {"beats_baseline": self.beats_baseline, "verdict": self.findings}
         return {**summary, "loss": self.loss.name, "score": self.ranking.measure, "steps": steps}
 
 
@@ -84,19 +129,23 @@ def selection_curve(
     seed: int = 0,
     n_jobs: int | None = None,
 ) -> SelectionCurve:
-    """Cross-validate `model` (by default L2 logistic or ridge regression) on the best 1 to `k` columns."""
+    """Cross-validate `model` (by default L2 logistic or ridge regression) on the best 1 to `k` columns.
+
+    The loss is by default the log loss, or the squared error of an amount.
+    """
     rows = Rows.of(X, y, classify=wants_classes(task) if model is None else classifies([model]))
     if model is None:
         model = LinearRegression() if rows.classes is None else LogisticRegression()
     categorical, rng = getattr(model, "categorical", None), np.random.default_rng(seed)
-    cost, data = loss_named(loss, rows.classes is not None), rows.dataset(categorical)
+    classify, data = rows.classes is not None, rows.dataset(categorical)
+    cost = loss_named(loss or ("log" if classify and with_probabilities([model]) else None), classify)
     most = min(len(data.schema.names), USUAL_MOST if k is None else k)
     ranking, splits = ranking_of(data, most, score, method, rng), make_folds(rows, folds, rng)
 
     def one_fold(fold: tuple[Array, Array], rng: np.random.Generator) -> Array:
         train, test = fold
         order = order_columns(data.take(train), most, score, method, rng)[0]
-        losses = []
+        losses = [cost.pointwise(rows.y[test], _without_columns(rows.take(train), len(test)))]
         for size in range(1, most + 2):
             kept = rows.with_columns(np.sort(order[:size]), categorical) if size <= most else rows
             predict = fit(model, kept.take(train), rng, cost.labels_only)
@@ -104,5 +153,12 @@ def selection_curve(
         return np.column_stack(losses)
 
     losses = np.concatenate(run_seeded(one_fold, splits, seed=rng, n_jobs=n_jobs, label="Folds"))
-    errors = losses.mean(axis=0)
-    return SelectionCurve(ranking, errors[:-1], standard_error(losses)[:-1], float(errors[-1]), cost)
+    return SelectionCurve(ranking, losses, cost)
+
+
+def _without_columns(train: Rows, count: int) -> Array:
+    """The training rows' mean, or the logs of their classes' shares, for `count` rows."""
+    if train.classes is None:
+        return np.full(count, train.y.mean())
+    shares = np.bincount(train.y, minlength=len(train.classes)) / len(train)
+    return np.tile(np.log(np.maximum(shares, np.exp(IMPOSSIBLE))), (count, 1))

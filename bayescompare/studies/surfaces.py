@@ -18,10 +18,10 @@ from bayescompare.estimators.base import Estimator
 from bayescompare.estimators.linear import LinearRegression
 from bayescompare.posterior.sampling import sample_problem
 from bayescompare.studies.candidates import standard_models
-from bayescompare.studies.losses import Loss, loss_named
+from bayescompare.studies.losses import Loss, is_lopsided, loss_named
 from bayescompare.studies.refitting.fits import classifies, fit
 from bayescompare.studies.refitting.resampling import cross_predict, make_folds, standard_error
-from bayescompare.studies.refitting.rows import Rows, columns_of, wants_classes
+from bayescompare.studies.refitting.rows import Rows, columns_of, sample_note, wants_classes
 from bayescompare.studies.selection import order_columns
 from bayescompare.support.arguments import require_count
 from bayescompare.support.arrays import Array, row_blocks
@@ -29,7 +29,7 @@ from bayescompare.support.errors import ConvergenceError, InputError
 from bayescompare.support.progress import track
 from bayescompare.support.quiet import collected_notes
 from bayescompare.support.results import Result
-from bayescompare.support.words import number
+from bayescompare.support.words import in_words, with_error
 
 SURE = 0.95  # the share of posterior draws that must agree on a class
 _SHOWN_DRAWS = 200
@@ -52,6 +52,8 @@ class Surfaces(Result):
     grid: list[Array]  # along each: numbers, or positions among its levels
     surfaces: dict[str, Surface]
     loss: Loss
+    losses: dict[str, Array]  # of each held-out row
+    sample_note: str
 
     @property
     def columns(self) -> list[str]:
@@ -83,10 +85,14 @@ class Surfaces(Result):
     @property
     def findings(self) -> list[str]:
         best = min(self.surfaces, key=lambda name: self.surfaces[name].error)
-        error, se = number(self.surfaces[best].error), number(self.surfaces[best].error_se, 2)
+        error = with_error(self.surfaces[best].error, self.surfaces[best].error_se)
+        gaps = {name: losses - self.losses[best] for name, losses in self.losses.items() if name != best}
+        tied = [name for name, gap in gaps.items() if gap.mean() <= 2 * standard_error(gap)]
         sentences = [
             f"On {self.columns[0]} and {self.columns[1]} alone, {best} has the lowest cross-validated "
-            f"{self.loss.label}, {error} ± {se}."
+            f"{self.loss.label}, {error}"
+            + (f", though not clearly below that of {in_words(tied)}." if tied else "."),
+            *[self.sample_note] * bool(self.sample_note),
         ]
         if any(surface.agreement is not None for surface in self.surfaces.values()):
             sentences.append(f"In the grey band, under {SURE:.0%} of posterior draws agree on the class.")
@@ -114,26 +120,31 @@ def decision_surfaces(
     """
     rng = np.random.default_rng(seed)
     classify = classifies(models.values()) if models else wants_classes(task)
-    rows = Rows.of(X, y, classify=classify).at_most(max_rows, rng)
+    whole = Rows.of(X, y, classify=classify)
+    rows = whole.at_most(max_rows, rng)
     shown = rows.with_columns(_two_columns(rows.dataset(), columns, rng)).dataset()
     data = replace(shown, schema=replace(shown.schema, dates=[]))  # to the models, a date is a number of days
-    rows, loss = Rows.of(data), loss_named(None, rows.classes is not None)
+    rows, classify = Rows.of(data), rows.classes is not None
+    # Errors cannot judge a rare outcome, and log loss would punish a tree's probabilities of 0 without limit.
+    loss = loss_named("brier" if classify and is_lopsided(rows.y) else None, classify)
     grid, plane = _plane(data, require_count("resolution", resolution, 2))
     folds, shape = make_folds(rows, min(5, len(rows)), rng), (len(grid[1]), len(grid[0]))
-    surfaces = {}
+    surfaces, every_loss = {}, {}
     for name, model in track((models or _usual_models(data)).items(), "Surfaces"):
         labels_only = not hasattr(model, "predict_proba")
         with collected_notes():
             predicted = fit(model, rows, rng, labels_only)(plane)
             doubt = _doubt(model, data, plane.dataset().cells, draws, seed)
-        held_out = np.concatenate(cross_predict(model, rows, folds, rng, 1, labels_only=True))
-        losses = loss.pointwise(rows.y[np.concatenate([test for _, test in folds])], held_out)
+        held_out = np.concatenate(cross_predict(model, rows, folds, rng, 1, labels_only or loss.labels_only))
+        every_loss[name] = losses = loss.pointwise(
+            rows.y[np.concatenate([test for _, test in folds])], held_out
+        )
         prediction = np.exp(predicted).reshape(*shape, -1) if loss.classify else predicted.reshape(shape)
         sd, agreement = (None if part is None else part.reshape(shape) for part in doubt)
         surfaces[name] = Surface(
             prediction, sd, agreement, float(losses.mean()), float(standard_error(losses))
         )
-    return Surfaces(shown, grid, surfaces, loss)
+    return Surfaces(shown, grid, surfaces, loss, every_loss, sample_note(rows, whole))
 
 
 def _usual_models(data: Dataset) -> dict[str, Any]:

@@ -15,6 +15,13 @@ def number(value: float, digits: int = 3) -> str:
     return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
 
 
+def with_error(value: float, error: float) -> str:
+    """As in "0.208 ± 0.018", with both in one notation."""
+    if value and not 1e-4 <= abs(value) < 1e9:
+        return f"{value:.2e} ± {error:.1e}"
+    return f"{number(value)} ± {number(error, 2)}"
+
+
 def in_words(items: Iterable[object], most: int = 5) -> str:
     """The items as "a, b and c", cutting a long list short."""
     words = [str(item) for item in items]

@@ -10,6 +10,7 @@ from bayescompare.report.intervals import Interval, Intervals
 from bayescompare.report.style import new_figure, shorten
 from bayescompare.studies import adequacy
 from bayescompare.studies.candidates import Entry
+from bayescompare.studies.losses import is_lopsided
 from bayescompare.support.words import counted, in_words
 
 MOST_POINTS = 700
@@ -40,6 +41,16 @@ def _held_out(entry: Entry) -> tuple[Any, Any]:
     return entry.problem.data.y[entry.score.rows], entry.score.prediction
 
 
+def _chance(misses: int, bins: int) -> str:
+    if not misses:
+        return ""
+    return (
+        ", which chance can explain"
+        if adequacy.may_be_chance(misses, bins)
+        else ", more than chance explains"
+    )
+
+
 def _calibration(entries: dict[str, Entry], colour: dict[str, str]) -> Picture:
     curves = {name: adequacy.calibration(*_held_out(entry)) for name, entry in entries.items()}
     name, best = next(iter(curves.items()))
@@ -59,10 +70,14 @@ def _calibration(entries: dict[str, Entry], colour: dict[str, str]) -> Picture:
     classes: Any = entries[name].problem.data.classes
     event = f"“{shorten(classes[1], 22)}”" if len(classes) == 2 else "the likeliest class"
     axes.set(title="Calibration", xlabel=f"held-out probability of {event}", ylabel="share that came true")
-    axes.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
+    ends = np.concatenate([best.stated, best.lower, best.upper])
+    low, high = (ends.min(), ends.max()) if is_lopsided(_held_out(entries[name])[0]) else (0, 1)
+    limits = low - 0.03 * (high - low), high + 0.03 * (high - low)
+    axes.set(xlim=limits, ylim=limits)
     sentence = (
-        f"The probabilities of {name} are on average {100 * best.error:.1f} points from what happened. The "
-        f"95% interval meets the diagonal in {len(best.counts) - best.misses} of its {len(best.counts)} bins."
+        f"Rows are binned by their held-out probability. For {name}, that differs from the share that came "
+        f"true by {100 * best.error:.1f} percentage points on average. The 95% interval misses the diagonal in "
+        f"{best.misses or 'none'} of {counted(len(best.counts), 'bin')}{_chance(best.misses, len(best.counts))}."
     )
     worst = max(curves, key=lambda other: curves[other].error)
     if worst != name:
@@ -125,8 +140,10 @@ def replication_picture(name: str, posterior: Any, colour: str) -> Picture:
     axes.set(title=f"Predictive check of {shorten(name)}", xlabel=shorten(target), ylabel="rows")
     axes.set_ylim(0, 1.2 * max(found.upper.max(), found.observed.max()))
     bins = counted(len(found.observed), "bin")
-    sentence = f"The data's histogram leaves the range of the model's own draws in {found.misses} of {bins}"
-    sentence += ", more than chance explains." if found.misses > 2 else ", which chance can explain."
+    sentence = f"The data's histogram leaves the range of the model's own draws in "
+    sentence += f"{found.misses or 'none'} of {bins}{_chance(found.misses, len(found.observed))}."
+    if (rows := len(posterior.problem.data)) > found.observed.sum():
+        sentence += f" This is a sample of {found.observed.sum():,} of the {rows:,} rows."
     if found.below > 0.02:
         sentence += (
             f" {found.below:.0%} of the drawn values are below {found.least:,.6g}, the least in the data."

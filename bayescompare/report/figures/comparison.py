@@ -6,25 +6,22 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from bayescompare.posterior.result import Posterior
 from bayescompare.report import hooks, recipes
 from bayescompare.report.blocks import Code, Contents, Opening, Picture, Points, Row, Section, Status, Table
 from bayescompare.report.colours import GREY, colours
 from bayescompare.report.figures.adequacy import adequacy_blocks
 from bayescompare.report.figures.diagnostics import diagnostics_table, khat_picture, trace_picture
-from bayescompare.report.figures.posterior import (
-    effect_intervals,
-    leaders,
-    model_blocks,
-    sensitivity_blocks,
-)
+from bayescompare.report.figures.drivers import driver_intervals, find_drivers, has_weights, leaders
+from bayescompare.report.figures.posterior import model_blocks, sensitivity_blocks
 from bayescompare.report.figures.verification import certificate
 from bayescompare.report.figures.weights import weights_blocks
 from bayescompare.report.intervals import Interval, Intervals
-from bayescompare.studies.candidates import Entry
 from bayescompare.studies.comparison_result import Comparison
 from bayescompare.support.words import counted, in_words, number
 
 LIBRARIES = ["pymc", "arviz", "numpy", "scipy", "pandas", "scikit-learn"]
+MOST_DRIVERS = 12
 MOST_PLOTTED = 4  # models that get their own diagnostic plots
 
 
@@ -39,7 +36,7 @@ def _(result: Comparison) -> list[Any]:
     rivals = {name: entry for name, entry in result.entries.items() if name != result.baseline}
     posteriors = {name: entry.posterior for name, entry in rivals.items()}
     parts = {
-        "What drives the prediction": rivals and _drivers(rivals, colour),
+        "What drives the prediction": _drivers(result, posteriors, colour),
         "Do the predictions hold up?": adequacy_blocks(rivals or result.entries, colour),
         "Naive Bayes beside logistic regression": weights_blocks(posteriors, colour),
         "Studies": _studies(result),
@@ -86,6 +83,9 @@ def _converged(result: Comparison) -> Status:
     passed, divergences = all(d.passed for d in found), sum(d.divergences for d in found)
     rhat, ess = max(d.rhat for d in found), min(min(d.ess_bulk, d.ess_tail) for d in found)
     detail = f"R-hat at most {rhat:.3f}, ESS at least {ess:,.0f}, {divergences or 'no'} divergences."
+    if restarts := sum(d.restarts for d in found):
+        discarded = counted(sum(d.discarded_divergences for d in found), "divergence")
+        detail += f" Sampling was started again {counted(restarts, 'time')}, after {discarded}."
     return Status(f"Diagnostics {'passed' if passed else 'failed'}", passed, detail)
 
 
@@ -125,13 +125,25 @@ def _ranking(result: Comparison) -> Intervals:
     )
 
 
-def _drivers(rivals: dict[str, Entry], colour: dict[str, str]) -> list[Any]:
+def _drivers(result: Comparison, posteriors: dict[str, Posterior], colour: dict[str, str]) -> list[Any]:
     """The best model with weights is shown open: a weight allows for the other columns."""
-    first = min(rivals, key=lambda name: "coef" not in rivals[name].posterior.reported)
-    shown = {name: effect_intervals(entry.posterior, colour[name], 12) for name, entry in rivals.items()}
-    which = first if first == next(iter(rivals)) else f"{first}, the best model that has weights"
+    found = {name: find_drivers(posterior, MOST_DRIVERS) for name, posterior in posteriors.items()}
+    shown = {
+        name: driver_intervals(posteriors[name], d, colour[name]) for name, d in found.items() if d.count
+    }
+    if not shown:
+        return []
+    first = min(shown, key=lambda name: not has_weights(posteriors[name]))
+    which = first if first == next(iter(shown)) else f"{first}, the best model that has weights"
+    opening = f"According to {which}, {leaders(posteriors[first], found[first])}."
+    if not result.beats_baseline(first):
+        opening = (
+            f"These are the estimates of {which}. It does not clearly predict better than the baseline, so "
+            "any of them may be chance."
+        )
     return [
-        f"According to {which}, {leaders(rivals[first].posterior)}. These are associations, not causes.",
+        f"{opening} These are associations, not causes. Columns that are correlated share one effect, so "
+        "each can look small or unsure although together they matter.",
         shown.pop(first),
         *(Section(f"The same for {name}", [block], folded=True) for name, block in shown.items()),
     ]
@@ -140,7 +152,8 @@ def _drivers(rivals: dict[str, Entry], colour: dict[str, str]) -> list[Any]:
 def _studies(result: Comparison) -> list[Any]:
     drawn = [(hooks.figure(study), study) for study in result.studies.values()]
     pictures = [Picture(figure, " ".join(study.findings), study.title) for figure, study in drawn if figure]
-    return [Row(pictures)] if pictures else []
+    absent = [f"There is no {name.replace('_', ' ')} study. {why}" for name, why in result.skipped.items()]
+    return [*([Row(pictures)] if pictures else []), *([Points(absent)] if absent else [])]
 
 
 def _verification(result: Comparison) -> list[Any]:

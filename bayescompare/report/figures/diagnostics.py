@@ -34,6 +34,8 @@ def diagnostics_table(posteriors: dict[str, Posterior], scores: dict[str, Any]) 
             "tail ESS": number(found.ess_tail, 1),
             "divergences": int(found.divergences),
         }
+        if any(other.diagnostics.restarts for other in posteriors.values()):
+            rows[name] |= {"restarts": found.restarts, "divergences before them": found.discarded_divergences}
         if score is not None:
             exact = score.method == "exact"
             rows[name] |= {
@@ -77,14 +79,11 @@ def khat_picture(name: str, score: Any, colour: str) -> Picture | str:
     import arviz as az
 
     k = np.zeros(0) if score.pareto_k is None else np.asarray(score.pareto_k)
-    k, high = k[k != 0], int(np.sum(k > score.good_k))
-    refits = (
-        f"{counted(len(score.refitted), 'row')} needed a refit"
-        if len(score.refitted)
-        else "No row needed a refit"
-    )
+    k = k[~np.isnan(k)]
     if not len(k):
-        return f"The score of {name} needed no Pareto smoothing. {refits}."
+        return f"The score of {name} needed no Pareto smoothing, as no row's importance weights vary much."
+    high, is_infinite = int(np.sum(k > score.good_k)), np.isinf(k)
+    k = np.where(is_infinite, max(1.0, k[~is_infinite].max(initial=0)), k)
     shown = xr.DataArray(k[np.sort(np.argsort(-k)[:MOST_ROWS])], dims="row", name="pareto_k")
     figure, axes = new_figure(size=(4.8, 2.5))
     az.plot_khat(
@@ -100,11 +99,13 @@ def khat_picture(name: str, score: Any, colour: str) -> Picture | str:
     rows = "rows that sway the fit" if len(k) <= MOST_ROWS else f"the {MOST_ROWS:,} rows with the highest k"
     axes.set(title=f"{shorten(name)}: Pareto k", xlabel=rows, ylabel="k")
     axes.locator_params(axis="x", integer=True)
-    return Picture(
-        figure,
-        f"Importance sampling is unreliable past the dashed line. {refits}; of the {len(k):,} that were "
-        f"smoothed instead, {high or 'none'} {'lie' if high > 1 else 'lies'} above it.",
-    )
+    sentences = [
+        f"Importance sampling is unreliable above the dashed line. Of {counted(len(k), 'row')} with a k, "
+        f"{high or 'none'} {'are' if high > 1 else 'is'} above it.",
+        *["Where no Pareto tail fits, k is infinite and is drawn at the top."] * bool(is_infinite.any()),
+        *score.notes,
+    ]
+    return Picture(figure, " ".join(sentences))
 
 
 def _collection(axes: Axes, data: xr.Dataset, **options: Any) -> Any:

@@ -140,7 +140,7 @@ def _(result: ErrorEstimates) -> Figure:
 def _(result: SelectionCurve) -> Figure:
     figure, axes = new_figure(left=0.85)
     counts = np.arange(len(result.errors)) + 1
-    curve(axes, counts, result.errors, result.standard_errors, BLUE, "best k columns")
+    curve(axes, counts, result.errors, result.differences[1][1:-1], BLUE, "best k columns (± paired se)")
     axes.axhline(result.all_columns_error, color=GREY, linestyle="--", linewidth=1, label="all columns")
     axes.axvline(result.best_k, color=VERMILION, linestyle=":", label=f"kept: {result.best_k}")
     axes.xaxis.set_major_locator(MaxNLocator(10, integer=True, min_n_ticks=1))

@@ -1,8 +1,11 @@
 """How much one column alone says about the target."""
 
+from functools import partial
+
 import numpy as np
 
 from bayescompare.studies.information.contingency import binned, count_table, information, information_se
+from bayescompare.studies.losses import is_lopsided
 from bayescompare.studies.refitting.resampling import dealt_out
 from bayescompare.support.arrays import Array
 
@@ -10,20 +13,30 @@ _FOLDS = 10
 
 
 def held_out_accuracy(columns: list[Array], y: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Each column's cross-validated accuracy (R² for a numeric target) as a lookup table, and its se."""
+    """Each column's cross-validated accuracy (R² for a numeric target) as a lookup table, and its se.
+
+    Of a rare outcome it is the balanced accuracy, as every column would predict the commonest class.
+    """
     classify = y.dtype.kind != "f"
     fold = dealt_out(y, _FOLDS, rng)
-    merit = _hits if classify else _explained
+    merit = partial(_hits, weights=_class_weights(y)) if classify else _explained
     merits = (merit(binned(column, _bins(len(y))), y, fold) for column in columns)
     means, sds = np.array([(each.mean(), each.std()) for each in merits]).T
     return means, sds / np.sqrt(len(y))
 
 
-def _hits(codes: Array, y: Array, fold: Array) -> Array:
-    counts = count_table(fold, codes, y)
+def _class_weights(y: Array) -> Array:
+    counts = np.bincount(y)
+    return (
+        len(y) / np.count_nonzero(counts) / np.maximum(counts, 1) if is_lopsided(y) else np.ones(len(counts))
+    )
+
+
+def _hits(codes: Array, y: Array, fold: Array, weights: Array) -> Array:
+    counts = count_table(fold, codes, y) * weights
     others = counts.sum(axis=0) - counts
     votes = others + others.sum(axis=1, keepdims=True) / (len(y) + 1)  # a tie goes to the commoner class
-    return votes.argmax(axis=2)[fold, codes] == y
+    return (votes.argmax(axis=2)[fold, codes] == y) * weights[y]
 
 
 def _explained(codes: Array, y: Array, fold: Array) -> Array:

@@ -141,6 +141,16 @@ class Rows:
         return self.take(np.sort(self.shuffled_order(rng)[: require_count("max_rows", count, 2)]))
 
 
+def sample_note(rows: Rows, whole: Rows) -> str:
+    """The sentence for a study that used only some of a table's rows; empty if it used all."""
+    if len(rows) == len(whole):
+        return ""
+    return (
+        f"This study uses a sample of {len(rows):,} of the {len(whole):,} rows, so its figures cannot be "
+        "compared with those from the whole table."
+    )
+
+
 def rows_or_simulation(data: Any, y: Any, classify: bool) -> Rows | Simulation:
     """What a study was given: a `Simulation`, `X, y`, or the pair `(X, y)`."""
     if not isinstance(data, Simulation):

@@ -1,0 +1,168 @@
+"""Effects: each level against a reference level, and each class against a reference class."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bayescompare.data.columns import column_position
+from bayescompare.data.encoding import Encoding, Span
+from bayescompare.data.targets import class_position
+from bayescompare.estimators.problem import Problem
+from bayescompare.estimators.regression import RegressionProblem
+from bayescompare.posterior.identified import logistic_weights
+from bayescompare.posterior.summaries import estimates, odds_ratios
+from bayescompare.support.arrays import Array, Parameters
+from bayescompare.support.errors import InputError, listing
+
+MISSING_LABEL = "(missing)"
+_NO_WEIGHT = -1  # the position of a level that has no indicator, and so the weight 0
+
+
+class Term(NamedTuple):
+    """One effect: a difference between two weights. The levels are None for a number."""
+
+    name: str
+    column: str
+    weight: int  # position in `coef`
+    reference_weight: int = _NO_WEIGHT
+    level: str | None = None
+    reference: str | None = None
+    rows: float = np.nan
+    reference_rows: float = np.nan
+
+
+@dataclass(frozen=True)
+class Contrasts:
+    """The differences that a model's weights are read through."""
+
+    problem: Problem
+    encoding: Encoding
+    terms: list[Term]
+    against: int | None  # the reference class; None for a numeric target
+
+    @classmethod
+    def of(
+        cls, problem: Problem, reference: Mapping[Any, Any] | None = None, against: Any = None
+    ) -> Contrasts:
+        if isinstance(problem, RegressionProblem):
+            encoding = problem.design.encoding
+        else:
+            encoding = logistic_weights(problem, problem.mode)[0]
+        chosen, rows = _named_levels(encoding, reference), problem.data.row_weights.sum()
+        gaps = problem.data.row_weights @ np.isnan(problem.data.cells.numbers)
+        terms = []
+        for span in encoding.spans:
+            if span.first_level is None:
+                terms += _number_terms(encoding, span, gaps[span.source], rows)
+            else:
+                terms += _level_terms(encoding, span, chosen.get(span.name), rows)
+        return cls(problem, encoding, terms, reference_class(problem, against))
+
+    @property
+    def classes(self) -> list[int]:
+        """The positions of the classes that have effects; none for a numeric target."""
+        labels = self.problem.data.classes
+        return [] if labels is None else [at for at in range(len(labels)) if at != self.against]
+
+    def weights(self, draws: Parameters) -> Array:
+        """Draws × classes × weights, against the reference class. A numeric target has one class."""
+        if isinstance(self.problem, RegressionProblem):
+            coef = self.problem.scales.to_user(draws)["coef"]
+        else:
+            coef = logistic_weights(self.problem, draws)[1]["coef"]
+        if coef.ndim == 2:
+            return coef[:, None] * (-1 if self.against == 1 else 1)
+        return coef[:, self.classes] - coef[:, [self.against]]
+
+    def values(self, draws: Parameters) -> Array:
+        """Draws × classes × terms."""
+        weights = np.pad(self.weights(draws), [(0, 0), (0, 0), (0, 1)])
+        own, other = [term.weight for term in self.terms], [term.reference_weight for term in self.terms]
+        return weights[..., own] - weights[..., other]
+
+
+def effects(contrasts: Contrasts, draws: Parameters, prob: float) -> pd.DataFrame:
+    problem, terms, labels = contrasts.problem, contrasts.terms, contrasts.problem.data.classes
+    index = pd.Index([term.name for term in terms], name="term", dtype=str)
+    copies = max(1, len(contrasts.classes))
+    if labels is not None and copies > 1:
+        index = pd.MultiIndex.from_product([labels[contrasts.classes], index], names=["class", "term"])
+    values = contrasts.values(draws)
+    mode = contrasts.values({name: np.asarray(value)[None] for name, value in problem.mode.items()})
+    table = estimates(values.reshape(len(values), len(index)).T, mode.ravel(), prob, index)
+    if labels is not None:
+        table = pd.concat([table, odds_ratios(table)], axis=1)
+        table["against"] = [labels[contrasts.against]] * len(index)
+    for field in ("reference", "rows", "reference_rows"):
+        table[field] = [getattr(term, field) for term in terms] * copies
+    return table
+
+
+def _number_terms(encoding: Encoding, span: Span, gaps: float, rows: float) -> list[Term]:
+    places = range(span.terms.start, span.terms.stop)
+    terms = [Term(encoding.terms[at], span.name, at) for at in places]
+    if encoding.has_gaps[span.source]:
+        counts = {"rows": gaps, "reference_rows": rows - gaps}
+        terms[-1] = terms[-1]._replace(level=MISSING_LABEL, reference="its mean", **counts)
+    return terms
+
+
+def _level_terms(encoding: Encoding, span: Span, reference: int | None, rows: float) -> list[Term]:
+    labels, shares = _labels(encoding, span), encoding.shares[span.source]
+    counts = np.round(shares * rows, 6)
+    if reference is None:  # a gap is no natural point of comparison, however common
+        reference = int(shares[: len(encoding.schema.levels[span.name])].argmax())
+    places = [_NO_WEIGHT] * (span.first_level or 0) + list(range(span.terms.start, span.terms.stop))
+    against = places[reference], labels[reference], counts[reference]
+    return [
+        Term(f"{span.name}={label}", span.name, place, against[0], label, against[1], count, against[2])
+        for at, (label, place, count) in enumerate(zip(labels, places, counts, strict=True))
+        if at != reference
+    ]
+
+
+def _labels(encoding: Encoding, span: Span) -> list[str]:
+    return [*encoding.schema.levels[span.name], MISSING_LABEL][: len(encoding.shares[span.source])]
+
+
+def _named_levels(encoding: Encoding, reference: Mapping[Any, Any] | None) -> dict[str, int]:
+    """The position of the level that the user chose, by column."""
+    if not isinstance(reference, Mapping | None):
+        raise InputError(
+            f"reference={reference!r} is not valid; map columns to levels, as in {{'health': 'average'}}. "
+            "The reference class is against=."
+        )
+    chosen = {}
+    for column, level in (reference or {}).items():
+        span = encoding.spans[column_position(column, encoding.schema.names, "reference")]
+        if span.first_level is None:
+            raise InputError(
+                f"{span.name!r} is a numeric column, so it has no reference level. "
+                f"If its numbers are labels, fit with categorical=[{span.name!r}]."
+            )
+        labels = _labels(encoding, span)
+        label = str(int(level) if isinstance(level, float) and level.is_integer() else level)
+        if label not in labels:
+            raise InputError(f"{span.name!r} has no level {label!r}; its levels are {listing(labels, 20)}.")
+        chosen[span.name] = labels.index(label)
+    return chosen
+
+
+def reference_class(problem: Problem, against: Any) -> int | None:
+    """The position of the class that the others are set against; None for a numeric target."""
+    data = problem.data
+    if data.classes is None:
+        if against is not None:
+            raise InputError(f"against= names a class, but {data.target!r} is an amount; leave it out.")
+        return None
+    if against is not None:
+        return class_position(data.classes, against, "against")
+    if (own := getattr(problem, "reference", None)) is not None:
+        return own
+    # Of two classes, the weights describe the positive one.
+    return 0 if len(data.classes) == 2 else int(np.bincount(data.y, data.weights).argmax())

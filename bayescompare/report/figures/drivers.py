@@ -1,0 +1,126 @@
+"""What drives a posterior's predictions, as a table with a plot in it, and in a sentence."""
+
+from math import isnan
+
+import numpy as np
+
+from bayescompare.posterior.result import Posterior
+from bayescompare.report.intervals import Interval, Intervals
+from bayescompare.studies.class_differences import class_differences
+from bayescompare.studies.drivers import Driver, Drivers, drivers
+from bayescompare.support.words import in_words, number
+
+ROWS, INTERVAL, PER_UNIT, MAP = "rows", "95% interval", "per unit", "MAP"
+
+
+def has_weights(posterior: Posterior) -> bool:
+    return "coef" in posterior.problem.dims
+
+
+def find_drivers(posterior: Posterior, most: int) -> Drivers:
+    if has_weights(posterior):
+        return drivers(posterior, most)
+    is_generative = "intercept" not in posterior.problem.dims and posterior.problem.data.classes is not None
+    return class_differences(posterior, most) if is_generative else Drivers([], 0)
+
+
+def leaders(posterior: Posterior, found: Drivers) -> str:
+    """A clause that names the columns that matter most, of those whose effect is clear."""
+    if not found.count:
+        return "no column is used"
+    if not found.leaders:
+        return "no single column has an effect that is clearly different from zero"
+    names = in_words(found.leaders[:3])
+    if not has_weights(posterior):
+        return f"the classes differ most in {names}"
+    if len(found.leaders) == 1:
+        return f"only {names} has an effect that is clearly different from zero"
+    return f"of the columns with a clear effect, {names} move the predictions most"
+
+
+def driver_intervals(posterior: Posterior, found: Drivers, colour: str) -> Intervals:
+    classes, target = posterior.problem.data.classes, posterior.problem.data.target
+    if not has_weights(posterior):
+        cells, axis = _difference_cells, "difference, in sds of the column"
+    elif classes is None:
+        cells, axis = _amount_cells, f"change in {target}"
+    else:
+        cells, axis = _odds_cells, "change in log-odds"
+    texts = [{ROWS: "" if isnan(d.rows) else f"{d.rows:,.0f}"} | cells(d) for d in found.largest]
+    columns = [name for name in (texts[0] if texts else []) if any(row[name] for row in texts)]
+    rows = []
+    for d, row in zip(found.largest, texts, strict=True):
+        lower, mean, upper, mode = (d.scale * value for value in (d.lower, d.mean, d.upper, d.map))
+        shown = [row[name] for name in columns]
+        rows.append(Interval(d.label, colour, lower, mean, upper, shown, mode, d.description))
+    heading = "class: term" if classes is not None and len(classes) > 2 else "term"
+    caption = f"{_selection(found)} {_meaning(posterior, found)}"
+    return Intervals(
+        heading, axis, columns, rows, caption, mark=MAP, minor=(PER_UNIT, MAP), notes_in_plot=True
+    )
+
+
+def _ends(lower: float, upper: float) -> str:
+    return f"{number(lower)} to {number(upper)}"
+
+
+def _difference_cells(driver: Driver) -> dict[str, str]:
+    return {"difference": number(driver.mean), INTERVAL: _ends(driver.lower, driver.upper)}
+
+
+def _amount_cells(driver: Driver) -> dict[str, str]:
+    return {
+        "change": number(driver.mean),
+        INTERVAL: _ends(driver.lower, driver.upper),
+        PER_UNIT: number(driver.mean / driver.step),
+        MAP: number(driver.map / driver.step),
+    }
+
+
+@np.errstate(over="ignore")
+def _odds_cells(driver: Driver) -> dict[str, str]:
+    lower, mean, upper = np.exp([driver.lower, driver.mean, driver.upper])
+    points = 100 * driver.probability_change
+    return {
+        "odds ratio": number(mean),
+        INTERVAL: _ends(lower, upper),
+        "probability": "" if isnan(points) else f"{points:+z.1f} points".replace("+0.0", "0.0"),
+    }
+
+
+def _selection(found: Drivers) -> str:
+    shown = len(found.largest)
+    sure = sum(driver.lower > 0 or driver.upper < 0 for driver in found.largest)
+    which = f"The {shown} of {found.count:,} that matter most" if shown < found.count else f"All {shown}"
+    return (
+        f"{which}, ordered by their size over all the rows, so that a rare level counts for little: "
+        "posterior mean (dot), 95% interval (bar) and MAP (diamond). "
+        f"The bar excludes zero for {sure or 'none'} of them."
+    )
+
+
+def _meaning(posterior: Posterior, found: Drivers) -> str:
+    data = posterior.problem.data
+    if data.classes is None:
+        return (
+            f"Each is the change in the predicted {data.target} for the step named beside the term, with the "
+            "other columns held fixed. For a number, the last two columns give the mean and the MAP per unit."
+        )
+    is_binary = len(data.classes) == 2
+    own = f"{data.target} = {data.classes[1]}" if is_binary else "the class named"
+    if not has_weights(posterior):
+        return (
+            f"Each is a column's mean, or a level's share, in rows of {own} less that in rows of "
+            f"{found.against}. No other column is held fixed."
+        )
+    sentence = (
+        f"Odds are those of {own} against {found.against}, and each ratio is for the step named beside the "
+        "term, with the other columns held fixed."
+    )
+    if any(not isnan(driver.probability_change) for driver in found.largest):
+        sentence += (
+            f" “Probability” is what that step adds to the chance of {own}, in percentage points, averaged "
+            "over the rows."
+        )
+        sentence += " It depends on all the classes, so it can fall while the odds rise." * (not is_binary)
+    return sentence

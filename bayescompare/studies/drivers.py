@@ -1,0 +1,197 @@
+"""What drives a model's predictions: its effects, ranked by how far they move the predictions of the rows.
+
+A level that one row holds can have a huge effect and yet move next to nothing, so an effect is ranked by
+its size times the mean absolute deviation of its term.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from bayescompare.data.dataset import MISSING, Cells
+from bayescompare.posterior.effects import MISSING_LABEL, Contrasts, Term
+from bayescompare.posterior.result import Posterior
+from bayescompare.posterior.runs import evenly
+from bayescompare.posterior.summaries import interval
+from bayescompare.support.arrays import Array, Parameters
+from bayescompare.support.words import number
+
+PROB = 0.95
+_NO = {"no": "yes", "n": "y", "false": "true", "f": "t", "0": "1", "absent": "present"}
+_MOST_VALUES = 20_000_000  # draws × weights that are held at once
+_AVERAGED_ROWS, _AVERAGED_DRAWS = 1000, 100
+_NORMAL_DEVIATION = (2 / np.pi) ** 0.5  # a Normal variable's mean absolute deviation, in sds
+
+
+@dataclass(frozen=True)
+class Step:
+    """A change in one column, from `before` to `after`: numbers, or codes of levels."""
+
+    label: str
+    column: str
+    description: str
+    multiples: dict[int, float]  # of the contrasts' terms, which add up to the step's effect
+    deviation: float  # of the rows from their mean, in steps
+    before: float
+    after: float
+    is_relative: bool = False  # whether the two are distances from each row's own value
+    rows: float = np.nan
+
+    def of(self, values: Array) -> Array:
+        """The step's effect, from those of the terms along the last axis."""
+        return values[..., list(self.multiples)] @ list(self.multiples.values())
+
+
+@dataclass(frozen=True)
+class Driver:
+    """One row of the display. `scale` brings the estimates to the common axis of the plot."""
+
+    label: str
+    description: str
+    rows: float
+    lower: float
+    mean: float
+    upper: float
+    map: float
+    scale: float = 1.0
+    step: float = np.nan  # in the column's units, where the effect is proportional to it
+    probability_change: float = np.nan
+
+
+@dataclass(frozen=True)
+class Drivers:
+    largest: list[Driver]
+    count: int
+    leaders: list[str] = field(default_factory=list)  # the columns with a clear effect, largest first
+    against: object = None  # the reference class
+
+
+def drivers(posterior: Posterior, most: int) -> Drivers:
+    """Of a regression: levels against a reference level, and a rise of one sd in a number."""
+    problem, labels = posterior.problem, posterior.problem.data.classes
+    contrasts = report_contrasts(posterior)
+    all_steps = steps(contrasts)
+    if not all_steps:
+        return Drivers([], 0)
+    values = contrasts.values(posterior.thinned(max(500, _MOST_VALUES // posterior.reported["coef"][0].size)))
+    mode = contrasts.values({name: np.asarray(value)[None] for name, value in problem.mode.items()})[0]
+    effects = np.stack([step.of(values) for step in all_steps], axis=-1)
+    mean = effects.mean(0)
+    sizes = np.abs(mean) * [step.deviation for step in all_steps]
+    largest = []
+    for position in np.argsort(-sizes, axis=None, kind="stable")[:most]:
+        row, at = divmod(int(position), len(all_steps))
+        step, draws = all_steps[at], effects[:, row, at]
+        lower, upper = interval(draws[None], PROB)[:, 0]
+        driver = Driver(
+            step.label, step.description, step.rows, lower, mean[row, at], upper, step.of(mode)[row]
+        )
+        if step.is_relative:
+            driver = replace(driver, step=step.after - step.before)
+        if labels is not None:
+            own = contrasts.classes[row]
+            label = step.label if len(labels) == 2 else f"{labels[own]}: {step.label}"
+            driver = replace(
+                driver, label=label, probability_change=_probability_change(posterior, step, own)
+            )
+        largest.append(driver)
+    leaders = clear_columns([step.column for step in all_steps], effects, sizes)
+    return Drivers(largest, mean.size, leaders, None if labels is None else labels[contrasts.against])
+
+
+def clear_columns(columns: list[str], effects: Array, sizes: Array) -> list[str]:
+    """By total size, the columns that have an effect clear of zero. `effects` are draws × classes × terms."""
+    is_clear = (np.abs(np.sign(effects).mean(0)) > PROB).any(0)
+    totals: dict[str, float] = {}
+    for column, size in zip(columns, sizes.sum(0), strict=True):
+        totals[column] = totals.get(column, 0) + size
+    clear = dict.fromkeys(column for column, flag in zip(columns, is_clear, strict=True) if flag)
+    return sorted(clear, key=lambda column: -totals[column])
+
+
+def report_contrasts(posterior: Posterior, against: object = None) -> Contrasts:
+    """Those of `Posterior.effects`, with a flag read as yes against no, whichever is commoner."""
+    reference = {}
+    for name, levels in posterior.problem.data.schema.levels.items():
+        for no, yes in [levels, levels[::-1]] if len(levels) == 2 else []:
+            if _NO.get(no.casefold()) == yes.casefold():
+                reference[name] = no
+    return Contrasts.of(posterior.problem, reference, against)
+
+
+def steps(contrasts: Contrasts) -> list[Step]:
+    """The steps of every column that varies."""
+    problem, encoding = contrasts.problem, contrasts.encoding
+    sources = {span.name: span.source for span in encoding.spans}
+    sds = problem.effect_scales["coef"] * problem.y_scale  # type: ignore[attr-defined]
+    is_empty, total = problem.design.is_empty, problem.data.row_weights.sum()  # type: ignore[attr-defined]
+    found: list[Step] = []
+    for at, term in enumerate(contrasts.terms):
+        source = sources[term.column]
+        if term.level is not None:
+            found.append(_level_step(contrasts, at, term, encoding.fill, source, term.rows / total))
+        elif term.name == term.column and not is_empty[term.weight]:
+            found += _number_steps(contrasts, at, term.column, source, sds[term.weight])
+    return found
+
+
+def _level_step(contrasts: Contrasts, at: int, term: Term, means: Array, source: int, share: float) -> Step:
+    if (levels := contrasts.encoding.schema.levels.get(term.column)) is None:
+        before, after = means[source], np.nan
+    else:
+        before, after = (
+            MISSING if label == MISSING_LABEL and label not in levels else levels.index(str(label))
+            for label in (term.reference, term.level)
+        )
+    deviation, description = 2 * share * (1 - share), f"against {term.reference}"
+    return Step(term.name, term.column, description, {at: 1.0}, deviation, before, after, rows=term.rows)
+
+
+def _number_steps(contrasts: Contrasts, at: int, name: str, source: int, sd: float) -> Iterator[Step]:
+    encoding, data = contrasts.encoding, contrasts.problem.data
+    mean, column = encoding.fill[source], data.cells.numbers[:, source]
+    is_known = ~np.isnan(column)
+    known, weights = column[is_known], data.row_weights[is_known]
+    deviation = np.average(np.abs(known - mean), weights=weights) if len(known) else _NORMAL_DEVIATION * sd
+
+    def between(before: float, after: float, description: str) -> Step:
+        powers = {at + k: after ** (k + 1) - before ** (k + 1) for k in range(encoding.degree)}
+        return Step(name, name, description, powers, deviation / (after - before), before, after)
+
+    if len(known) and ((known == known.min()) | (known == known.max())).all():  # a flag spelt in numbers
+        low, high = known.min(), known.max()
+        step = between(low, high, f"{high:g} against {low:g}")
+        yield replace(step, rows=weights[known == high].sum())
+    elif (
+        encoding.degree > 1
+    ):  # a curve can fall and then rise, so one step across the mean could show nothing
+        yield between(mean - sd, mean, f"from {number(mean - sd)} to {number(mean)}")
+        yield between(mean, mean + sd, f"from {number(mean)} to {number(mean + sd)}")
+    else:
+        days = " days" * (name in encoding.schema.dates)
+        yield replace(between(-sd / 2, sd / 2, f"per {number(sd)}{days} (1 sd)"), is_relative=True)
+
+
+def _probability_change(posterior: Posterior, step: Step, own: int) -> float:
+    """In the probability of the class `own`, averaged over the rows; NaN for a posterior without them."""
+    problem, data = posterior.problem, posterior.problem.data
+    is_level = step.column in data.schema.levels
+    source = list(data.schema.levels if is_level else data.schema.numeric).index(step.column)
+    rows = (
+        np.flatnonzero(~np.isnan(data.cells.numbers[:, source])) if step.is_relative else np.arange(len(data))
+    )
+    if not len(rows):
+        return np.nan
+    rows = np.random.default_rng(0).permutation(rows)[evenly(len(rows), _AVERAGED_ROWS)]
+    draws: Parameters = posterior.thinned(_AVERAGED_DRAWS)
+
+    def probability(value: float) -> float:
+        cells: Cells = data.cells.take(rows)
+        column = (cells.codes if is_level else cells.numbers)[:, source]
+        column[:] = column + value if step.is_relative else value
+        return np.average(problem.expected(draws, cells)[..., own].mean(1), weights=data.row_weights[rows])
+
+    return float(probability(step.after) - probability(step.before))
