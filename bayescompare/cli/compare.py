@@ -8,9 +8,7 @@ import click
 from bayescompare.cli import options
 from bayescompare.cli.inputs import check_output, command_line, load_table, positive_class
 from bayescompare.cli.outputs import deliver, say, working
-from bayescompare.support.errors import InputError
-
-BEST = "best.nc"
+from bayescompare.cli.saving import BEST, check_folder, save_comparison
 
 
 @click.command(short_help="Rank the models on a table, and write a report.")
@@ -18,6 +16,7 @@ BEST = "best.nc"
 @options.positive_option
 @options.report_option("report.html")
 @click.option("--save", metavar="FOLDER", help=f"Keep each posterior here, and the winner as {BEST}.")
+@click.option("--with-rows", is_flag=True, help="Keep the training rows in the saved posteriors.")
 @options.seed_option
 @options.json_option
 @options.file_options
@@ -26,6 +25,7 @@ def compare(
     positive: str | None,
     out: str,
     save: str | None,
+    with_rows: bool,
     seed: int,
     as_json: bool,
     **reading: Any,
@@ -36,35 +36,28 @@ def compare(
     """
     check_output(out, file)
     if save is not None:
-        _check_folder(Path(save), file, out)
+        check_folder(Path(save), file, out)
+    elif with_rows:
+        raise click.UsageError("--with-rows needs --save.")
     table = load_table(file, **reading)
     chosen = positive_class(positive, table)
     with working():
         from bayescompare.studies.comparison import compare as run
 
-        result = run(
-            table.X, table.y, seed=seed, task=reading["task"], positive=chosen, command=command_line()
-        )
-        if save is not None:
-            _save(result, Path(save))
-    deliver(result, as_json, out)
+        task, command = reading["task"], command_line()
+        result = run(table.X, table.y, seed=seed, task=task, positive=chosen, command=command)
+    try:
+        deliver(result, as_json, out)  # first, so that a full disk does not cost the ranking
+    except (OSError, click.exceptions.Exit):  # nor does a failed report, or a failed check, cost the models
+        _save(result, save, with_rows)
+        raise
+    _save(result, save, with_rows)
 
 
-def _check_folder(folder: Path, file: str | None, out: str) -> None:
-    if not folder.exists():
-        if folder.resolve() == Path(out).resolve():
-            raise InputError(f"--out and --save both name '{out}'. Choose another name for one.")
-        check_output(folder)
-    elif not folder.is_dir():
-        raise InputError(f"Cannot save in '{folder}': it is a file. Give --save a folder.")
-    else:
-        for path in {folder / BEST, *folder.glob("*.nc")}:
-            check_output(path, file)
-
-
-def _save(result: Any, folder: Path) -> None:
-    folder.mkdir(exist_ok=True)
-    for name, posterior in result.posteriors.items():
-        posterior.save(folder / f"{name}.nc")
-    result.posteriors[result.best].save(folder / BEST)
-    say(f"Saved the posteriors in {folder}; {BEST} is {result.best}.")
+def _save(result: Any, folder: str | None, with_rows: bool) -> None:
+    if folder is None:
+        return
+    with working():
+        save_comparison(result, Path(folder), with_rows)
+    rows = "with the training rows" if with_rows else "without the training rows (--with-rows keeps them)"
+    say(f"Saved the posteriors in {folder}, {rows}; {BEST} is {result.best}.")

@@ -77,7 +77,7 @@ class Contrasts:
             coef = logistic_weights(self.problem, draws)[1]["coef"]
         if coef.ndim == 2:
             return coef[:, None] * (-1 if self.against == 1 else 1)
-        return coef[:, self.classes] - coef[:, [self.against]]
+        return coef[:, self.classes] - coef[:, self.against, None]
 
     def values(self, draws: Parameters) -> Array:
         """Draws × classes × terms."""
@@ -85,16 +85,20 @@ class Contrasts:
         own, other = [term.weight for term in self.terms], [term.reference_weight for term in self.terms]
         return weights[..., own] - weights[..., other]
 
+    @property
+    def at_mode(self) -> Array:
+        """Classes × terms."""
+        return self.values({name: np.asarray(value)[None] for name, value in self.problem.mode.items()})[0]
+
 
 def effects(contrasts: Contrasts, draws: Parameters, prob: float) -> pd.DataFrame:
-    problem, terms, labels = contrasts.problem, contrasts.terms, contrasts.problem.data.classes
+    terms, labels = contrasts.terms, contrasts.problem.data.classes
     index = pd.Index([term.name for term in terms], name="term", dtype=str)
     copies = max(1, len(contrasts.classes))
     if labels is not None and copies > 1:
         index = pd.MultiIndex.from_product([labels[contrasts.classes], index], names=["class", "term"])
     values = contrasts.values(draws)
-    mode = contrasts.values({name: np.asarray(value)[None] for name, value in problem.mode.items()})
-    table = estimates(values.reshape(len(values), len(index)).T, mode.ravel(), prob, index)
+    table = estimates(values.reshape(len(values), len(index)).T, contrasts.at_mode.ravel(), prob, index)
     if labels is not None:
         table = pd.concat([table, odds_ratios(table)], axis=1)
         table["against"] = [labels[contrasts.against]] * len(index)
@@ -107,8 +111,9 @@ def _number_terms(encoding: Encoding, span: Span, gaps: float, rows: float) -> l
     places = range(span.terms.start, span.terms.stop)
     terms = [Term(encoding.terms[at], span.name, at) for at in places]
     if encoding.has_gaps[span.source]:
-        counts = {"rows": gaps, "reference_rows": rows - gaps}
-        terms[-1] = terms[-1]._replace(level=MISSING_LABEL, reference="its mean", **counts)
+        terms[-1] = terms[-1]._replace(
+            level=MISSING_LABEL, reference="its mean", rows=gaps, reference_rows=rows - gaps
+        )
     return terms
 
 

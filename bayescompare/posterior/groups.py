@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from numbers import Real
 from typing import Any
 
@@ -41,10 +42,10 @@ def by_chain(draws: Parameters, chains: int, dims: dict[str, Any], coords: dict[
 
 
 def as_coordinate(labels: Sequence[Any]) -> Any:
-    """Labels that netCDF has no type for, such as intervals and dates, become their text."""
+    """Labels that netCDF has no type for, such as intervals, become their text."""
     if isinstance(labels, range):
         return np.arange(len(labels))
-    return [label if isinstance(label, str | Real) else str(label) for label in labels]
+    return [label if isinstance(label, str | Real | datetime) else str(label) for label in labels]
 
 
 def first_groups(problem: Problem, run: Run, reported: Parameters) -> dict[str, xr.Dataset]:

@@ -44,6 +44,7 @@ class Posterior(Result):
     idata : ArviZ's `DataTree`, in the user's units. The weights of a column's levels are centred on their
         row-weighted mean, and those of three or more classes on their mean, or on the reference class.
     diagnostics : R-hat, effective sample sizes and divergences.
+    has_rows : False if it was saved without its training rows.
     sampler : "exact", "hmc" or "nuts".
     draws : the same draws, uncentred and in the PyMC model's own variables, chain after chain.
     """
@@ -85,6 +86,8 @@ class Posterior(Result):
 
         for group in groups:
             require_option("group", group, OPTIONAL)
+            if group not in ("prior", "log_prior"):
+                self._require_rows(f"the group {group!r}")
         for group in groups:
             if group not in self.idata.children:
                 with quiet():
@@ -95,6 +98,7 @@ class Posterior(Result):
         """Simulated targets beside the observed ones, for at most this many training rows and draws."""
         from bayescompare.posterior.groups import predictive_sample
 
+        self._require_rows("a predictive sample")
         with quiet():
             return predictive_sample(self.problem, self.run, self.seed, rows, draws, prior)
 
@@ -172,6 +176,7 @@ class Posterior(Result):
 
     def loo(self, rows: Any = None) -> Score:
         """Leave-one-out `log p(y | x)`, as ArviZ's result: of all training rows, or these positions."""
+        self._require_rows("leave-one-out")
         key = None if rows is None else repr(np.asarray(rows).tolist()).encode()
         if key not in self._scores:
             with quiet():
@@ -216,11 +221,36 @@ class Posterior(Result):
     def _cells(self, X: Any) -> Cells:
         return read_cells(X, self.problem.data.schema, "The posterior")
 
-    def save(self, path: str | os.PathLike[str]) -> Path:
-        """Write one netCDF file, for `bc.load` and for ArviZ. It holds the training rows."""
+    def save(self, path: str | os.PathLike[str], rows: bool = True) -> Path:
+        """Write one netCDF file, for `bc.load` and for ArviZ.
+
+        Parameters
+        ----------
+        path : str or path
+            An earlier file there is replaced only by a whole new one.
+        rows : bool, default True
+            Whether the file holds the training rows. Without them it holds the columns' means, spreads and
+            counts, and the posterior still predicts and gives its summaries and effects.
+
+        Returns
+        -------
+        pathlib.Path
+        """
         from bayescompare.posterior.storage import save
 
-        return save(self, path)
+        return save(self, path, rows)
+
+    @property
+    def has_rows(self) -> bool:
+        """False for a posterior that was saved without its training rows."""
+        return len(self.problem.data) > 0
+
+    def _require_rows(self, purpose: str) -> None:
+        if not self.has_rows:
+            raise InputError(
+                f"This posterior was saved without its training rows, which {purpose} needs. "
+                "Save it with rows=True, or with compare --save --with-rows."
+            )
 
     # Display
 

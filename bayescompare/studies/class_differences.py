@@ -1,55 +1,67 @@
 """Where the classes of a naive Bayes model differ most: in the mean of a number, or the share of a level."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from bayescompare.posterior.effects import reference_class
 from bayescompare.posterior.result import Posterior
-from bayescompare.posterior.runs import evenly
-from bayescompare.posterior.summaries import interval
-from bayescompare.studies.drivers import PROB, Driver, Drivers, clear_columns
+from bayescompare.posterior.runs import evenly, take
+from bayescompare.studies.drivers import NORMAL_DEVIATION, Driver, Drivers, clear_columns, ranked
 from bayescompare.support.arrays import Array, Parameters
 
 _MOST_DRAWS = 2000
 
 
+class _Quantity(NamedTuple):
+    position: int  # among the means and then the levels' probabilities
+    label: str
+    column: str
+    description: str
+    rows: tuple[float, ...]
+    sd: float  # of the column, or of the level's indicator
+    deviation: float  # the mean absolute one, in sds
+
+
 def class_differences(posterior: Posterior, most: int) -> Drivers:
     """Each class against the reference class, draw by draw. The plot is in sds of the column."""
     problem, labels = posterior.problem, posterior.classes_
-    summary, against = problem.columns, reference_class(problem, None)  # type: ignore[attr-defined]
+    quantities, against = _quantities(problem), reference_class(problem, None)
     others = [at for at in range(len(labels)) if at != against]
-    # Of two levels, one mirrors the other.
-    levels = [
-        (name, level, count, count / counts.sum(), len(counts.T) > 2 or at == 1)
-        for name, counts in zip(summary.categorical, summary.levels, strict=True)
-        for at, (level, count) in enumerate(zip(problem.data.schema.levels[name], counts.sum(0), strict=True))
-    ]
-    is_shown = [True] * len(summary.numeric) + [shown and 0 < share < 1 for *_, share, shown in levels]
-    terms = [
-        (name, name, "mean", np.nan, sd, 0.8) for name, sd in zip(summary.numeric, summary.scale, strict=True)
-    ]
-    for name, level, count, share, _ in levels:
-        sd = (share * (1 - share)) ** 0.5
-        terms.append((f"{name}={level}", name, "share", count, sd, 2 * sd))
-    terms = [term for term, shown in zip(terms, is_shown, strict=True) if shown]
-    if not terms or not others:
+    if not quantities or not others:
         return Drivers([], 0)
 
     def differences(reported: Parameters) -> Array:
         values = np.concatenate([reported[n] for n in ("mean", "level_probability") if n in reported], -1)
-        values = values[..., is_shown]
-        return values[..., others, :] - values[..., [against], :]
+        values = values[..., [quantity.position for quantity in quantities]]
+        return values[..., others, :] - values[..., against, None, :]
 
-    some = evenly(posterior.count, _MOST_DRAWS)
-    draws = differences({name: values[some] for name, values in posterior.reported.items()})
-    mean, mode = draws.mean(0), differences(problem.report(problem.mode))
-    sizes = np.abs(mean) * [deviation / sd for *_, sd, deviation in terms]
+    draws = differences(take(posterior.reported, evenly(posterior.count, _MOST_DRAWS)))
+    mode = differences(problem.report(problem.mode))
+    sizes = np.abs(draws.mean(0)) * [quantity.deviation / quantity.sd for quantity in quantities]
     largest = []
-    for position in np.argsort(-sizes, axis=None, kind="stable")[:most]:
-        row, at = divmod(int(position), len(terms))
-        label, _, what, count, sd, _ = terms[at]
-        lower, upper = interval(draws[None, :, row, at], PROB)[:, 0]
-        label = f"{labels[others[row]]}: {label}" if len(others) > 1 else label
-        largest.append(Driver(label, what, count, lower, mean[row, at], upper, mode[row, at], 1 / sd))
-    return Drivers(
-        largest, mean.size, clear_columns([term[1] for term in terms], draws, sizes), labels[against]
-    )
+    for row, at, estimates in ranked(draws, mode, sizes, most):
+        quantity = quantities[at]
+        label = f"{labels[others[row]]}: {quantity.label}" if len(others) > 1 else quantity.label
+        largest.append(Driver(label, quantity.description, quantity.rows, *estimates, scale=1 / quantity.sd))
+    leaders = clear_columns([quantity.column for quantity in quantities], draws, sizes)
+    return Drivers(largest, sizes.size, leaders, labels[against])
+
+
+def _quantities(problem: Any) -> list[_Quantity]:
+    summary = problem.columns
+    found = [
+        _Quantity(at, name, name, "mean", (), sd, NORMAL_DEVIATION)
+        for at, (name, sd) in enumerate(zip(summary.numeric, summary.scale, strict=True))
+    ]
+    start = len(found)
+    for name, table in zip(summary.categorical, summary.levels, strict=True):
+        counts, levels = table.sum(0), problem.data.schema.levels[name]
+        sds = np.sqrt(counts * (counts.sum() - counts)) / counts.sum()
+        found += [
+            _Quantity(start + at, f"{name}={levels[at]}", name, "share", (counts[at],), sds[at], 2 * sds[at])
+            for at in range(len(levels) == 2, len(levels))  # of two levels, one mirrors the other
+            if sds[at] > 0
+        ]
+        start += len(levels)
+    return found

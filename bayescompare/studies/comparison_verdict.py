@@ -33,7 +33,7 @@ def verdict(entries: dict[str, Entry], measures: dict[str, Measures], baseline: 
             *_overconfident([name for name in entries if name not in winners], measures, baseline),
         ]
     else:
-        sentences = _no_winner(best, leads)
+        sentences = _no_winner(best, leads, baseline)
     return sentences + [text for name in entries if (text := _map_ahead(name, measures[name]))]
 
 
@@ -54,11 +54,18 @@ def _tie(other: str, gap: Gap) -> str:
     return f"Its lead over {other}, {_amount(gap)}, is {why}."
 
 
-def _no_winner(best: str, leads: dict[str, Gap]) -> list[str]:
+def _no_winner(best: str, leads: dict[str, Gap], baseline: str) -> list[str]:
     headline = "No model clearly beats the baseline, which uses no columns."
     if all(gap.clear for gap in leads.values()):
         return [headline, "Every model that uses the columns predicts clearly worse."]
-    return [headline, *_leader(best, leads)]
+    if best == baseline:
+        return [headline, *_leader(best, leads)]
+    evidence = f"{best} ranks first. {_tie('the baseline', leads[baseline])}"
+    return [
+        headline,
+        evidence,
+        "That does not show that the columns say nothing, only that these rows cannot tell.",
+    ]
 
 
 def accuracy_caveat(data: Dataset) -> list[str]:
@@ -66,8 +73,9 @@ def accuracy_caveat(data: Dataset) -> list[str]:
         return []
     counts = np.bincount(data.y)
     return [
-        f"{counts.max() / len(data):.1%} of the rows are {data.classes[counts.argmax()]}, so even a useful "
-        "model may get no more rows right than the baseline. Judge by elpd, log loss and AUC, not accuracy."
+        f"{counts.max() / len(data):.1%} of the rows have {data.target} = {data.classes[counts.argmax()]}, "
+        "so even a useful model may get no more rows right than the baseline. "
+        "Judge by elpd, log loss and AUC, not accuracy."
     ]
 
 

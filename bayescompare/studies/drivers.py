@@ -19,11 +19,13 @@ from bayescompare.posterior.summaries import interval
 from bayescompare.support.arrays import Array, Parameters
 from bayescompare.support.words import number
 
+type Estimates = tuple[float, float, float, float]  # lower, mean, upper and MAP
+
 PROB = 0.95
 _NO = {"no": "yes", "n": "y", "false": "true", "f": "t", "0": "1", "absent": "present"}
 _MOST_VALUES = 20_000_000  # draws × weights that are held at once
 _AVERAGED_ROWS, _AVERAGED_DRAWS = 1000, 100
-_NORMAL_DEVIATION = (2 / np.pi) ** 0.5  # a Normal variable's mean absolute deviation, in sds
+NORMAL_DEVIATION = (2 / np.pi) ** 0.5  # a Normal variable's mean absolute deviation, in sds
 
 
 @dataclass(frozen=True)
@@ -38,11 +40,7 @@ class Step:
     before: float
     after: float
     is_relative: bool = False  # whether the two are distances from each row's own value
-    rows: float = np.nan
-
-    def of(self, values: Array) -> Array:
-        """The step's effect, from those of the terms along the last axis."""
-        return values[..., list(self.multiples)] @ list(self.multiples.values())
+    rows: tuple[float, ...] = ()  # at a level, and at its reference
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,7 @@ class Driver:
 
     label: str
     description: str
-    rows: float
+    rows: tuple[float, ...]
     lower: float
     mean: float
     upper: float
@@ -71,26 +69,19 @@ class Drivers:
 
 def drivers(posterior: Posterior, most: int) -> Drivers:
     """Of a regression: levels against a reference level, and a rise of one sd in a number."""
-    problem, labels = posterior.problem, posterior.problem.data.classes
+    labels = posterior.problem.data.classes
     contrasts = report_contrasts(posterior)
     all_steps = steps(contrasts)
     if not all_steps:
         return Drivers([], 0)
     values = contrasts.values(posterior.thinned(max(500, _MOST_VALUES // posterior.reported["coef"][0].size)))
-    mode = contrasts.values({name: np.asarray(value)[None] for name, value in problem.mode.items()})[0]
-    effects = np.stack([step.of(values) for step in all_steps], axis=-1)
-    mean = effects.mean(0)
-    sizes = np.abs(mean) * [step.deviation for step in all_steps]
+    effects, mode = (step_effects(all_steps, part) for part in (values, contrasts.at_mode))
+    sizes = np.abs(effects.mean(0)) * [step.deviation for step in all_steps]
     largest = []
-    for position in np.argsort(-sizes, axis=None, kind="stable")[:most]:
-        row, at = divmod(int(position), len(all_steps))
-        step, draws = all_steps[at], effects[:, row, at]
-        lower, upper = interval(draws[None], PROB)[:, 0]
-        driver = Driver(
-            step.label, step.description, step.rows, lower, mean[row, at], upper, step.of(mode)[row]
-        )
-        if step.is_relative:
-            driver = replace(driver, step=step.after - step.before)
+    for row, at, estimates in ranked(effects, mode, sizes, most):
+        step = all_steps[at]
+        width = step.after - step.before if step.is_relative else np.nan
+        driver = Driver(step.label, step.description, step.rows, *estimates, step=width)
         if labels is not None:
             own = contrasts.classes[row]
             label = step.label if len(labels) == 2 else f"{labels[own]}: {step.label}"
@@ -99,7 +90,20 @@ def drivers(posterior: Posterior, most: int) -> Drivers:
             )
         largest.append(driver)
     leaders = clear_columns([step.column for step in all_steps], effects, sizes)
-    return Drivers(largest, mean.size, leaders, None if labels is None else labels[contrasts.against])
+    return Drivers(largest, sizes.size, leaders, None if labels is None else labels[contrasts.against])
+
+
+def step_effects(all_steps: list[Step], values: Array) -> Array:
+    """The effect of each step, from those of the terms along the last axis."""
+    return np.stack([values[..., list(s.multiples)] @ list(s.multiples.values()) for s in all_steps], axis=-1)
+
+
+def ranked(effects: Array, mode: Array, sizes: Array, most: int) -> Iterator[tuple[int, int, Estimates]]:
+    """The class, the term and the estimates of the largest. `effects` are draws × classes × terms."""
+    for position in np.argsort(-sizes, axis=None, kind="stable")[:most]:
+        row, at = divmod(int(position), sizes.shape[1])
+        lower, upper = interval(effects[None, :, row, at], PROB)[:, 0]
+        yield row, at, (lower, effects[:, row, at].mean(), upper, mode[row, at])
 
 
 def clear_columns(columns: list[str], effects: Array, sizes: Array) -> list[str]:
@@ -147,7 +151,16 @@ def _level_step(contrasts: Contrasts, at: int, term: Term, means: Array, source:
             for label in (term.reference, term.level)
         )
     deviation, description = 2 * share * (1 - share), f"against {term.reference}"
-    return Step(term.name, term.column, description, {at: 1.0}, deviation, before, after, rows=term.rows)
+    return Step(
+        term.name,
+        term.column,
+        description,
+        {at: 1.0},
+        deviation,
+        before,
+        after,
+        rows=(term.rows, term.reference_rows),
+    )
 
 
 def _number_steps(contrasts: Contrasts, at: int, name: str, source: int, sd: float) -> Iterator[Step]:
@@ -155,7 +168,7 @@ def _number_steps(contrasts: Contrasts, at: int, name: str, source: int, sd: flo
     mean, column = encoding.fill[source], data.cells.numbers[:, source]
     is_known = ~np.isnan(column)
     known, weights = column[is_known], data.row_weights[is_known]
-    deviation = np.average(np.abs(known - mean), weights=weights) if len(known) else _NORMAL_DEVIATION * sd
+    deviation = np.average(np.abs(known - mean), weights=weights) if len(known) else NORMAL_DEVIATION * sd
 
     def between(before: float, after: float, description: str) -> Step:
         powers = {at + k: after ** (k + 1) - before ** (k + 1) for k in range(encoding.degree)}
@@ -164,7 +177,7 @@ def _number_steps(contrasts: Contrasts, at: int, name: str, source: int, sd: flo
     if len(known) and ((known == known.min()) | (known == known.max())).all():  # a flag spelt in numbers
         low, high = known.min(), known.max()
         step = between(low, high, f"{high:g} against {low:g}")
-        yield replace(step, rows=weights[known == high].sum())
+        yield replace(step, rows=(weights[known == high].sum(), weights[known == low].sum()))
     elif (
         encoding.degree > 1
     ):  # a curve can fall and then rise, so one step across the mean could show nothing

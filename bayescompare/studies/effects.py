@@ -6,7 +6,7 @@ import numpy as np
 
 from bayescompare.posterior.result import Posterior
 from bayescompare.posterior.summaries import interval
-from bayescompare.studies.drivers import PROB, report_contrasts, steps
+from bayescompare.studies.drivers import PROB, report_contrasts, step_effects, steps
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import InputError
 
@@ -35,7 +35,7 @@ def weight_pairs(generative: Posterior, direct: Posterior) -> WeightPairs | None
         return None
 
     def summarise(values: Array) -> Array:
-        effects = np.stack([step.of(values) for step in shown], axis=-1).reshape(len(values), -1).T
+        effects = step_effects(shown, values).reshape(len(values), -1).T
         lower, upper = interval(effects, PROB)
         return np.array([lower, effects.mean(1), upper])
 

@@ -53,7 +53,12 @@ class FeatureRanking(Result):
         best, useful = self.order[0], np.count_nonzero(self.scores - self.floor > 3 * self.errors)
         sample = [self.sample_note] * bool(self.sample_note)
         if not useful:
-            return [f"Taken alone, no column's {self.measure} is clearly above chance.", *sample]
+            unclear = f"Taken alone, no column's {self.measure} is clearly above chance."
+            return [
+                unclear,
+                "This test needs many rows, so a model may still find the columns useful.",
+                *sample,
+            ]
         sentences = [
             f"Taken alone, {self.names[best]} says most about the target: its {self.measure} is "
             f"{number(self.scores[best])}.",

@@ -13,7 +13,7 @@ import pandas as pd
 from bayescompare.estimators.linear import LinearRegression
 from bayescompare.estimators.logistic import LogisticRegression
 from bayescompare.studies.losses import Loss, loss_named, with_probabilities
-from bayescompare.studies.refitting.fits import IMPOSSIBLE, classifies, fit
+from bayescompare.studies.refitting.fits import classifies, fit, without_columns
 from bayescompare.studies.refitting.resampling import make_folds, run_seeded, standard_error
 from bayescompare.studies.refitting.rows import Rows, wants_classes
 from bayescompare.studies.selection import USUAL_MOST, FeatureRanking, order_columns, ranking_of
@@ -145,7 +145,7 @@ def selection_curve(
     def one_fold(fold: tuple[Array, Array], rng: np.random.Generator) -> Array:
         train, test = fold
         order = order_columns(data.take(train), most, score, method, rng)[0]
-        losses = [cost.pointwise(rows.y[test], _without_columns(rows.take(train), len(test)))]
+        losses = [cost.pointwise(rows.y[test], without_columns(rows.take(train), len(test)))]
         for size in range(1, most + 2):
             kept = rows.with_columns(np.sort(order[:size]), categorical) if size <= most else rows
             predict = fit(model, kept.take(train), rng, cost.labels_only)
@@ -154,11 +154,3 @@ def selection_curve(
 
     losses = np.concatenate(run_seeded(one_fold, splits, seed=rng, n_jobs=n_jobs, label="Folds"))
     return SelectionCurve(ranking, losses, cost)
-
-
-def _without_columns(train: Rows, count: int) -> Array:
-    """The training rows' mean, or the logs of their classes' shares, for `count` rows."""
-    if train.classes is None:
-        return np.full(count, train.y.mean())
-    shares = np.bincount(train.y, minlength=len(train.classes)) / len(train)
-    return np.tile(np.log(np.maximum(shares, np.exp(IMPOSSIBLE))), (count, 1))

@@ -19,7 +19,7 @@ from bayescompare.estimators.linear import LinearRegression
 from bayescompare.posterior.sampling import sample_problem
 from bayescompare.studies.candidates import standard_models
 from bayescompare.studies.losses import Loss, is_lopsided, loss_named
-from bayescompare.studies.refitting.fits import classifies, fit
+from bayescompare.studies.refitting.fits import classifies, fit, without_columns
 from bayescompare.studies.refitting.resampling import cross_predict, make_folds, standard_error
 from bayescompare.studies.refitting.rows import Rows, columns_of, sample_note, wants_classes
 from bayescompare.studies.selection import order_columns
@@ -29,7 +29,7 @@ from bayescompare.support.errors import ConvergenceError, InputError
 from bayescompare.support.progress import track
 from bayescompare.support.quiet import collected_notes
 from bayescompare.support.results import Result
-from bayescompare.support.words import in_words, with_error
+from bayescompare.support.words import in_words, number, with_error
 
 SURE = 0.95  # the share of posterior draws that must agree on a class
 _SHOWN_DRAWS = 200
@@ -53,6 +53,7 @@ class Surfaces(Result):
     surfaces: dict[str, Surface]
     loss: Loss
     losses: dict[str, Array]  # of each held-out row
+    baseline_error: float  # on the same folds, with no columns
     sample_note: str
 
     @property
@@ -92,6 +93,7 @@ class Surfaces(Result):
             f"On {self.columns[0]} and {self.columns[1]} alone, {best} has the lowest cross-validated "
             f"{self.loss.label}, {error}"
             + (f", though not clearly below that of {in_words(tied)}." if tied else "."),
+            f"With no columns it is {number(self.baseline_error)}.",
             *[self.sample_note] * bool(self.sample_note),
         ]
         if any(surface.agreement is not None for surface in self.surfaces.values()):
@@ -129,6 +131,7 @@ def decision_surfaces(
     loss = loss_named("brier" if classify and is_lopsided(rows.y) else None, classify)
     grid, plane = _plane(data, require_count("resolution", resolution, 2))
     folds, shape = make_folds(rows, min(5, len(rows)), rng), (len(grid[1]), len(grid[0]))
+    y = rows.y[np.concatenate([test for _, test in folds])]
     surfaces, every_loss = {}, {}
     for name, model in track((models or _usual_models(data)).items(), "Surfaces"):
         labels_only = not hasattr(model, "predict_proba")
@@ -136,15 +139,14 @@ def decision_surfaces(
             predicted = fit(model, rows, rng, labels_only)(plane)
             doubt = _doubt(model, data, plane.dataset().cells, draws, seed)
         held_out = np.concatenate(cross_predict(model, rows, folds, rng, 1, labels_only or loss.labels_only))
-        every_loss[name] = losses = loss.pointwise(
-            rows.y[np.concatenate([test for _, test in folds])], held_out
-        )
+        every_loss[name] = losses = loss.pointwise(y, held_out)
         prediction = np.exp(predicted).reshape(*shape, -1) if loss.classify else predicted.reshape(shape)
         sd, agreement = (None if part is None else part.reshape(shape) for part in doubt)
         surfaces[name] = Surface(
             prediction, sd, agreement, float(losses.mean()), float(standard_error(losses))
         )
-    return Surfaces(shown, grid, surfaces, loss, every_loss, sample_note(rows, whole))
+    guesses = np.concatenate([without_columns(rows.take(train), len(test)) for train, test in folds])
+    return Surfaces(shown, grid, surfaces, loss, every_loss, loss.mean(y, guesses), sample_note(rows, whole))
 
 
 def _usual_models(data: Dataset) -> dict[str, Any]:

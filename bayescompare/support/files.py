@@ -1,8 +1,9 @@
 """Writing files without ever leaving half of one."""
 
+import errno
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Buffer, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -18,9 +19,12 @@ def check_writable(path: str | os.PathLike[str]) -> Path:
         raise InputError(f"Cannot write '{path}': there is no folder '{path.parent}'. Create it first.")
     probe = _neighbour(path)
     try:
-        probe.touch()
-        probe.unlink()
+        with _naming(path):
+            probe.touch()
+            probe.unlink()
     except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):  # the path is not at fault
+            raise
         raise InputError(f"Cannot write '{path}': {error.strerror}. Choose another place.") from None
     return path
 
@@ -31,12 +35,64 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     target = check_writable(path).resolve()
     draft = _neighbour(target)
     try:
-        yield draft
-        if target.exists():
-            draft.chmod(target.stat().st_mode)
+        with _naming(path):
+            yield draft
+        _keep_permissions(target, draft)
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing_together(earlier: Iterable[Path]) -> Iterator[Callable[[Path, Buffer], None]]:
+    """Yield a function that writes a file. Only if the block finishes do the files replace `earlier`.
+
+    Every earlier file goes before the first new one appears, so not even a kill leaves a mix of the two.
+    """
+    drafts: dict[Path, Path] = {}
+
+    def write(path: Path, content: Buffer) -> None:
+        drafts[path] = draft = _neighbour(check_writable(path))
+        with _naming(path):
+            draft.write_bytes(content)
+        _keep_permissions(path, draft)
+
+    try:
+        yield write
+        outdated = list(earlier)
+        try:
+            _swap(outdated, drafts)
+        except KeyboardInterrupt:  # finishing takes a moment, and stopping would leave neither set whole
+            _swap(outdated, drafts)
+            raise
+    finally:
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)
+
+
+def _swap(outdated: list[Path], drafts: dict[Path, Path]) -> None:
+    while outdated:
+        outdated[-1].unlink(missing_ok=True)
+        outdated.pop()
+    for path, draft in drafts.items():
+        if draft.exists():
+            draft.replace(path)
+
+
+@contextmanager
+def _naming(path: str | os.PathLike[str]) -> Iterator[None]:
+    """The error of a full disk names no file, or else a draft that the user never chose."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and (error.filename is None or str(error.filename).endswith(".part")):
+            error.filename = os.fspath(path)
+        raise
+
+
+def _keep_permissions(target: Path, draft: Path) -> None:
+    if target.exists():
+        draft.chmod(target.stat().st_mode)
 
 
 def _neighbour(path: Path) -> Path:

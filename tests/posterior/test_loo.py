@@ -6,6 +6,7 @@ import arviz as az
 import numpy as np
 import pandas as pd
 import pytest
+from arviz_stats.base import array_stats
 from problems import numeric_table
 from scipy.special import logsumexp
 from sklearn.datasets import load_breast_cancer
@@ -50,7 +51,7 @@ def test_psis_with_refits_finds_the_closed_form(data, options, weights, least_re
     assert abs(ours.elpd - exact.elpd) < 4 * ours.mcse < 1.5
     np.testing.assert_allclose(ours.elpd_i, exact.elpd_i, atol=0.3)
     assert np.std(ours.prediction - exact.prediction) < 0.2 * np.std(data[1] - exact.prediction)
-    assert not ours.warning and ours.pareto_k.max() <= 0.7
+    assert not ours.warning and set(np.flatnonzero(ours.pareto_k > 0.7)) <= set(ours.refitted)
 
 
 def test_psis_matches_arviz_where_that_is_reliable():
@@ -164,3 +165,16 @@ def test_no_array_of_draws_by_rows_is_held():
 def test_shuffled_labels_do_not_beat_the_baseline(case):
     gain, se = calibration.shuffled_gains(*case, shuffles=6)
     assert (gain > 2 * se).sum() <= 1 and gain.mean() < 1
+
+
+def test_pareto_k_is_reported_as_it_came():
+    posterior = bc.sample(bc.LogisticRegression(), *bc.example_table())
+    ours = posterior.loo()
+    k, spared = ours.pareto_k.values, ours.near_certain
+    assert len(ours.refitted) and len(spared) and not (k == 0).any() and not ours.warning
+    log_likelihood = posterior.add("log_likelihood").log_likelihood["y"].values.reshape(-1, len(k)).T
+    checked = [*ours.refitted, *spared[:10]]
+    np.testing.assert_allclose(k[checked], array_stats.psislw(log_likelihood[checked])[1], atol=0.05)
+    assert set(np.flatnonzero(k > 0.7)) <= {*ours.refitted, *spared}
+    assert f"{np.sum(~(k > 0.7))} " in str(ours) and "No refit was needed" in str(ours)
+    az.plot_khat(ours)

@@ -189,3 +189,19 @@ def test_a_script_needs_no_guard_shows_progress_and_stops_on_ctrl_c(tmp_path):
             assert "KeyboardInterrupt" in process.communicate(timeout=60)[1]
         finally:
             process.kill()
+
+
+def test_a_restart_after_divergences_is_recorded(monkeypatch, tmp_path):
+    real, planted = hmc.Chains.run_piece, [3]
+
+    def diverging_once(chains, most):
+        trace = real(chains, most)
+        if planted:
+            trace.error[0, : planted.pop()] = np.inf
+        return trace
+
+    monkeypatch.setattr(hmc.Chains, "run_piece", diverging_once)
+    posterior = bc.sample(bc.LogisticRegression(), *numeric_table(200, 2, 2))
+    found = bc.load(posterior.save(tmp_path / "restarted.nc")).diagnostics
+    assert (found.passed, found.divergences, found.restarts, found.discarded_divergences) == (True, 0, 1, 3)
+    assert "discarded had 3 divergences" in posterior.findings[0]

@@ -11,7 +11,7 @@ from bayescompare.report.style import new_figure, shorten
 from bayescompare.studies import adequacy
 from bayescompare.studies.candidates import Entry
 from bayescompare.studies.losses import is_lopsided
-from bayescompare.support.words import counted, in_words
+from bayescompare.support.words import counted, in_words, number
 
 MOST_POINTS = 700
 PATTERNS = {
@@ -41,14 +41,13 @@ def _held_out(entry: Entry) -> tuple[Any, Any]:
     return entry.problem.data.y[entry.score.rows], entry.score.prediction
 
 
-def _chance(misses: int, bins: int) -> str:
+def _misses(misses: int, bins: int) -> str:
     if not misses:
-        return ""
-    return (
-        ", which chance can explain"
-        if adequacy.may_be_chance(misses, bins)
-        else ", more than chance explains"
+        return f"in none of {counted(bins, 'bin')}"
+    reading = (
+        "which chance can explain" if adequacy.may_be_chance(misses, bins) else "more than chance explains"
     )
+    return f"in {misses} of {counted(bins, 'bin')}, {reading}"
 
 
 def _calibration(entries: dict[str, Entry], colour: dict[str, str]) -> Picture:
@@ -76,8 +75,8 @@ def _calibration(entries: dict[str, Entry], colour: dict[str, str]) -> Picture:
     axes.set(xlim=limits, ylim=limits)
     sentence = (
         f"Rows are binned by their held-out probability. For {name}, that differs from the share that came "
-        f"true by {100 * best.error:.1f} percentage points on average. The 95% interval misses the diagonal in "
-        f"{best.misses or 'none'} of {counted(len(best.counts), 'bin')}{_chance(best.misses, len(best.counts))}."
+        f"true by {100 * best.error:.1f} percentage points on average. The 95% interval misses the diagonal "
+        f"{_misses(best.misses, len(best.counts))}."
     )
     worst = max(curves, key=lambda other: curves[other].error)
     if worst != name:
@@ -120,10 +119,8 @@ def _residuals(name: str, entry: Entry, colour: str) -> Picture:
         xlabel=f"held-out prediction of {target}",
         ylabel="actual minus predicted",
     )
-    spread = "about the same for low and high predictions"
-    if found.uneven:
-        spread = f"{found.spread_ratio:.1f} times as wide for high predictions as for low ones"
-        spread += ", though the model assumes one spread"
+    spread = f"{number(found.spread_ratio, 2)} times as wide for high predictions as for low ones, "
+    spread += "though the model assumes one spread" if found.uneven else "which is slight or may be chance"
     return Picture(
         figure, f"The mean residual (dark line) {PATTERNS[found.pattern]}. The spread is {spread}."
     )
@@ -139,12 +136,12 @@ def replication_picture(name: str, posterior: Any, colour: str) -> Picture:
     axes.legend([real, band], ["the data", "drawn from the model (95%)"], loc="upper right", ncols=2)
     axes.set(title=f"Predictive check of {shorten(name)}", xlabel=shorten(target), ylabel="rows")
     axes.set_ylim(0, 1.2 * max(found.upper.max(), found.observed.max()))
-    bins = counted(len(found.observed), "bin")
-    sentence = f"The data's histogram leaves the range of the model's own draws in "
-    sentence += f"{found.misses or 'none'} of {bins}{_chance(found.misses, len(found.observed))}."
+    misses = _misses(found.misses, len(found.observed))
+    sentence = f"The data's histogram leaves the range of the model's own draws {misses}."
     if (rows := len(posterior.problem.data)) > found.observed.sum():
         sentence += f" This is a sample of {found.observed.sum():,} of the {rows:,} rows."
-    if found.below > 0.02:
+    # Even a true model draws about one value in n below the least of n rows.
+    if found.below > max(0.02, 4 / rows):
         sentence += (
             f" {found.below:.0%} of the drawn values are below {found.least:,.6g}, the least in the data."
         )

@@ -46,7 +46,7 @@ def driver_intervals(posterior: Posterior, found: Drivers, colour: str) -> Inter
         cells, axis = _amount_cells, f"change in {target}"
     else:
         cells, axis = _odds_cells, "change in log-odds"
-    texts = [{ROWS: "" if isnan(d.rows) else f"{d.rows:,.0f}"} | cells(d) for d in found.largest]
+    texts = [{ROWS: " and ".join(f"{count:,.0f}" for count in d.rows)} | cells(d) for d in found.largest]
     columns = [name for name in (texts[0] if texts else []) if any(row[name] for row in texts)]
     rows = []
     for d, row in zip(found.largest, texts, strict=True):
@@ -91,11 +91,13 @@ def _odds_cells(driver: Driver) -> dict[str, str]:
 def _selection(found: Drivers) -> str:
     shown = len(found.largest)
     sure = sum(driver.lower > 0 or driver.upper < 0 for driver in found.largest)
-    which = f"The {shown} of {found.count:,} that matter most" if shown < found.count else f"All {shown}"
+    which = f"The {shown} of {found.count:,} that matter most" if shown < found.count else "Every effect"
     return (
         f"{which}, ordered by their size over all the rows, so that a rare level counts for little: "
         "posterior mean (dot), 95% interval (bar) and MAP (diamond). "
         f"The bar excludes zero for {sure or 'none'} of them."
+        + " The rows are those at the level and at its reference."
+        * any(len(d.rows) > 1 for d in found.largest)
     )
 
 

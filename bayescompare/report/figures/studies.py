@@ -31,7 +31,7 @@ def curve(axes: Axes, x: Any, mean: Any, se: Any, colour: str, label: str | None
 def keep_readable(axes: Axes, means: Any) -> None:
     """A logarithmic axis where a few huge errors would flatten the rest."""
     values = np.ravel(means)[np.isfinite(np.ravel(means))]
-    if values.min() > 0 and values.max() > 12 * np.median(values):
+    if values.min() > 0 and values.max() > 4 * np.median(values):
         log_axis(axes, "y")
         axes.set_ylim(values.min() / 1.3, values.max() * 1.3)
 

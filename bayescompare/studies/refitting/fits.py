@@ -50,6 +50,14 @@ def fit(model: Any, train: Rows, rng: np.random.Generator, labels_only: bool = F
     return lambda test: _every_class(predict(test), seen, count)
 
 
+def without_columns(train: Rows, count: int) -> Array:
+    """The baseline's prediction for `count` rows: the training mean, or the logs of the classes' shares."""
+    if train.classes is None:
+        return np.full(count, train.y.mean())
+    shares = np.bincount(train.y, minlength=len(train.classes)) / len(train)
+    return np.tile(np.log(np.maximum(shares, np.exp(IMPOSSIBLE))), (count, 1))
+
+
 def _every_class(log_probability: Array, seen: Array, count: int) -> Array:
     if log_probability.min() == -np.inf:
         log_probability = np.where(log_probability == -np.inf, IMPOSSIBLE, log_probability)

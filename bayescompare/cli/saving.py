@@ -1,0 +1,66 @@
+"""The folder of `compare --save`, which holds the posteriors of one run and never a mix of two."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bayescompare.cli.inputs import check_output
+from bayescompare.support.errors import InputError
+from bayescompare.support.files import replacing_together
+
+if TYPE_CHECKING:
+    from bayescompare.studies.comparison_result import Comparison
+
+BEST = "best.nc"
+# Files of format 1 do not say that a comparison wrote them, so they are known by these names.
+_FORMAT_1_NAMES = {
+    "best",
+    "baseline",
+    "ols",
+    "ridge",
+    "lasso",
+    "logistic-l2",
+    "logistic-l1",
+    "gnb1",
+    "gnb2",
+    "nb",
+}
+
+
+def check_folder(folder: Path, file: str | None, out: str) -> None:
+    if not folder.exists():
+        if folder.resolve() == Path(out).resolve():
+            raise InputError(f"--out and --save both name '{out}'. Choose another name for one.")
+        check_output(folder)
+    elif not folder.is_dir():
+        raise InputError(f"Cannot save in '{folder}': it is a file. Give --save a folder.")
+    else:
+        for path in {folder / BEST, *(path for path in folder.glob("*.nc") if path.stem in _FORMAT_1_NAMES)}:
+            check_output(path, file)
+
+
+def save_comparison(result: Comparison, folder: Path, with_rows: bool) -> None:
+    """Write every posterior, and remove those that an earlier run left under other names."""
+    from bayescompare.posterior.storage import netcdf_bytes
+
+    folder.mkdir(exist_ok=True)
+    posteriors = {f"{name}.nc": posterior for name, posterior in result.posteriors.items()}
+    posteriors[BEST] = result.posteriors[result.best]
+    earlier = [path for path in folder.glob("*.nc") if path.name in posteriors or _is_from_a_run(path)]
+    with replacing_together(earlier) as write:
+        for name, posterior in posteriors.items():
+            write(folder / name, netcdf_bytes(posterior, with_rows, comparison_file=name))
+
+
+def _is_from_a_run(path: Path) -> bool:
+    """A file that its owner saved from Python, or renamed to keep, is not."""
+    from bayescompare.posterior.storage import file_attributes
+
+    attributes = file_attributes(path)
+    if attributes.get("bayescompare_format") == 1:
+        return (
+            path.stem in _FORMAT_1_NAMES
+            and file_attributes(path.with_name(BEST)).get("bayescompare_format") == 1
+        )
+    return attributes.get("bayescompare_comparison_file") == path.name
