@@ -56,12 +56,15 @@ class Intervals:
 
     def figure(self) -> Figure:
         labels = [shorten(row.label, 34) for row in self.rows]
-        if self.notes_in_plot:
-            labels = [
-                f"{label}, {shorten(row.note, 24)}" for label, row in zip(labels, self.rows, strict=True)
-            ]
-        left = 0.3 + 0.075 * max(map(len, labels))
-        figure, axes = new_figure(size=(left + 3.8, 0.9 + 0.27 * len(labels)), left=left)
+        notes = [shorten(row.note, 28) for row in self.rows] if self.notes_in_plot else []
+        left, right = 0.3 + 0.075 * max(map(len, labels)), 0.15 + 0.07 * max(map(len, notes), default=0)
+        figure, axes = new_figure(
+            size=(left + 3.65 + right, 0.9 + 0.27 * len(labels)), left=left, right=right
+        )
+        for height, note in enumerate(notes):
+            axes.text(
+                1.02, height, note, transform=axes.get_yaxis_transform(), va="center", color=GREY, size=8.5
+            )
         axes.axvline(0, color=GREY, linewidth=0.8)
         for height, row in enumerate(self.rows):
             axes.plot([row.lower, row.upper], [height, height], color=row.colour, linewidth=2)

@@ -79,6 +79,7 @@ class LearningCurves(Result):
         ]
         if self.cut_from:
             sentences.append(f"The curves stop there, on samples of the table's {self.cut_from:,} rows.")
+        sentences = [" ".join(sentences)]
         crossings = self.crossings.query("clear").sort_values(
             "after", key=lambda names: names.map(ranked.index)
         )

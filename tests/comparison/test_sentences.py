@@ -47,7 +47,7 @@ def test_select_keeps_the_columns_that_predict_a_rare_outcome(rare):
 def test_select_pairs_the_rows():
     """The rows' own luck is a hundred times the gain from a second column, and the pairs still show it."""
     rng = np.random.default_rng(0)
-    losses = rng.exponential(1, (500, 1)) + [0.5, 0.01, 0, 0.001, 0] + rng.normal(0, 0.01, (500, 5))
+    losses = rng.exponential(1, (500, 1)) + rng.normal([0.5, 0.01, 0, 0.001, 0], 0.01, (500, 5))
     assert SelectionCurve(None, losses, LOSSES["log"]).best_k == 2
 
 
