@@ -87,13 +87,18 @@ class SelectionCurve(Result):
         kept, none = f"{counted(k, 'column')}: {in_words(self.chosen, 20)}", number(self.losses[:, 0].mean())
         if k == lowest:
             reason = f"Its held-out {label}, {error}, is the lowest of those tried"
-            reason += (k > 1) * f", and {k - 1} would add {with_error(gap[k - 1], se[k - 1])}"
+            reason += (k > 1) * f", and keeping {k - 1} would add {with_error(gap[k - 1], se[k - 1])}"
         else:
             reason = (
                 f"That is the fewest whose held-out {label}, {error}, is within one standard error of the "
                 f"lowest: the difference from k = {lowest} is {with_error(gap[k], se[k])}"
             )
         sentences = [f"Keep {kept}.", f"{reason}."]
+        if (fewest := int(np.argmax(gap[1:-1] <= 2 * se[1:-1])) + 1) < k:
+            sentences.append(
+                f"The evidence for more than the first {fewest} is weak: keeping only those adds "
+                f"{with_error(gap[fewest], se[fewest])}, which is within two standard errors."
+            )
         if -gap[-1] > 2 * se[-1] and total > len(self.errors):
             sentences[0] = (
                 f"All {total:,} columns predict clearly better than the best {len(self.errors)} or fewer, so "

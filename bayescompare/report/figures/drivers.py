@@ -41,11 +41,12 @@ def leaders(posterior: Posterior, found: Drivers) -> str:
 def driver_intervals(posterior: Posterior, found: Drivers, colour: str) -> Intervals:
     classes, target = posterior.problem.data.classes, posterior.problem.data.target
     if not has_weights(posterior):
-        cells, axis = _difference_cells, "difference, in sds of the column"
+        cells, axis = _difference_cells, f"difference from {found.against}, in sds"
     elif classes is None:
         cells, axis = _amount_cells, f"change in {target}"
     else:
-        cells, axis = _odds_cells, "change in log-odds"
+        odds = f"of {classes[1]}" if len(classes) == 2 else f"against {found.against}"
+        cells, axis = _odds_cells, f"change in log-odds {odds}"
     texts = [{ROWS: " and ".join(f"{count:,.0f}" for count in d.rows)} | cells(d) for d in found.largest]
     columns = [name for name in (texts[0] if texts else []) if any(row[name] for row in texts)]
     rows = []
