@@ -15,8 +15,9 @@ from bayescompare.priors import Gaussian
 
 
 def compile_hmc_during(work: Callable[[], object]) -> None:
-    """If Numba has no HMC in its cache, put it there while `work` runs. Otherwise do neither."""
-    if any(Path(advance_chains.stats.cache_path).glob(f"*.{advance_chains.__name__}-*.nbi")):
+    """If Numba has a cache without HMC in it, put HMC there while `work` runs. Otherwise do neither."""
+    folder = advance_chains.stats.cache_path
+    if folder is None or any(Path(folder).glob(f"*.{advance_chains.__name__}-*.nbi")):
         return
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
     command, nowhere = [sys.executable, "-P", "-m", __name__], subprocess.DEVNULL

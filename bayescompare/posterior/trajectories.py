@@ -7,11 +7,11 @@ rotate. That part is integrated exactly, and kicks supply the rest, so few steps
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from bayescompare.solvers.compiled.energy import Omitted, Terms, energies
 from bayescompare.solvers.compiled.primitives import OPTIONS, inlined, inner, multiply
 from bayescompare.support.arrays import Array
+from bayescompare.support.caches import cached_njit
 
 
 class Target(NamedTuple):
@@ -52,7 +52,7 @@ def turns(angles: Array, dtype: Any) -> Array:
     return np.column_stack([np.cos(angles), np.sin(angles), angles / 2]).astype(dtype)
 
 
-@njit(cache=True, nogil=True, **OPTIONS)
+@cached_njit(nogil=True, **OPTIONS)
 def advance_chains(
     target: Target, trace: Trace, momenta: Array, thresholds: Array, turns: Array, steps: int
 ) -> None:

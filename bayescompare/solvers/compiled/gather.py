@@ -1,12 +1,11 @@
 """Standardised copies of some of a table's columns, in one pass where NumPy would take four."""
 
-from numba import njit
-
 from bayescompare.solvers.compiled.primitives import OPTIONS
 from bayescompare.support.arrays import Array
+from bayescompare.support.caches import cached_njit
 
 
-@njit(cache=True, nogil=True, **OPTIONS)
+@cached_njit(nogil=True, **OPTIONS)
 def gather(values: Array, columns: Array, shift: Array, unit: Array, out: Array, at_a_time: int) -> None:
     """Write each of `columns` to a row of `out`, reading `at_a_time` rows of the table together."""
     for first in range(0, len(values), at_a_time):

@@ -3,12 +3,11 @@
 from math import inf, log, sqrt
 from typing import NamedTuple
 
-from numba import njit
-
 from bayescompare.solvers.compiled.primitives import OPTIONS, add, dot, inlined
 from bayescompare.solvers.compiled.quadratic import minimise_quadratic, worst_violation
 from bayescompare.solvers.compiled.residuals import to_residuals
 from bayescompare.support.arrays import Array
+from bayescompare.support.caches import cached_njit
 
 SOLVED, STALE, STUCK = range(3)
 
@@ -34,7 +33,7 @@ class Room(NamedTuple):
     sums: Array  # the objective, and the sum of the residuals' sizes
 
 
-@njit(cache=True, nogil=True, **OPTIONS)
+@cached_njit(nogil=True, **OPTIONS)
 def take_steps(
     table: Table,
     room: Room,

@@ -7,10 +7,10 @@ linear, and a Cholesky factor finishes it, however correlated the columns are.
 from math import sqrt
 
 import numpy as np
-from numba import njit
 
 from bayescompare.solvers.compiled.primitives import OPTIONS, add, cholesky, dot, inner
 from bayescompare.support.arrays import Array
+from bayescompare.support.caches import cached_njit
 
 # Makes dependent columns solvable: the step then runs along the dependency until a weight is 0.
 _DAMPING = 1e-12
@@ -22,7 +22,7 @@ def room_for(size: int) -> tuple[Array, Array]:
     return np.empty((size + _SPARE_VECTORS, size)), np.empty(size, int)
 
 
-@njit(cache=True, nogil=True, **OPTIONS)
+@cached_njit(nogil=True, **OPTIONS)
 def minimise_squares(
     gram: Array,
     correlations: Array,

@@ -1,0 +1,54 @@
+"""Compiling where neither the installation nor the home directory can be written to."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+
+def cached_njit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Numba's `njit`, with a cache on disk if Numba has somewhere to keep one."""
+    from numba import njit  # slow to import
+
+    def decorate(function: Callable[..., Any]) -> Any:
+        try:
+            return njit(cache=True, **options)(function)
+        except RuntimeError:  # "cannot cache function": nothing is compiled yet, so nothing else can fail
+            return njit(**options)(function)
+
+    return decorate
+
+
+@contextmanager
+def writable_compile_directory() -> Iterator[None]:
+    """Let PyTensor be imported in the block. It refuses to be, unless it can write to its directory."""
+    if "pytensor" in sys.modules or _can_write(os.path.expanduser("~/.pytensor")):
+        yield
+        return
+    given = os.environ.get("PYTENSORRC")
+    ours = os.path.join(_temporary_settings().name, "pytensorrc")
+    # Later files take precedence, so a directory that the user has chosen is kept.
+    os.environ["PYTENSORRC"] = os.pathsep.join([ours, "~/.pytensorrc" if given is None else given])
+    try:
+        yield
+    finally:
+        if given is None:
+            del os.environ["PYTENSORRC"]
+        else:
+            os.environ["PYTENSORRC"] = given
+
+
+def _can_write(folder: str) -> bool:
+    return os.access(folder if os.path.exists(folder) else os.path.dirname(folder), os.W_OK)
+
+
+@cache
+def _temporary_settings() -> TemporaryDirectory[str]:
+    """A directory that lasts as long as the process, with a settings file that sends PyTensor there."""
+    folder = TemporaryDirectory(prefix="bayescompare-", ignore_cleanup_errors=True)
+    Path(folder.name, "pytensorrc").write_text(f"[global]\nbase_compiledir = {folder.name}\n")
+    return folder
