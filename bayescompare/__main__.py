@@ -1,3 +1,3 @@
-from bayescompare.cli import main
+from bayescompare.cli import run
 
-main(prog_name="bayescompare")
+run()

@@ -63,7 +63,12 @@ def main() -> None:
     \b
     Start with:  bayescompare compare data.csv --target COLUMN
     """
+
+
+def run() -> None:
+    """The command as a process of its own. `main`, which can be called inside another, changes no setting."""
     # The libraries' imports leave a million lasting objects. Looking through them for garbage, time and
     # again and once more at exit, would take a sixth of a small comparison.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    main(prog_name="bayescompare")

@@ -2,6 +2,7 @@
 
 import io
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -45,6 +46,7 @@ _SETTINGS: dict[Any, Any] = {
     **{f"{axis}tick.labelcolor": INK for axis in "xy"},
     **{f"{axis}tick.labelsize": 9 for axis in "xy"},
 }
+_drawing = threading.RLock()  # Matplotlib has one set of settings for all threads
 
 
 class Plot(Figure):
@@ -61,8 +63,14 @@ class Plot(Figure):
 @contextmanager
 def styled() -> Iterator[None]:
     """Apply the style inside the block. Registered figures and sections already run in one."""
-    with quiet(), mpl.rc_context(_SETTINGS):
-        yield
+    with quiet(), _drawing:
+        # `rc_context` would restore every setting, and so undo what another thread sets meanwhile.
+        before = {key: mpl.rcParams[key] for key in _SETTINGS}
+        try:
+            mpl.rcParams.update(_SETTINGS)
+            yield
+        finally:
+            mpl.rcParams.update(before)
 
 
 def new_figure(

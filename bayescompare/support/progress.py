@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from time import monotonic
 from typing import Any
 
+from bayescompare.support.shared import SharedContext
+
 TERMINAL_DELAY = 0.7  # seconds before bars appear
 LOG_DELAY = 5.0  # seconds before a task gets its one line in a log or a notebook
 
@@ -20,32 +22,26 @@ class Task:
     total: float | None
     done: float = 0
     started: float = field(default_factory=monotonic)
+    thread: int = field(default_factory=threading.get_ident)
     logged: bool = False
 
     def advance(self, steps: float = 1) -> None:
         self.done += steps
 
 
-_tasks: list[Task] = []
-_lock = threading.Lock()
+_tasks: list[Task] = []  # of every thread
 
 
 @contextmanager
 def progress(description: str, total: float | None = None) -> Iterator[Task]:
-    """Show `description` while the block runs. Blocks may nest; the outermost owns the display."""
-    task, finished = Task(description, total), threading.Event()
-    with _lock:
-        watcher = None if _tasks else threading.Thread(target=_watch, args=[finished], daemon=True)
+    """Show `description` while the block runs. Blocks may nest, and those of all threads share a display."""
+    task = Task(description, total)
+    with _display:
         _tasks.append(task)
-    try:
-        if watcher:
-            watcher.start()
-        yield task
-    finally:
-        _tasks.remove(task)
-        finished.set()
-        if watcher and watcher.is_alive():
-            watcher.join()
+        try:
+            yield task
+        finally:
+            _tasks.remove(task)
 
 
 def track[T](items: Iterable[T], description: str, total: float | None = None) -> Iterator[T]:
@@ -56,6 +52,29 @@ def track[T](items: Iterable[T], description: str, total: float | None = None) -
             task.advance()
 
 
+@contextmanager
+def _watching() -> Iterator[None]:
+    finished = threading.Event()
+    watcher = threading.Thread(target=_watch, args=[finished], daemon=True)
+    try:
+        watcher.start()
+        yield
+    finally:
+        finished.set()
+        if watcher.is_alive():
+            watcher.join()
+
+
+_display = SharedContext(_watching)
+
+
+def _nested_tasks() -> Iterator[tuple[int, Task]]:
+    """Each thread's tasks together, each with its depth in that thread."""
+    tasks = list(_tasks)
+    for thread in dict.fromkeys(task.thread for task in tasks):
+        yield from enumerate(task for task in tasks if task.thread == thread)
+
+
 def _watch(finished: threading.Event) -> None:
     if not finished.wait(TERMINAL_DELAY) and sys.stderr:
         (_draw_bars if sys.stderr.isatty() else _write_lines)(finished.wait)
@@ -63,7 +82,7 @@ def _watch(finished: threading.Event) -> None:
 
 def _write_lines(wait: Callable[[float], bool]) -> None:
     while not wait(LOG_DELAY / 10):
-        for depth, task in enumerate(list(_tasks)):
+        for depth, task in _nested_tasks():
             if not task.logged and monotonic() - task.started > LOG_DELAY:
                 task.logged = True
                 print(f"{'  ' * depth}{task.description} ...", file=sys.stderr, flush=True)
@@ -73,8 +92,13 @@ def _draw_bars(wait: Callable[[float], bool]) -> None:
     from rich.console import Console
     from rich.live import Live
 
-    console = Console(stderr=True)
-    with Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False) as live:
+    with Live(
+        console=Console(stderr=True),
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    ) as live:
         while not wait(0.15):
             live.update(_bars(), refresh=True)
 
@@ -85,7 +109,7 @@ def _bars() -> Any:
     from rich.text import Text
 
     grid = Table.grid(padding=(0, 2))
-    for depth, task in enumerate(list(_tasks)):
+    for depth, task in _nested_tasks():
         seconds = monotonic() - task.started
         if seconds > TERMINAL_DELAY:
             label = Text("  " * depth + task.description, no_wrap=True, overflow="ellipsis")

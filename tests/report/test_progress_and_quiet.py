@@ -4,6 +4,7 @@ import sys
 import threading
 import time
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -76,3 +77,18 @@ def test_words():
         "a, b and c",
         "a, b, c, d and 3 more",
     ]
+
+
+def test_the_display_outlasts_the_thread_that_started_it(monkeypatch):
+    monkeypatch.setattr(module, "TERMINAL_DELAY", 0.01)
+    monkeypatch.setattr(module, "LOG_DELAY", 0.02)
+    monkeypatch.setattr(sys, "stderr", stream := Stream(terminal=False))
+    first = progress("first")
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(first.__enter__).result()
+        with progress("second"):
+            stream.wait_for("second")
+            pool.submit(first.__exit__, None, None, None).result()
+            with progress("inner"):
+                stream.wait_for("inner")
+    assert stream.getvalue() == "first ...\nsecond ...\n  inner ...\n"

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import os
-import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -32,18 +29,17 @@ def run_seeded[Item, Out](
     label: str,
 ) -> list[Out]:
     """`work(item, rng)` for each item. Each has its own stream, so where it runs changes nothing."""
-    listed, home = list(items), os.getpid()
+    listed = list(items)
     streams = np.random.default_rng(seed).spawn(len(listed))
-    calls = (delayed(_call)(work, item, rng, home) for item, rng in zip(listed, streams, strict=True))
-    # Notes are dropped too: that a held-out row has an unseen level is no news.
+    calls = (delayed(_call)(work, item, rng) for item, rng in zip(listed, streams, strict=True))
     with collected_notes():
         return list(track(Parallel(n_jobs, return_as="generator")(calls), label, len(listed)))
 
 
-def _call(work: Callable[..., Any], item: Any, rng: np.random.Generator, home: int) -> Any:
-    # Warning filters belong to a process, and only its main thread can change them safely.
-    abroad = os.getpid() != home and threading.current_thread() is threading.main_thread()
-    with collected_notes() if abroad else nullcontext():
+def _call(work: Callable[..., Any], item: Any, rng: np.random.Generator) -> Any:
+    # A worker's thread is silenced apart from the caller's. Notes are dropped too: that a held-out row has
+    # an unseen level is no news.
+    with collected_notes():
         return work(item, rng)
 
 
