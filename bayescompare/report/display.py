@@ -5,7 +5,8 @@ from __future__ import annotations
 import io
 import shutil
 import textwrap
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -16,6 +17,7 @@ from rich.table import Table
 from rich.text import Text
 
 from bayescompare.report import formats, hooks
+from bayescompare.report.spelling import ascii_notation, for_stdout
 from bayescompare.support.errors import InputError
 from bayescompare.support.results import Result
 
@@ -32,13 +34,20 @@ def shown_tables(result: Result) -> list[pd.DataFrame]:
     return [table for table in (main, getattr(result, "details", pd.DataFrame())) if not table.empty]
 
 
-def terminal(result: Result) -> Group:
+def terminal(result: Result, spell: Callable[[str], str] = for_stdout) -> Group:
     """The result for `rich.console.Console.print`. Users' text is never read as markup."""
     findings = Table.grid(padding=(0, 1))
     for finding in result.findings:
-        findings.add_row("-", Text(finding))
-    middle = [Group(Text(), TerminalTable(formats.grid(table, MOST_ROWS))) for table in shown_tables(result)]
-    return Group(Text(result.title, style="bold"), *middle, Text(), findings)
+        findings.add_row("-", Text(spell(finding)))
+    grids = [_spelled(formats.grid(table, MOST_ROWS), spell) for table in shown_tables(result)]
+    middle = [Group(Text(), TerminalTable(grid)) for grid in grids]
+    return Group(Text(spell(result.title), style="bold"), *middle, Text(), findings)
+
+
+def _spelled(grid: formats.Grid, spell: Callable[[str], str]) -> formats.Grid:
+    """Done before the layout, since spelling a symbol out makes its cell wider."""
+    header, *rows = ([spell(cell) for cell in row] for row in [grid.header, *grid.rows])
+    return replace(grid, header=header, rows=rows)
 
 
 @dataclass
@@ -80,11 +89,16 @@ class TerminalTable:
         return table
 
 
-def text(result: Result) -> str:
-    """The result as plain text."""
+def text(result: Result, spell: Callable[[str], str] = for_stdout) -> str:
+    """The result as plain text, by default in the characters that standard output has."""
     buffer, width = io.StringIO(), max(shutil.get_terminal_size((110, 24)).columns, 80)
-    Console(file=buffer, width=width, color_system=None, force_jupyter=False).print(terminal(result))
-    return "\n".join(line.rstrip() for line in buffer.getvalue().splitlines())
+    Console(file=buffer, width=width, color_system=None, force_jupyter=False).print(terminal(result, spell))
+    return "\n".join(spell(line.rstrip()) for line in buffer.getvalue().splitlines())  # for the tables' rules
+
+
+def portable_text(result: Result) -> str:
+    """The result for `print`, which may write to a file of any encoding: its notation is always ASCII."""
+    return text(result, lambda words: for_stdout(ascii_notation(words)))
 
 
 def html(result: Result) -> str:

@@ -34,6 +34,9 @@ class Result:
     def __repr__(self) -> str:
         return _display().text(self)
 
+    def __str__(self) -> str:
+        return _display().portable_text(self)
+
     def _repr_html_(self) -> str:
         return _display().html(self)
 
