@@ -10,6 +10,7 @@ from bayescompare.data.dataset import Cells, Dataset
 from bayescompare.priors import Prior
 from bayescompare.support.errors import TooLargeError
 from bayescompare.support.memory import has_memory, require_memory
+from bayescompare.support.words import counted, in_words
 
 MAX_TERMS = 20_000
 MAX_CELLS = 400_000_000
@@ -29,10 +30,8 @@ def refuse_too_large(data: Dataset, terms: int, prior: Prior | str | None = "gau
     # Looking for gaps takes a pass over the table, which is spared if even the worst case has room.
     if has_memory(_bytes_needed(data, terms, prior, gaps=data.cells.numbers.shape[1], has_offset=True)):
         return
-    shape = f"{rows:,} rows, {terms:,} terms and {classes:,} classes"
-    if classes <= 2:
-        shape = f"{rows:,} rows and {terms:,} terms"
-    require_memory(memory_needed(data, terms, prior), f"Fitting {shape}", _remedy(data))
+    sizes = [counted(rows, "row"), counted(terms, "term"), *[f"{classes} classes"] * (classes > 2)]
+    require_memory(memory_needed(data, terms, prior), f"Fitting {in_words(sizes)}", _remedy(data))
 
 
 def memory_needed(data: Dataset, terms: int, prior: Prior | str | None) -> float:
@@ -60,8 +59,10 @@ def _bytes_needed(data: Dataset, terms: int, prior: Prior | str | None, gaps: in
         return 8 * (rows * (1.2 * numeric + 3) + classes * (20 * numeric + 5 * levels))
     width = terms + gaps  # a column with gaps gains an indicator
     # The table is copied to encode it, and again to centre it if that cannot be done within products.
-    copies = 1.2 * (width != numeric) + 0.5 * bool(gaps) + 1.15 * has_offset
-    return 8 * (copies * rows * width + _solver_values(rows, width, classes, prior))
+    held = ((width != numeric) + has_offset) * rows * width
+    # What is used while the table is encoded and summarised is freed before the solver starts.
+    preparing = 0.2 * held + 1.2 * rows * numeric * bool(gaps)
+    return 8 * (held + max(preparing, _solver_values(rows, width, classes, prior)))
 
 
 def _solver_values(rows: int, width: int, classes: int, prior: Prior | str) -> float:
@@ -70,20 +71,20 @@ def _solver_values(rows: int, width: int, classes: int, prior: Prior | str) -> f
     by_row = rows * (12 * outputs if classes else 3)
     if np.any(prior.l1) if isinstance(prior, Prior) else prior == "laplace":
         working_set = min(outputs * min(width, 2 * rows), 3000)
-        copies = 2.35 if classes and is_chosen else 1.35
+        copies = 2.5 if classes and is_chosen else 1.45
         folds = 40 * rows if is_chosen else 0
         return copies * rows * width + by_row + folds + 12 * working_set**2
     is_wide = width > 1.5 * rows  # then the solvers work in the span of the rows
     size = rows if is_wide else width
     if not classes:
-        hessians = 5 * size**2
+        hessians = 5.5 * size**2
     elif outputs * size <= 2500:
         hessians = 7.5 * (outputs * size) ** 2
     else:  # one for each class
         hessians = (2 + 4 * outputs) * size**2
     if not is_chosen:  # with no strength to choose, large Hessians are avoided
         hessians = min(hessians, 5 * 6000**2)
-    return (1.15 if classes or is_wide else 0.1) * rows * width + by_row + hessians
+    return 1.15 * bool(classes or is_wide) * rows * width + by_row + hessians
 
 
 def _remedy(data: Dataset) -> str:
