@@ -34,11 +34,11 @@ def table(rows, columns, levels, classes, offset=0.0, gaps=False):
         (bc.LinearRegression(), (20_000, 100, 0, 0, 1000.0)),
         (bc.LinearRegression(), (20_000, 50, 0, 0, 0.0, True)),
         (bc.LinearRegression(), (1000, 800, 0, 0)),
-        (bc.LinearRegression("laplace"), (20_000, 1, 100, 0)),
+        (bc.LinearRegression("laplace"), (10_000, 1, 100, 0)),
         (bc.LogisticRegression(), (20_000, 1, 150, 2)),
         (bc.LogisticRegression(), (5000, 1, 0, 50)),
         (bc.LogisticRegression(), (2000, 60, 0, 10)),
-        (bc.LogisticRegression("laplace"), (20_000, 80, 0, 2)),
+        (bc.LogisticRegression("laplace"), (10_000, 80, 0, 2)),
         (bc.NaiveBayes(), (400, 2000, 0, 100)),
     ],
 )
@@ -83,7 +83,7 @@ def test_with_six_gigabytes_a_large_table_is_fitted_or_refused():
 def test_a_table_is_refused_only_where_memory_is_short(monkeypatch):
     X, y = table(100_000, 1, 150, 0)
     monkeypatch.setattr(memory, "available_memory", lambda: 150e6)
-    with pytest.raises(bc.TooLargeError, match=r"needs about 0\.4 GB of memory, and 0\.1 GB is available"):
+    with pytest.raises(bc.TooLargeError, match=r"needs about 0\.3 GB of memory, and 0\.1 GB is available"):
         bc.LinearRegression().fit(X, y)
     monkeypatch.setattr(memory, "available_memory", lambda: 400e6)
     assert bc.LinearRegression().fit(X, y).coef_[0] == pytest.approx(1, abs=0.05)

@@ -34,6 +34,8 @@ out = np.empty((1, 2))
 gather(np.eye(2), np.array([1]), np.ones(2), np.full(2, 3.0), out, 2)
 X = np.random.default_rng(0).normal(size=(20, 2))
 passed = bc.verify(bc.LinearRegression(bc.Gaussian(1)), X, X[:, 0] ** 2).passed
+import pytensor
+assert pytensor.config.compiledir.is_relative_to(os.environ["TMPDIR"])
 print(advance_chains.stats.cache_path, *out[0], passed, "PYTENSORRC" in os.environ)
 """
 

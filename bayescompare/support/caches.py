@@ -25,7 +25,10 @@ def cached_njit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
 
 @contextmanager
 def writable_compile_directory() -> Iterator[None]:
-    """Let PyTensor be imported in the block. It refuses to be, unless it can write to its directory."""
+    """If PyTensor is imported in the block, see that it gets a directory that it can write to.
+
+    It cannot compile without one, and the choice is fixed when it is imported.
+    """
     if "pytensor" in sys.modules or _can_write(os.path.expanduser("~/.pytensor")):
         yield
         return
