@@ -43,6 +43,7 @@ table_options = _together(
 )
 file_options = _together(
     click.option("--missing", multiple=True, metavar="TEXT", help="Another mark for a missing value."),
+    click.option("--not-missing", multiple=True, metavar="TEXT", help="Read this, such as NA, as a value."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     click.option("--dates", type=click.Choice(["day-first", "month-first"]), help="How to read 01/02/2024."),
     click.option("--separator", metavar="CHARACTER", callback=_separator, help="Such as ';' or tab."),

@@ -39,6 +39,8 @@ def predict(
     """Predict each row of FILE, with intervals.
 
     POSTERIOR is a file that compare --save wrote, or its folder, which means the best model.
+    FILE is read with the training file's missing marks, decimal mark, date order and units. The
+    options describe FILE where it differs.
     """
     path = str(Path(posterior, BEST)) if Path(posterior).is_dir() else posterior
     check_output(out, file, path)

@@ -7,13 +7,22 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from bayescompare.data.conventions import NewRows, TableConventions, flag_columns
 from bayescompare.data.dataset import Cells, Dataset, Schema
-from bayescompare.data.targets import read_classes, read_numbers, read_weights, target_vector
+from bayescompare.data.targets import (
+    as_array,
+    collected,
+    read_classes,
+    read_numbers,
+    read_weights,
+    target_vector,
+)
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import DataNote, InputError, listing
 
@@ -28,7 +37,7 @@ def make_dataset(
     positive: Any = None,
 ) -> Dataset:
     """Check and type the training rows. `positive` names which of two classes is the positive one."""
-    table = _as_table(X)
+    table, y = _as_table(X), collected(y)
     rows = len(table)
     if rows == 0:
         raise InputError(f"X has 0 sample(s) (shape={table.shape}); a model needs at least one row.")
@@ -58,18 +67,25 @@ def read_features(X: Any, categorical: Any = None) -> tuple[Schema, Cells]:
         repeated = sorted({name for name in names if names.count(name) > 1})
         raise InputError(f"More than one column is named {listing(repeated)}; rename or drop the repeats.")
     declared = _declared_levels(categorical, names)
+    conventions = TableConventions.attached_to(table)
     if not declared and _all_numbers(table):
-        return Schema(names, {}, [], named), _numeric_cells(table)
+        schema, cells = Schema(names, {}, [], named), _numeric_cells(table)
+    else:
+        from bayescompare.data import frames
 
-    from bayescompare.data import frames
-
-    schema = frames.infer_schema(table, names, named, declared)
-    return schema, frames.cells_of(table, schema)[0]
+        schema, units = frames.infer_schema(table, names, named, declared)
+        cells = frames.cells_of(table, schema)[0]
+        conventions = replace(conventions, columns=conventions.columns | units)
+    if is_array and not conventions.columns:
+        return replace(schema, reading={}), cells
+    used = {name: conventions.columns[name] for name in names if name in conventions.columns}
+    conventions = TableConventions(conventions.usual, used, flag_columns(schema.numeric, cells.numbers))
+    return replace(schema, reading=conventions.admitting(schema.numeric, cells.numbers).as_json()), cells
 
 
 def read_cells(X: Any, schema: Schema, owner: str = "The model") -> Cells:
-    """New rows for a trained model. Columns are matched by name where both sides have names."""
-    table = _as_table(X)
+    """New rows, read as the training rows were. Columns are matched by name where both sides have names."""
+    table = whole = _as_table(X)
     if not isinstance(table, np.ndarray):
         table = _in_training_order(table, schema)
     if table.shape[1] != len(schema.names):
@@ -77,12 +93,16 @@ def read_cells(X: Any, schema: Schema, owner: str = "The model") -> Cells:
             f"X has {table.shape[1]} features, but {owner} is expecting {len(schema.names)} features "
             f"as input: {listing(schema.names)}."
         )
-    if not schema.levels and _all_numbers(table):
-        return _numeric_cells(table)
+    if not schema.levels and not (schema.dates and schema.reading is not None) and _all_numbers(table):
+        cells = _numeric_cells(table)
+        if not schema.reading:
+            return cells
+        new, rows = NewRows.of(schema.reading, table), getattr(table, "index", range(len(table)))
+        return Cells(new.table_of_numbers(schema.names, cells.numbers, rows), cells.codes)
 
     from bayescompare.data import frames
 
-    cells, unseen = frames.cells_of(table, schema)
+    cells, unseen = frames.cells_of(table, schema, whole)
     for name, levels in unseen.items():
         note = f"Column {name!r} has levels not seen in training ({listing(levels)}); it is left out there."
         warnings.warn(note, DataNote, stacklevel=3)
@@ -92,10 +112,11 @@ def read_cells(X: Any, schema: Schema, owner: str = "The model") -> Cells:
 def _as_table(X: Any) -> Any:
     """A 2-D NumPy array or a pandas frame."""
     if not isinstance(X, np.ndarray):
+        X = collected(X)
         if hasattr(X, "columns"):
             return X if hasattr(X, "iloc") else X.to_pandas()
         refuse_sparse(X)
-        array = np.asarray(X)
+        array = as_array(X, "X")
         # NumPy turns the numbers in a mixed list into text.
         X = np.array(X, dtype=object) if array.dtype.kind in "US" else array
     if X.ndim != 2:
@@ -148,6 +169,8 @@ def _declared_levels(categorical: Any, names: list[str]) -> dict[str, Any]:
         return {}
     if isinstance(categorical, str):
         categorical = names if categorical == "all" else [categorical]
+    elif not np.iterable(categorical):
+        categorical = [categorical]
     given = categorical if isinstance(categorical, Mapping) else dict.fromkeys(categorical)
     return {names[column_position(column, names, "categorical")]: given[column] for column in given}
 

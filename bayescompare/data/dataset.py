@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,8 @@ class Schema:
     levels: dict[str, list[str]]  # for the categorical columns, in the order of `names`
     dates: list[str]  # numeric columns that arrive as dates
     named: bool  # whether the names are the user's, so that new tables are matched by name
+    # How the training rows were written, from `TableConventions.as_json`; None if that is not known.
+    reading: dict[str, Any] | None = field(default=None, compare=False)
 
     @property
     def numeric(self) -> list[str]:

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from bayescompare.data.tables import Names, Source, as_list, prepare_table
+from bayescompare.data.parsing.options import as_list
+from bayescompare.data.tables import Names, Source, prepare_table
 
 NAME = "scikit-learn's breast cancer data"
 

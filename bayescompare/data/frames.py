@@ -5,47 +5,66 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayescompare.data.conventions import CLOCK, DAYS, Conventions, NewRows, TableConventions
 from bayescompare.data.dataset import MISSING, UNSEEN, Cells, Schema
-from bayescompare.data.parsing.spelling import MISSING_MARKS, label_key
+from bayescompare.data.parsing.new_rows import NewRowReader, level_name, match_levels
+from bayescompare.data.parsing.options import FileOptions
+from bayescompare.data.parsing.spelling import MISSING_MARKS
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import InputError, listing
 
 _NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
-_DATE_KINDS = {"datetime64", "datetime", "date"}
-_SECONDS_A_DAY = 86_400
+_DATE_KINDS = {"datetime64", "datetime", "date", "period"}
+_UNIT_OF_KIND = {"timedelta64": DAYS, "timedelta": DAYS, "time": CLOCK}
+_EPOCH = np.datetime64("1970-01-01")  # models count days from here
 _FEW_LEVELS = 10
 
 
-def infer_schema(table: Any, names: list[str], named: bool, declared: dict[str, Any]) -> Schema:
-    levels, dates = {}, []
+def infer_schema(
+    table: Any, names: list[str], named: bool, declared: dict[str, Any]
+) -> tuple[Schema, dict[str, Conventions]]:
+    """The schema, and the units of the columns that hold durations or times of day."""
+    levels, dates, units = {}, [], {}
     for name, column in zip(names, _columns(table), strict=True):
         kind = pd.api.types.infer_dtype(column)
         if declared.get(name) is not None:
-            levels[name] = [_label(level) for level in declared[name]]
+            levels[name] = [level_name(level) for level in declared[name]]
         elif name not in declared and kind in _DATE_KINDS:
             dates.append(name)
-        elif name in declared or kind not in {*_NUMBER_KINDS, "timedelta64"}:
+        elif name not in declared and kind in _UNIT_OF_KIND:
+            units[name] = Conventions(unit=_UNIT_OF_KIND[kind])
+        elif name in declared or kind not in _NUMBER_KINDS:
             found = _levels(column)
             if name not in declared and kind != "categorical":
                 _refuse_numbers_as_text(name, found)
             if found:
                 levels[name] = found
-    return Schema(names, levels, dates, named)
+    return Schema(names, levels, dates, named), units
 
 
-def cells_of(table: Any, schema: Schema) -> tuple[Cells, dict[str, list[str]]]:
-    """The table's cells, and each column's levels that the schema does not know."""
+def cells_of(table: Any, schema: Schema, whole: Any = None) -> tuple[Cells, dict[str, list[str]]]:
+    """The table's cells, and each column's levels that the schema does not know.
+
+    `whole` is the table with the columns that the model does not use, which may show its decimal mark.
+    """
     numbers = np.empty((len(table), len(schema.numeric)), order="F")
     codes = np.empty((len(table), len(schema.levels)), dtype=np.int32, order="F")
     number_columns, code_columns = iter(numbers.T), iter(codes.T)
+    new = NewRows.of(schema.reading, table)
+    whole = table if whole is None else whole
+    reader = NewRowReader(whole if hasattr(whole, "iloc") else pd.DataFrame(whole), FileOptions(), new)
     unseen = {}
     for name, column in zip(schema.names, _columns(table), strict=True):
         if name in schema.levels:
-            next(code_columns)[:], strangers = _codes(column, schema.levels[name])
+            next(code_columns)[:], strangers = _codes(name, column, schema.levels[name], new)
             if strangers:
                 unseen[name] = strangers
+        elif name in schema.dates:
+            next(number_columns)[:] = (reader.dates(column.rename(name)) - _EPOCH) / np.timedelta64(1, "D")
+        elif column.dtype.kind in "iuf":
+            next(number_columns)[:] = new.numbers(name, column.to_numpy(float, na_value=np.nan), column.index)
         else:
-            next(number_columns)[:] = _numbers(name, column, name in schema.dates)
+            next(number_columns)[:] = reader.numbers(column.rename(name))
     return Cells(numbers, codes), unseen
 
 
@@ -56,43 +75,33 @@ def frame_of(cells: Cells, schema: Schema) -> pd.DataFrame:
         columns[name] = pd.to_datetime(columns[name], unit="D")
     for (name, levels), codes in zip(schema.levels.items(), cells.codes.T, strict=True):
         columns[name] = pd.Categorical.from_codes(np.maximum(codes, MISSING), pd.Index(levels))
-    return pd.DataFrame({name: columns[name] for name in schema.names}, index=range(len(cells)))
+    frame = pd.DataFrame({name: columns[name] for name in schema.names}, index=range(len(cells)))
+    TableConventions.from_json(schema.reading or {}).admitting(schema.numeric, cells.numbers).attach_to(frame)
+    return frame
 
 
 def _columns(table: Any) -> list[pd.Series]:
     return [column for _, column in pd.DataFrame(table).items()]
 
 
-def _label(value: Any) -> str:
-    """A level's name. 1 and 1.0 are one level, as a gap turns a column of integers into floats."""
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))
-    return str(value)
-
-
 def _distinct(column: pd.Series) -> tuple[Array, list[Any]]:
     try:
         codes, values = pd.factorize(column, sort=True)
     except TypeError:  # cells that cannot be ordered or hashed, such as lists
-        codes, values = pd.factorize(column.map(_label, na_action="ignore"), sort=True)
+        codes, values = pd.factorize(column.map(level_name, na_action="ignore"), sort=True)
     return codes, list(values)
 
 
 def _levels(column: pd.Series) -> list[str]:
-    return list(dict.fromkeys(map(_label, _distinct(column)[1])))
+    return list(dict.fromkeys(map(level_name, _distinct(column)[1])))
 
 
-def _codes(column: pd.Series, levels: list[str]) -> tuple[Array, list[str]]:
+def _codes(name: str, column: pd.Series, levels: list[str], new: NewRows) -> tuple[Array, list[str]]:
     codes, values = _distinct(column)
-    position = {level: at for at, level in enumerate(levels)}
-    labels = [_label(value) for value in values]
-    if not position.keys() >= set(labels):  # reading a file merges spellings, so new rows may have another
-        by_key = {label_key(level.strip()): at for level, at in position.items()}
-        position = {
-            label: position.get(label, by_key.get(label_key(label.strip()), UNSEEN)) for label in labels
-        }
-    lookup = np.array([position[label] for label in labels] + [MISSING])
-    return lookup[codes], [label for label in labels if position[label] == UNSEEN]
+    labels = [level_name(value) for value in values]
+    positions = match_levels(labels, levels, new.conventions(name), new.trained is not None)
+    unseen = [label for label, at in zip(labels, positions, strict=True) if at == UNSEEN]
+    return np.array([*positions, MISSING])[codes], unseen
 
 
 def _refuse_numbers_as_text(name: str, levels: list[str]) -> None:
@@ -108,16 +117,3 @@ def _refuse_numbers_as_text(name: str, levels: list[str]) -> None:
             f"Column {name!r} holds numbers as text{words}. Read the file with read_table or convert the "
             f"column with pandas.to_numeric, or pass categorical=[{name!r}] if they are labels."
         )
-
-
-def _numbers(name: str, column: pd.Series, is_date: bool) -> Array:
-    """Dates count days from 1970, and durations count days. Text is read by the rules for files."""
-    if column.dtype.kind not in ("M" if is_date else "biufm"):
-        from bayescompare.data.parsing.values import read_as
-
-        column = pd.Series(read_as(column.rename(name), "dates" if is_date else "numbers"))
-    if is_date:
-        column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")
-    if column.dtype.kind == "m":
-        column = column.dt.total_seconds() / _SECONDS_A_DAY
-    return column.to_numpy(dtype=float, na_value=np.nan)

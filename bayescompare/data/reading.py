@@ -4,18 +4,18 @@ import os
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace
-from decimal import Decimal, InvalidOperation
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from bayescompare.data.conventions import Conventions, NewRows, TableConventions
 from bayescompare.data.dataset import Schema
 from bayescompare.data.parsing.formats import read_sheet
-from bayescompare.data.parsing.options import FileOptions
-from bayescompare.data.parsing.spelling import find_names, label_key, split_names
+from bayescompare.data.parsing.new_rows import NewRowReader
+from bayescompare.data.parsing.options import FileOptions, as_list
+from bayescompare.data.parsing.spelling import MISSING_MARKS, find_names, split_names
 from bayescompare.data.parsing.values import ColumnReader
-from bayescompare.data.tables import Choices, Names, Source, as_list, build_table, name_columns
+from bayescompare.data.tables import Choices, Names, Source, build_table, name_columns
 from bayescompare.support.errors import DataNote, InputError, listing
 
 
@@ -27,7 +27,8 @@ def read_table(
     drop: Names = None,
     categorical: Names = None,
     task: str | None = None,
-    missing: Names = None,
+    missing: Any = None,
+    not_missing: Any = None,
     decimal: str | None = None,
     dates: str | None = None,
     separator: str | None = None,
@@ -37,23 +38,50 @@ def read_table(
 ) -> tuple[pd.DataFrame, pd.Series]:
     """Read features and a target from a CSV, TSV, Excel or Parquet file.
 
-    Columns come back as float64, category or datetime64. Identifiers, row numbers, free text and
-    constant columns are set aside, and rows without a target are dropped, with a `DataNote`.
-    `prepare_table(X, y)` shows what was done with each column. A cell that cannot be read without
-    guessing raises a `ValueError` that names its row and column.
+    Identifiers, row numbers, free text and constant columns are set aside, and rows without a target
+    are dropped, with a `DataNote`. `prepare_table(X, y)` shows what was done with each column. A model
+    that is fitted on `X`, or on some of its rows or columns, reads new rows as this file was read.
 
-    features: use these columns and no others, whatever they look like.
-    drop: leave these out.
-    categorical: use these as labels, even if they hold numbers.
-    task: "classification" or "regression"; by default the target decides.
-    missing: more texts that mean a missing value.
-    decimal: "." or ",".
-    dates: "day-first" or "month-first".
-    separator, encoding, sheet: by default, found from the file.
-    keep_case: labels that differ in letter case are different labels.
+    Parameters
+    ----------
+    path : str or path
+        The file. Its format is taken from its content.
+    target : str
+        The column to predict.
+    features : str or list of str, optional
+        Use these columns and no others, whatever they look like.
+    drop : str or list of str, optional
+        Leave these columns out.
+    categorical : str or list of str, optional
+        Use these columns as labels, even if they hold numbers.
+    task : {"classification", "regression"}, optional
+        By default the target decides.
+    missing : str, number or list of them, optional
+        More marks for a missing value. A number matches in any spelling, so -999 matches -999.0.
+    not_missing : str or list of str, optional
+        Labels, such as "NA", that would otherwise be read as missing.
+    decimal : {".", ","}, optional
+        The decimal mark.
+    dates : {"day-first", "month-first"}, optional
+        How to read 01/02/2024.
+    separator, encoding, sheet : str, optional
+        By default, found from the file.
+    keep_case : bool, default False
+        Whether labels that differ in letter case are different labels.
+
+    Returns
+    -------
+    X : pandas.DataFrame
+        Columns of float64, category or datetime64.
+    y : pandas.Series
+        The target, with the file's labels.
+
+    Raises
+    ------
+    InputError
+        If a cell cannot be read without guessing. The message names its row and column.
     """
-    marks = tuple(map(str, as_list(missing)))
-    options = FileOptions(marks, decimal, dates, separator, encoding, sheet, keep_case)
+    options = FileOptions(missing, not_missing, decimal, dates, separator, encoding, sheet, keep_case)
     frame, options, notes = _open(path, [str(target)], options)
     target = _find_target(target, frame)
     choices = Choices.among(list(frame.columns), features, drop, categorical)
@@ -80,11 +108,16 @@ def read_table(
 def read_new_rows(
     path: str | os.PathLike[str], schema: Schema, keep: Names = None, **file_options: Any
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A trained model's columns, typed as in training, and the columns to `keep`, as they are.
+    """A trained model's columns, read as in training, and the columns to `keep`, as they are.
 
+    `file_options` describe this file and override the training's; missing marks are added to them.
     No row is dropped unless it is wholly empty. The index is each row's number in the file.
     """
-    frame, options, _ = _open(path, schema.names, FileOptions(**file_options))
+    given, trained = FileOptions(**file_options), TableConventions.from_json(schema.reading or {})
+    # A mark that is a label in one column must reach that column as text.
+    labels = {level for levels in schema.levels.values() for level in levels}.intersection(MISSING_MARKS)
+    kept_as_text = [*labels, *trained.usual.not_missing, *given.not_missing]
+    frame, options, _ = _open(path, schema.names, replace(given, not_missing=kept_as_text))
     if not len(frame):
         raise InputError("The table has no rows of data.")
     if schema.named or set(schema.names) <= set(frame.columns):
@@ -96,20 +129,22 @@ def read_new_rows(
             f"The model was trained on {len(schema.names)} unnamed columns, "
             f"but the table has {frame.shape[1]}."
         )
-    # Case is matched below, against the model's spelling, not this file's commonest one.
-    reader = ColumnReader(frame, replace(options, keep_case=True))
-    columns = {}
+    new = NewRows.of(schema.reading, frame, given.conventions)
+    reader = NewRowReader(frame, replace(given, separator=options.separator), new)
+    columns, numeric = {}, [name for name in schema.numeric if name not in schema.dates]
     for name, source in zip(schema.names, sources, strict=True):
-        kind = "labels" if name in schema.levels else "dates" if name in schema.dates else "numbers"
-        values = reader.read(frame[source], kind).values
-        if kind == "labels":
-            values = _respelt(values, schema.levels[name], options.keep_case)
-        elif pd.isna(values).all():
-            values = np.full(len(values), None, "datetime64[us]" if kind == "dates" else float)
-        columns[name] = values
+        column = frame[source].rename(name)
+        if name in schema.levels:
+            columns[name] = reader.labels(column, schema.levels[name])
+        else:
+            columns[name] = reader.dates(column) if name in schema.dates else reader.numbers(column)
+    X = pd.DataFrame(columns, index=frame.index)
+    # The model reads X once more, and must then take every value as it is.
+    applied = trained.updated(given.conventions, dict.fromkeys(schema.names, Conventions()))
+    applied.admitting(numeric, X[numeric].to_numpy(float)).attach_to(X)
     names = list(frame.columns)
     kept = find_names(split_names(as_list(keep), names), names, "to keep")
-    return pd.DataFrame(columns, index=frame.index), frame[list(dict.fromkeys(kept))]
+    return X, frame[list(dict.fromkeys(kept))]
 
 
 def _open(
@@ -137,19 +172,3 @@ def _find_target(target: str, frame: pd.DataFrame) -> str:
     if f"{name} (2)" in names:
         raise InputError(f"More than one column is called {name!r}, the target. Rename or delete the others.")
     return name
-
-
-def _respelt(labels: pd.Categorical, levels: list[str], keep_case: bool) -> pd.Categorical:
-    """The labels, each spelt as the level that it means, if there is one."""
-
-    def key(label: str) -> object:
-        try:
-            number = Decimal(label)
-        except InvalidOperation:
-            return label if keep_case else label_key(label)
-        return number if number.is_finite() else label_key(label)
-
-    known, level_of = set(levels), {key(level): level for level in levels}
-    texts = [str(label) for label in labels.categories]
-    respelt = [text if text in known else level_of.get(key(text), text) for text in texts]
-    return pd.Categorical(np.array([*respelt, None], object)[labels.codes])

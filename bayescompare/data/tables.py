@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import zlib
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -15,12 +16,20 @@ import pandas as pd
 import pyarrow as pa
 
 from bayescompare.data.columns import refuse_sparse
+from bayescompare.data.conventions import PERCENT, Conventions, TableConventions, UnclearCellError
 from bayescompare.data.giveaways import find_giveaways
 from bayescompare.data.limits import MAX_TERMS
-from bayescompare.data.parsing.options import FileOptions, UnclearCellError
-from bayescompare.data.parsing.spelling import distinct_names, find_names, split_names
-from bayescompare.data.parsing.values import ColumnReader
+from bayescompare.data.parsing.options import FileOptions, as_list
+from bayescompare.data.parsing.spelling import (
+    MISSING_MARKS,
+    POSSIBLE_LABEL,
+    distinct_names,
+    find_names,
+    split_names,
+)
+from bayescompare.data.parsing.values import ColumnReader, Typed
 from bayescompare.data.roles import Column, assign_role, named_as_identifier
+from bayescompare.data.targets import as_array, collected
 from bayescompare.data.tasks import decide_task
 from bayescompare.support.errors import InputError, TooLargeError, listing
 from bayescompare.support.results import Result
@@ -137,17 +146,36 @@ def prepare_table(
     features: Names = None,
     drop: Names = None,
     categorical: Names = None,
+    missing: Any = None,
+    not_missing: Any = None,
+    decimal: str | None = None,
+    dates: str | None = None,
 ) -> Table:
     """Type the columns of a table in memory, set aside those that are no features, and decide the task.
 
-    The rules and options are those of `read_table`, whose decisions are kept if `X` came from it.
-    A numeric array is used as it is, less any rows without a target.
+    Parameters
+    ----------
+    X : array or data frame
+        If it came from `read_table`, the decisions made there are kept. A numeric array is used as it
+        is, less any rows without a target.
+    y : array or series
+        The target.
+    task, features, drop, categorical, missing, not_missing, decimal, dates
+        As in `read_table`.
+
+    Returns
+    -------
+    Table
+        Its `X` and `y` are ready for `fit` or `compare`, and a model fitted on them reads new rows in
+        the same way. Printing it shows what was done with each column.
     """
-    frame, target = _as_frame(X), _as_series(y)
+    X, options = collected(X), FileOptions(missing, not_missing, decimal, dates)
+    frame, target = _as_frame(X), _as_series(collected(y))
     if len(frame) != len(target):
         raise InputError(f"X has {counted(len(frame), 'row')} but y has {len(target):,}. They must match.")
     record = json.loads(frame.attrs.get(_RECORD, "{}"))
     overridden = any(choice is not None for choice in (features, drop, categorical))
+    overridden |= options != FileOptions()
     if record and not overridden and record["checksum"] == _checksum(frame, target):
         source = record["source"] and Source(**record["source"])
         columns = [Column(*column) for column in record["columns"]]
@@ -161,7 +189,10 @@ def prepare_table(
     choices = replace(choices, wanted=names if as_given else choices.wanted + record.get("wanted", []))
     if record.get("target") == str(target.name):
         task = task or record["task"]
-    reader = ColumnReader(frame.set_axis(names, axis=1), FileOptions())
+    earlier = TableConventions.attached_to(frame).usual  # labels that were kept then are kept again
+    kept = [mark for mark in earlier.not_missing if mark not in options.missing]
+    options = replace(options, not_missing=[*kept, *options.not_missing], keep_case=earlier.keep_case)
+    reader = ColumnReader(frame.set_axis(names, axis=1), options)
     table = build_table(reader, target.set_axis(frame.index), choices, task, notes)
     if as_given:
         rows = np.asarray(X) if len(table.y) == len(frame) else np.asarray(X)[table.y.index]
@@ -176,7 +207,7 @@ def build_table(
     reader: ColumnReader, target: pd.Series, choices: Choices, task: str | None, notes: list[str]
 ) -> Table:
     """Apply every rule to `reader.frame`, whose index the result keeps."""
-    y, rows, target_notes = _read_target(reader, target, task)
+    y, rows, target_notes, target_marks = _read_target(reader, target, task)
     task, reason = decide_task(y, task)
     frame = reader.frame
     dropped, labelled, wanted = set(choices.drop), set(choices.categorical), set(choices.wanted)
@@ -186,12 +217,11 @@ def build_table(
             f"The table has {len(used):,} columns, and the limit is {MAX_TERMS:,}. Use --features."
         )
 
-    def screen(item: tuple[str, pd.Series]) -> tuple[Column, Any]:
+    def screen(item: tuple[str, pd.Series]) -> tuple[Column, Any, Typed | None]:
         name, cells = item
         if name not in used:
-            return Column(
-                name, "ignored", "dropped as asked" if name in dropped else "not in --features"
-            ), None
+            why = "dropped as asked" if name in dropped else "not in --features"
+            return Column(name, "ignored", why), None, None
         cells = cells if rows is None else cells[rows]
         try:
             typed = reader.read(cells, "labels" if name in labelled else None)
@@ -199,20 +229,53 @@ def build_table(
             if name in wanted or not named_as_identifier(name):
                 raise
             typed = reader.read(cells, "labels")
-        return assign_role(name, typed, wanted=name in wanted, first=name == first, only=len(used) == 1)
+        role = assign_role(name, typed, wanted=name in wanted, first=name == first, only=len(used) == 1)
+        return *role, typed
 
     first = next(iter(frame.columns), None)
     with ThreadPoolExecutor(pa.cpu_count() if len(frame) > 20_000 else 1) as pool:
         screened = list(pool.map(screen, frame.items()))
-    columns = [column for column, _ in screened]
-    kept = {column.name: values for column, values in screened if values is not None}
+    columns = [column for column, _, _ in screened]
+    kept = {column.name: values for column, values, _ in screened if values is not None}
     if not kept:
         reasons = "; ".join(f"{column.name!r}: {column.note}" for column in columns[:5])
         raise InputError(
             f"No column is left to predict {y.name!r} from"
             + (f" ({reasons}). Name the ones to use in --features." if columns else ".")
         )
-    return Table(pd.DataFrame(kept, index=y.index), y, task, reason, columns, notes + target_notes)
+    read = {column.name: typed for column, _, typed in screened if typed is not None}
+    X = pd.DataFrame(kept, index=y.index)
+    shown = {name: _shown(read[name]) for name in kept}
+    TableConventions.attached_to(frame).updated(reader.options.conventions, shown).attach_to(X)
+    notes = notes + target_notes + _notes_on_marks(reader.options, read, target_marks)
+    return Table(X, y, task, reason, columns, notes)
+
+
+def _shown(typed: Typed) -> Conventions:
+    if typed.shown.unit != PERCENT:
+        return typed.shown
+    # Two to four times the largest fraction: a power of two, so that a saved model shows no cell.
+    largest = np.nanmax(np.abs(typed.values))
+    return replace(typed.shown, fraction_limit=float(2 ** np.ceil(np.log2(2 * largest or 1))))
+
+
+def _notes_on_marks(options: FileOptions, read: dict[str, Typed], target_marks: frozenset[str]) -> list[str]:
+    """Point out the user's marks that match nothing, and an `NA` that stands among codes like it."""
+    found = target_marks.union(MISSING_MARKS, *(typed.marks for typed in read.values()))
+    unmatched = [mark for mark in options.conventions.marks if mark not in found]
+    notes = [f"No cell matches --missing {listing(unmatched)}; check its spelling."] if unmatched else []
+    among_codes = [
+        name
+        for name, typed in read.items()
+        if POSSIBLE_LABEL in typed.marks.difference(options.missing)
+        and any(re.fullmatch("[A-Z]{2,3}", str(label)) for label in getattr(typed.values, "categories", ()))
+    ]
+    if among_codes:
+        notes.append(
+            f"Read {POSSIBLE_LABEL!r} as missing in {listing(among_codes)}; "
+            f"if it is a label, use --not-missing {POSSIBLE_LABEL}."
+        )
+    return notes
 
 
 def name_columns(frame: pd.DataFrame) -> tuple[list[str], list[str]]:
@@ -222,14 +285,10 @@ def name_columns(frame: pd.DataFrame) -> tuple[list[str], list[str]]:
     return names, [note] if repeated else []
 
 
-def as_list(names: Names) -> list[Any]:
-    return [] if names is None else [names] if isinstance(names, str) else list(names)
-
-
 def _read_target(
     reader: ColumnReader, target: pd.Series, task: str | None
-) -> tuple[pd.Series, Any, list[str]]:
-    """The target without its gaps, the mask of its rows (None for all), and notes."""
+) -> tuple[pd.Series, Any, list[str], frozenset[str]]:
+    """The target without its gaps, the mask of its rows (None for all), notes, and its missing marks."""
     if not len(target):
         raise InputError("The table has no rows of data.")
     try:
@@ -248,10 +307,11 @@ def _read_target(
         y = y.astype(np.int64)
     notes = [f"In the target: {typed.note}."] if typed.note else []
     if known.all():
-        return y, None, notes
+        return y, None, notes, typed.marks
     gaps = target.index[~known]
     where = ", ".join(map(str, gaps[:5])) + (", ..." if len(gaps) > 5 else "")
-    return y, known, [f"Dropped {counted(len(gaps), 'row')} with no {y.name!r} (row {where}).", *notes]
+    dropped = f"Dropped {counted(len(gaps), 'row')} with no {y.name!r} (row {where})."
+    return y, known, [dropped, *notes], typed.marks
 
 
 def _is_position(name: Any, names: list[str]) -> bool:
@@ -262,9 +322,12 @@ def _as_frame(X: Any) -> pd.DataFrame:
     if isinstance(X, pd.DataFrame):
         return X
     if hasattr(X, "to_pandas") or isinstance(X, pd.Series | dict):
-        return pd.DataFrame(X.to_pandas() if hasattr(X, "to_pandas") else X)
+        try:
+            return pd.DataFrame(X.to_pandas() if hasattr(X, "to_pandas") else X)
+        except ValueError as error:
+            raise InputError(f"X is not a table ({error}). Give each column one value a row.") from None
     refuse_sparse(X)
-    array = X if isinstance(X, np.ndarray) else np.asarray(X, dtype=object)
+    array = X if isinstance(X, np.ndarray) else as_array(X, "X", object)
     if array.ndim != 2:
         raise InputError(f"X must be rows × columns, but its shape is {array.shape}.")
     names = [f"x{position}" for position in range(array.shape[1])]
@@ -273,7 +336,7 @@ def _as_frame(X: Any) -> pd.DataFrame:
 
 def _as_series(y: Any) -> pd.Series:
     y = y.to_pandas() if hasattr(y, "to_pandas") else y
-    shape = np.shape(y)
+    shape = y.shape if hasattr(y, "shape") else as_array(y, "y").shape
     if len(shape) == 2 and shape[1] == 1:
         y = y.iloc[:, 0] if isinstance(y, pd.DataFrame) else np.asarray(y)[:, 0]
     elif len(shape) != 1:

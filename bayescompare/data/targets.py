@@ -11,10 +11,24 @@ from bayescompare.support.errors import InputError, TooLargeError, listing
 MAX_CLASSES = 500
 
 
+def collected(table: Any) -> Any:
+    """The table that a lazy one, such as a polars `LazyFrame`, describes. Any other is returned as it is."""
+    return table.collect() if hasattr(type(table), "collect") else table
+
+
+def as_array(values: Any, argument: str, dtype: Any = None) -> Array:
+    """`np.asarray` of what the user passed as `argument`."""
+    try:
+        return np.asarray(values, dtype=dtype)
+    except (TypeError, ValueError) as error:
+        remedy = "Give one number a row" if dtype is float else "Give every row the same number of values"
+        raise InputError(f"{argument} cannot be read as an array. {remedy}. NumPy says: {error}") from None
+
+
 def target_vector(y: Any, rows: int) -> Array:
     if y is None:
         raise InputError("This model requires y to be passed, but the target y is None.")
-    values = np.asarray(y)
+    values = as_array(collected(y), "y")
     if values.ndim == 2 and values.shape[1] == 1:
         from sklearn.exceptions import DataConversionWarning
 
@@ -75,7 +89,7 @@ def class_position(classes: Array, label: Any, argument: str) -> int:
 def read_weights(sample_weight: Any, rows: int) -> Array | None:
     if sample_weight is None:
         return None
-    weights = np.asarray(sample_weight, dtype=float)
+    weights = as_array(sample_weight, "sample_weight", float)
     if weights.ndim == 0:
         weights = np.full(rows, weights)
     if weights.shape != (rows,):

@@ -153,7 +153,7 @@ REFUSED = {
     "blank": ("\n \n", "empty"),
     "picture": (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 9, "not text"),
     "damaged workbook": (b"PK\x03\x04 and no more", "damaged"),
-    "damaged parquet": (b"PAR1 and no more", "Cannot read"),
+    "damaged parquet": (truth()[0].to_parquet()[:-20], "damaged Parquet file"),
     "no header": ("1,2,0\n3,4,1\n5,6,1\n", "no header"),
     "misspelt target": (text(edited(0, 4, "churned")), "Did you mean 'churned'"),
     "two targets": (text(edited(0, 1, "churn")), "More than one column is called 'churn'"),
@@ -167,7 +167,7 @@ REFUSED = {
 @pytest.mark.parametrize("form", REFUSED)
 def test_refuses_in_one_line_that_says_where(read, form):
     content, message = REFUSED[form]
-    with pytest.raises(ValueError, match=message) as error:
+    with pytest.raises(bc.InputError, match=message) as error:
         read(content)
     assert "\n" not in str(error.value)
 

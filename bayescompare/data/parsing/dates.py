@@ -27,20 +27,22 @@ _SEASON = r"^(?:19|20)\d\d-(?:00|1[3-9]|[2-9]\d)$"  # 2012-13, so 2011-12 is no 
 _VERSION = r"^(?:\d\.\d+|\d+\.\d)\.\d\d$"  # 1.2.10
 
 
-def read_dates(texts: pa.Array, order: str | None, refuse: Callable[[str], Exception]) -> Array:
-    """Distinct `texts` as datetime64, NaT where one is not a date. Zoned times become UTC.
+def read_dates(
+    texts: pa.Array, order: str | None, refuse: Callable[[str], Exception]
+) -> tuple[Array, str | None]:
+    """Distinct `texts` as datetime64, NaT where one is not a date, and their order of day and month.
 
-    Raises `refuse(example)` if nothing says whether 01/02/2024 is in January or February.
+    Zoned times become UTC. Raises `refuse(example)` if nothing says whether 01/02/2024 is in January
+    or February.
     """
     values = np.full(len(texts), "NaT", "datetime64[us]")
     if not matches(texts, r"\d{4}|\d\D+\d\d").any():
-        return values
+        return values, order
     dated = np.zeros(len(texts), bool)
-    year_last = matches(texts, _YEAR_LAST) & ~matches(texts, _VERSION)
     spellings = list(_SPELLINGS)
-    if year_last.any():
-        day_first = order == "day-first" if order else _day_is_first(texts.filter(year_last), refuse)
-        spellings.append((_YEAR_LAST, r"\3-\2-\1\4" if day_first else r"\3-\1-\2\4"))
+    if matches(texts, _YEAR_LAST).any():
+        order = order or _order(texts, refuse)
+        spellings.append((_YEAR_LAST, r"\3-\1-\2\4" if order == "month-first" else r"\3-\2-\1\4"))
     excluded = matches(texts, _VERSION) | matches(texts, _SEASON).any()
     for pattern, rewrite in spellings:
         found = matches(texts, pattern) & ~dated & ~excluded
@@ -49,7 +51,22 @@ def read_dates(texts: pa.Array, order: str | None, refuse: Callable[[str], Excep
             dated |= found
     if dated.any():
         values[dated] = _timestamps(texts.filter(dated))
-    return values
+    return values, order
+
+
+def order_evidence(texts: pa.Array) -> dict[str | None, Array]:
+    """Which texts are dates only "day-first" or only "month-first", and under None two different dates."""
+    year_last = matches(texts, _YEAR_LAST) & ~matches(texts, _VERSION)
+    first, second = np.zeros((2, len(texts)), int)
+    for numbers, group in ((first, r"\1"), (second, r"\2")):
+        numbers[year_last] = pc.replace_substring_regex(texts.filter(year_last), _YEAR_LAST, group).cast(
+            "int64"
+        )
+    return {
+        "day-first": (first > 12) & (second <= 12),
+        "month-first": (second > 12) & (first <= 12),
+        None: (first != second) & (first <= 12) & (second <= 12),
+    }
 
 
 def compact_dates(numbers: Array) -> Array | None:
@@ -66,17 +83,17 @@ def compact_dates(numbers: Array) -> Array | None:
     return values
 
 
-def _day_is_first(texts: pa.Array, refuse: Callable[[str], Exception]) -> bool:
-    first, second = (
-        np.asarray(pc.replace_substring_regex(texts, _YEAR_LAST, group).cast(pa.int64()))
-        for group in (r"\1", r"\2")
-    )
-    days_first, days_second = (first > 12).sum(), (second > 12).sum()
+def _order(texts: pa.Array, refuse: Callable[[str], Exception]) -> str | None:
+    """None if both orders give the same dates."""
+    evidence = order_evidence(texts)
+    days_first, days_second = evidence["day-first"].sum(), evidence["month-first"].sum()
     if days_first or days_second:
-        return bool(days_first >= days_second)
-    if (first == second).all() or matches(texts, r"^\d+\.").all():  # nobody writes month.day.year
-        return True
-    raise refuse(texts[int((first != second).argmax())].as_py())
+        return "day-first" if days_first >= days_second else "month-first"
+    if not evidence[None].any():
+        return None
+    if matches(texts.filter(evidence[None]), r"^\d+\.").all():  # nobody writes month.day.year
+        return "day-first"
+    raise refuse(texts[int(evidence[None].argmax())].as_py())
 
 
 def _timestamps(texts: pa.Array) -> Array:

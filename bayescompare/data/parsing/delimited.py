@@ -4,11 +4,13 @@ import csv
 import io
 import re
 from collections.abc import Collection, Sequence
+from functools import partial
 from itertools import islice
 
 import charset_normalizer
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from bayescompare.data.parsing.layout import (
@@ -22,7 +24,7 @@ from bayescompare.data.parsing.layout import (
     usual_width,
 )
 from bayescompare.data.parsing.options import FileOptions
-from bayescompare.data.parsing.spelling import MISSING_MARKS
+from bayescompare.data.parsing.spelling import MISSING_MARKS, POSSIBLE_LABEL
 from bayescompare.support.errors import InputError
 from bayescompare.support.words import counted
 
@@ -50,10 +52,16 @@ def read_delimited(content: bytes, expected: Collection[str], options: FileOptio
     names, width = _names_and_width(rows[header], rows[header + 1 :], separator)
 
     body = pa.py_buffer(content)[len(head[: starts[header + 1]].encode()) :]
-    columns, numbers, notes = _read_body(body, separator, width, header + 2, quoted=b'"' in content)
-    last_cell = columns[-1][-1].as_py() if len(numbers) else None
-    if re.search(r"[\r\n]", last_cell or "") and content.count(b'"') % 2:
-        raise InputError(f"row {numbers[-1]} opens a quotation mark that is never closed. Correct that row.")
+    gaps = [mark for mark in MISSING_MARKS if mark not in (POSSIBLE_LABEL, *options.not_missing)]
+    read = partial(_read_body, body, separator, width, header + 2, gaps)
+    quoted = b'"' in content
+    if quoted and _quotes_are_text(body, separator, width):
+        columns, numbers, notes = read(quoted=False)
+        notes.append("Read quotation marks as ordinary text, as they do not enclose cells.")
+    else:
+        columns, numbers, notes = read(quoted=quoted)
+        if quoted:
+            _refuse_open_quotation(columns, numbers, body, separator)
     if not options.encoding and not encoding.startswith(("ascii", "utf")):
         notes.append(f"Read the text as {encoding}; if letters look wrong, name the --encoding.")
     sheet = make_sheet([*rows[:header], names], header, columns, numbers)
@@ -123,8 +131,47 @@ def _merit(head: str, separator: str, expected: Collection[str]) -> tuple[float,
     return (names_found(names, expected), round(regular, 1), regular > 0)
 
 
+def _end_of_cells(body: pa.Buffer, separator: str, quoted_cell: str) -> int:
+    """Where the first cell starts that opens with a quotation mark but does not match `quoted_cell`."""
+    ends = re.escape(separator) + r"\r\n"
+    cells = rf'(?:(?:{quoted_cell}|(?!")[^{ends}]*+)(?:[{ends}]|\Z))*+'
+    match = re.match(cells.encode(), memoryview(body))
+    assert match is not None  # the pattern matches empty text too
+    return match.end()
+
+
+def _quotes_are_text(body: pa.Buffer, separator: str, width: int) -> bool:
+    """Whether this is a tab- or bar-separated file that was written without quoting, as many are.
+
+    In such a file some quotation is not a whole cell on one line, and yet every line is a whole row.
+    """
+    if separator not in "\t|" or _end_of_cells(body, separator, r'"(?:[^"\r\n]++|"")*+" *') == body.size:
+        return False
+    try:
+        columns = _read_body(body, separator, width, 1, [], quoted=False)[0]
+    except InputError:
+        return False
+    return all(pc.mean(pc.starts_with(column, '"')).as_py() < 0.5 for column in columns)
+
+
+def _refuse_open_quotation(
+    columns: list[pa.ChunkedArray], numbers: np.ndarray, body: pa.Buffer, separator: str
+) -> None:
+    """Raise if a stray quotation mark has joined several rows into one cell."""
+    breaks = [pc.match_substring(column, end) for column in columns for end in "\n\r"]
+    if not any(pc.any(cells).as_py() for cells in breaks):
+        return
+    # Text after the closing mark is harmless if the quotation stays on one line.
+    quoted_cell = rf'"(?:[^"]++|"")*+" *|"(?:[^"\r\n]++|"")*+"[^{re.escape(separator)}\r\n]*+'
+    end = _end_of_cells(body, separator, quoted_cell)
+    if end < body.size:
+        before = re.sub(rb'"[^"]*"', b"", body[:end].to_pybytes())
+        row = numbers[0] + len((before + b"x").splitlines()) - 1
+        raise InputError(f"row {row} opens a quotation mark that is never closed. Correct that row.")
+
+
 def _read_body(
-    data: pa.Buffer, separator: str, width: int, first_row: int, quoted: bool
+    data: pa.Buffer, separator: str, width: int, first_row: int, gaps: list[str], quoted: bool
 ) -> tuple[list[pa.ChunkedArray], np.ndarray, list[str]]:
     """Text columns, each row's number, and notes."""
     if not data.size:
@@ -144,6 +191,7 @@ def _read_body(
                 pa.csv.ReadOptions(column_names=names, use_threads=threads, block_size=2**24),
                 pa.csv.ParseOptions(
                     delimiter=separator,
+                    quote_char='"' if quoted else False,
                     newlines_in_values=quoted,
                     ignore_empty_lines=False,
                     invalid_row_handler=set_aside,
@@ -151,7 +199,7 @@ def _read_body(
                 pa.csv.ConvertOptions(
                     check_utf8=False,
                     column_types=dict.fromkeys(names, pa.string()),
-                    null_values=MISSING_MARKS,
+                    null_values=gaps,
                     strings_can_be_null=True,
                 ),
             )

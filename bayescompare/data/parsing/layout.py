@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayescompare.data.parsing.options import UnclearCellError
+from bayescompare.data.conventions import UnclearCellError
 from bayescompare.data.parsing.spelling import name_key, tidy
 from bayescompare.support.arrays import Array
 from bayescompare.support.words import counted
@@ -31,6 +31,7 @@ class Sheet:
     frame: pd.DataFrame
     notes: list[str] = field(default_factory=list)
     separator: str | None = None
+    positions: list[int] = field(default_factory=list)  # of the frame's columns in the file
 
 
 def filled(row: Sequence[str]) -> int:
@@ -93,7 +94,7 @@ def make_sheet(rows: Rows, header: int, columns: list[pa.ChunkedArray], numbers:
         notes.append(f"Skipped row {frame.index[-1]}, a remark below the table.")
         frame = frame.iloc[:-1]
     _refuse_totals(frame)
-    return Sheet(frame, notes)
+    return Sheet(frame, notes, positions=kept)
 
 
 def _blank(cells: pa.ChunkedArray) -> Array:

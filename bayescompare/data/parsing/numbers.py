@@ -9,18 +9,29 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bayescompare.data.conventions import CLOCK, PERCENT
 from bayescompare.support.arrays import Array
 
 _CURRENCY = "$€£¥₹"
+CURRENCIES = tuple(_CURRENCY)
 _DRESSED = (
     rf"^(?P<open>\(?)(?P<sign>[+-]?)(?P<before>[{_CURRENCY}]?) ?(?P<inner_sign>-?)"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?(?:[eE][+-]?\d+)?)"
     rf"(?P<after> ?(?:[%{_CURRENCY}]|[\pL°][\pL/]{{0,7}})|)(?P<close>[)-]?)$"
 )
 _EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
-_CLOCK = r"^(?P<hours>\d{1,3}):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d(?:\.\d+)?))?$"
+_CLOCK = r"^(?P<hours>-?\d{1,6}):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d(?:\.\d+)?))?$"
 _UNTELLING = re.compile(r"[+-]?([1-9]\d{0,2}[.,]\d{3}|\d{1,3})")  # 950 may be followed by 1.234
 _BARE = re.compile(r"[\d.,eE+-]+")
+_MOST_PADDED_CODES = 250
+
+
+@dataclass(frozen=True)
+class Numbers:
+    values: Array  # NaN where a text is not a number
+    note: str = ""
+    decimal: str | None = None  # None if no text has a point or a comma
+    unit: str = ""
 
 
 def _pattern(decimal: str) -> str:
@@ -34,73 +45,127 @@ def matches(texts: pa.Array, pattern: str) -> Array:
     return np.asarray(pc.match_substring_regex(texts, pattern).fill_null(False))
 
 
-def decimal_votes(texts: pa.Array) -> tuple[int, int]:
-    """How many texts are numbers only with a decimal point, and how many only with a comma."""
+def decimal_evidence(texts: pa.Array) -> dict[str | None, Array]:
+    """Which texts are numbers only with the decimal mark "." or ",", and under None two different numbers."""
     point, comma = matches(texts, _pattern(".")), matches(texts, _pattern(","))
     digit = matches(texts, r"\d")
-    return int((point & ~comma & digit).sum()), int((comma & ~point & digit).sum())
+    return {".": point & ~comma & digit, ",": comma & ~point & digit, None: matches(texts, _EITHER_WAY)}
 
 
-def plain_numbers(cells: pa.ChunkedArray, decimal: str | None) -> Array | None:
+def decimal_votes(texts: pa.Array) -> tuple[int, int]:
+    """How many texts are numbers only with a decimal point, and how many only with a comma."""
+    evidence = decimal_evidence(texts)
+    return int(evidence["."].sum()), int(evidence[","].sum())
+
+
+def has_leading_zeros(cells: pa.ChunkedArray) -> bool:
+    cells = pc.ascii_trim_whitespace(cells)
+    return bool(pc.any(pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1))).as_py())
+
+
+def are_codes(texts: pa.Array, counts: Array) -> bool:
+    """Whether leading zeros show that distinct `texts`, such as 042 and 0042, are codes.
+
+    Numbers are padded with zeros too, but to one width, as the months 01 to 12 are.
+    """
+    padded = matches(texts, r"^0\d+$")
+    if not padded.any() or matches(texts, r"^[-+]\d|\d[.,]\d").any():
+        return False
+    widths = np.asarray(pc.utf8_length(texts))
+    if widths[padded].max() > widths[matches(texts, r"^\d+$")].min():
+        return True
+    repeat = len(texts) <= min(max(10, counts.sum() / 2), _MOST_PADDED_CODES)
+    return bool(widths[padded].max() > 2 and repeat)
+
+
+def plain_numbers(cells: pa.ChunkedArray, decimal: str | None) -> Numbers | None:
     """The quick way, for a column of bare numbers whose first rows settle the decimal mark."""
     head = [cell.strip() for cell in cells[:30].to_pylist() if cell]
     telling = next((cell for cell in head if not _UNTELLING.fullmatch(cell)), "")
     if telling and not _BARE.fullmatch(telling):
         return None  # a failing cast is slow
     commas = decimal == "," or (decimal is None and "," in telling)
-    if (commas or not (decimal or telling)) and pc.any(pc.match_substring(cells, ".")).as_py():
+    points = "." in telling or bool(pc.any(pc.match_substring(cells, ".")).as_py())
+    if points and (commas or not (decimal or telling)):
         return None
     cells = pc.replace_substring(cells, ",", ".") if commas else cells
     try:
-        return pc.ascii_trim_whitespace(cells).cast(pa.float64()).to_numpy()
+        values = pc.ascii_trim_whitespace(cells).cast(pa.float64()).to_numpy()
     except pa.ArrowInvalid:
         return None
-
-
-@dataclass(frozen=True)
-class Numbers:
-    values: Array  # NaN where a text is not a number
-    note: str
+    return Numbers(values, decimal="." if points else "," if commas and (values % 1 > 0).any() else None)
 
 
 def read_numbers(
-    texts: pa.Array, counts: Array, decimal: str | None, settle: Callable[[str, bool], str]
+    texts: pa.Array,
+    counts: Array,
+    decimal: str | None,
+    settle: Callable[[str, bool], str],
+    unit: str | None = None,
 ) -> Numbers:
     """Read distinct `texts`, which fill `counts` rows each.
 
     Where all could be read either way, like 1.234, `settle(example, mixed)` gives the decimal
     mark; `mixed` says that hundreds stand among many such texts, as they would among thousands.
+    If the `unit` is known, a text may leave it out.
     """
     texts = _ascii_digits(texts)
     if not matches(texts, r"^\W*\d").any():
-        return Numbers(np.full(len(texts), np.nan), "")
-    if matches(texts, _CLOCK).mean() > 0.5:
-        return Numbers(_hours(texts), "times read as hours")
-    parts = pc.extract_regex(texts, _DRESSED)
-    part = {field.name: pc.struct_field(parts, field.name).fill_null("") for field in parts.type}
-    digits, readable = part["digits"], np.asarray(parts.is_valid())
-    readable = readable & (matches(part["open"], r"\(") == matches(part["close"], r"\)"))
-    unit, has_unit = _unit(part["before"], part["after"], counts * readable)
+        return Numbers(np.full(len(texts), np.nan))
+    if unit is None and matches(texts, _CLOCK).mean() > 0.5:
+        return Numbers(_hours(texts), "times read as hours", unit=CLOCK)
+    part, readable = _parts(texts)
+    digits = part["digits"]
+    if unit is None:
+        unit, has_unit = _unit(part["unit"], part["after"], counts * readable)
+    else:
+        has_unit = np.asarray(pc.is_in(part["unit"], pa.array([unit, ""], part["unit"].type)))
     readable &= has_unit
 
     decimal = decimal or _decimal_mark(digits.filter(readable), settle)
     readable &= matches(digits, _pattern(decimal))
-    bare = pc.replace_substring_regex(digits.filter(readable), rf"[^\d{decimal}eE+-]", "")
+    digits = digits.filter(readable)
+    bare = pc.replace_substring_regex(digits, rf"[^\d{decimal}eE+-]", "")
     values = np.full(len(texts), np.nan)
     values[readable] = np.asarray(pc.replace_substring(bare, ",", ".").cast(pa.float64()))
     values[matches(part["sign"], "-") | matches(part["inner_sign"], "-") | matches(part["close"], ".")] *= -1
     values[matches(texts, r"(?i)^[+-]?(inf|infinity|∞)$")] = np.inf
+    if unit == CLOCK:
+        values = np.where(readable, values, _hours(texts))
 
-    note = "percentages read as fractions" if unit == "%" else f"in {unit}" if unit else ""
-    if decimal == "." and matches(digits.filter(readable), ",").any():
-        note = "; ".join(filter(None, [note, "commas read as thousands marks"]))
-    return Numbers(values / 100 if unit == "%" else values, note)
+    notes = ["percentages read as fractions" if unit == PERCENT else f"in {unit}" if unit else ""]
+    if decimal == "." and matches(digits, ",").any():
+        notes.append("commas read as thousands marks")
+    if matches(digits, r"^0\d\d+$").any():
+        notes.append("leading zeros dropped (--categorical keeps them)")
+    shown = decimal if matches(digits, "[.,]").any() else None
+    return Numbers(values / 100 if unit == PERCENT else values, "; ".join(filter(None, notes)), shown, unit)
+
+
+def split_numbers(texts: pa.Array) -> tuple[pa.Array, Array]:
+    """Each text's digits, and its unit: empty for a bare number, and None for a text that is no number."""
+    texts = _ascii_digits(texts)
+    part, readable = _parts(texts)
+    units = np.where(readable, np.asarray(part["unit"], dtype=object), np.array(None))
+    units[matches(texts, _CLOCK)] = CLOCK
+    return part["digits"], units
+
+
+def _parts(texts: pa.Array) -> tuple[dict[str, pa.Array], Array]:
+    """The groups of `_DRESSED` and the unit, and which texts have the form of a number."""
+    parts = pc.extract_regex(texts, _DRESSED)
+    part = {field.name: pc.struct_field(parts, field.name).fill_null("") for field in parts.type}
+    units = pc.binary_join_element_wise(part["before"], part["after"], pa.scalar("", part["after"].type))
+    part["unit"] = pc.utf8_trim(units, " ")
+    return part, np.asarray(parts.is_valid()) & (
+        matches(part["open"], r"\(") == matches(part["close"], r"\)")
+    )
 
 
 def _hours(texts: pa.Array) -> Array:
     parts = pc.extract_regex(texts, _CLOCK).flatten()
     hours, minutes, seconds = (np.asarray(pc.utf8_lpad(part, 1, "0").cast(pa.float64())) for part in parts)
-    return hours + minutes / 60 + seconds / 3600
+    return np.copysign(np.abs(hours) + minutes / 60 + seconds / 3600, hours)
 
 
 def _ascii_digits(texts: pa.Array) -> pa.Array:
@@ -111,10 +176,9 @@ def _ascii_digits(texts: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(texts, r"""^(?:'(.*)|="(.*)")$""", r"\1\2")
 
 
-def _unit(before: pa.Array, after: pa.Array, counts: Array) -> tuple[str, Array]:
+def _unit(units: pa.Array, after: pa.Array, counts: Array) -> tuple[str, Array]:
     """The column's unit, and which texts are in it."""
-    units = pc.binary_join_element_wise(before, after, pa.scalar("", before.type))
-    coded = pc.utf8_trim(units, " ").dictionary_encode()
+    coded = units.dictionary_encode()
     codes, names = np.asarray(coded.indices), coded.dictionary.to_pylist()
     totals = np.bincount(codes, counts)
     used = [name for name, total in zip(names, totals, strict=True) if total and name]

@@ -1,7 +1,12 @@
 """What a user can say about a file when it cannot speak for itself."""
 
+import codecs
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
+
+from bayescompare.data.conventions import Conventions
 from bayescompare.support.arguments import require_option
 from bayescompare.support.errors import InputError
 
@@ -10,9 +15,10 @@ DATE_ORDERS = ("day-first", "month-first")
 
 @dataclass(frozen=True)
 class FileOptions:
-    """Each is described in `read_table`."""
+    """Each is described in `read_table`. Marks may be given as one value or several, text or numbers."""
 
-    missing: tuple[str, ...] = ()
+    missing: Any = ()
+    not_missing: Any = ()
     decimal: str | None = None
     dates: str | None = None
     separator: str | None = None
@@ -21,15 +27,28 @@ class FileOptions:
     keep_case: bool = False
 
     def __post_init__(self) -> None:
+        for option in ("missing", "not_missing"):
+            marks = tuple(str(mark).strip() for mark in as_list(getattr(self, option)))
+            object.__setattr__(self, option, marks)
         require_option("decimal", self.decimal, (".", ",", None))
         require_option("dates", self.dates, (*DATE_ORDERS, None))
         mark = self.separator
-        if mark is not None and (len(mark) != 1 or not mark.isascii() or mark in '"\r\n'):
+        if mark is not None and (len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0'):
             raise InputError(f"The separator must be one ASCII character, such as ';', not {mark!r}.")
+        try:
+            codecs.lookup(self.encoding or "utf-8")
+        except LookupError:
+            raise InputError(
+                f"There is no encoding {self.encoding!r}. Name one such as utf-8 or cp1252."
+            ) from None
+
+    @property
+    def conventions(self) -> Conventions:
+        return Conventions(self.missing, self.not_missing, self.decimal, self.dates, bool(self.keep_case))
 
 
-class UnclearCellError(InputError):
-    """A cell cannot be read without guessing."""
-
-    def __init__(self, row: object, column: object, value: object, problem: str) -> None:
-        super().__init__(f"Row {row}, column {str(column)!r}: {str(value)[:60]!r} {problem}")
+def as_list(given: Any) -> list[Any]:
+    """An option that takes none, one or several values."""
+    if given is None:
+        return []
+    return list(given) if np.iterable(given) and not isinstance(given, str) else [given]

@@ -15,7 +15,10 @@ from bayescompare.support.errors import InputError, listing
 MISSING_MARKS = (
     *("", "?", "NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "<NA>", "NaN", "nan", "NaT", "NULL", "null"),
     *("\\N", "#N/A", "#NA", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"),
+    *("#SPILL!", "#CALC!", "#FIELD!", "#BLOCKED!", "#CONNECT!", "#BUSY!", "#UNKNOWN!", "#PYTHON!"),
+    "#GETTING_DATA",
 )
+POSSIBLE_LABEL = "NA"  # North America or Namibia, so a note says when it is read as missing
 _SPACES = r"[\x00-\x20\x7f-\xa0\x{2000}-\x{200a}\x{2028}\x{2029}\x{202f}\x{3000}]+"
 
 

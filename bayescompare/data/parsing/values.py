@@ -1,9 +1,10 @@
-"""Reading a column of text as numbers, dates or labels."""
+"""Reading a column as numbers, dates or labels."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,82 +12,125 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from pandas.api import types
 
+from bayescompare.data.conventions import CLOCK, DAYS, PERCENT, Conventions
 from bayescompare.data.parsing.dates import compact_dates, read_dates
-from bayescompare.data.parsing.numbers import decimal_votes, matches, plain_numbers, read_numbers
-from bayescompare.data.parsing.options import FileOptions, UnclearCellError
-from bayescompare.data.parsing.spelling import MISSING_MARKS, label_key, tidy
+from bayescompare.data.parsing.numbers import (
+    are_codes,
+    decimal_votes,
+    has_leading_zeros,
+    matches,
+    plain_numbers,
+    read_numbers,
+)
+from bayescompare.data.parsing.options import FileOptions
+from bayescompare.data.parsing.spelling import MISSING_MARKS, POSSIBLE_LABEL, label_key
+from bayescompare.data.parsing.text import (
+    Text,
+    as_text,
+    cell_error,
+    find_marks,
+    holds_only_text,
+    unambiguous,
+    with_plain_type,
+)
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import listing
 
 # Labels in their own right, but gaps among numbers or dates.
-_GAPS = r"(?i)^([-–—.]+|none|null|nil|nan|na|n/a|missing)$"
+_GAPS = rf"(?i)^([-–—.]+|none|nil|missing|{'|'.join(map(re.escape, MISSING_MARKS))})$"
+_SECONDS_A_DAY = 86_400
 
 
 @dataclass(frozen=True)
 class Typed:
+    """A column's values, and how they were written."""
+
     values: Any  # float64 or datetime64 array, or pd.Categorical
     note: str = ""
+    shown: Conventions = field(default_factory=Conventions)  # the decimal mark, date order and unit
+    marks: frozenset[str] = frozenset()  # the missing marks that it held
 
 
 class ColumnReader:
     """Types the columns of one table, whose index holds the row numbers to quote in messages."""
 
     def __init__(self, frame: pd.DataFrame, options: FileOptions) -> None:
-        self.frame, self.options = frame, options
+        self.frame, self.options, self._given = frame, options, options.conventions
 
     def read(self, column: pd.Series, kind: str | None = None) -> Typed:
         """`kind` is "numbers", "dates" or "labels"; by default, the cells decide."""
-        if column.dtype == object:
-            column = column.infer_objects()
+        column, conventions = with_plain_type(column), self._conventions(column)
         if kind is None and _has_variants(column):
             kind = "labels"
-        is_text = _needs_reading(column, kind)
-        typed = self._from_text(column, kind) if is_text else _as_typed(column)
+        is_text = needs_reading(column, kind)
+        typed = self._from_text(column, kind, conventions) if is_text else _as_typed(column)
+        typed = _without_marks(typed, conventions)
         if typed.values.dtype != float:
-            return Typed(pd.Categorical(typed.values), typed.note) if kind == "labels" else typed
+            return replace(typed, values=pd.Categorical(typed.values)) if kind == "labels" else typed
         if (infinite := np.isinf(typed.values)).any():
-            raise _cell_error(
+            raise cell_error(
                 column, infinite, "is infinite. Correct it, empty the cell, or --drop the column."
             )
         if kind == "labels":
-            return Typed(numbers_as_labels(typed.values))
+            return Typed(numbers_as_labels(typed.values), marks=typed.marks)
         dates = compact_dates(typed.values) if kind == "dates" or (is_text and not kind) else None
         if dates is None and kind == "dates":
-            raise _cell_error(column, ~np.isnan(typed.values), "is a number, not a date such as 2024-01-31.")
-        return typed if dates is None else Typed(dates)
+            raise cell_error(column, ~np.isnan(typed.values), "is a number, not a date such as 2024-01-31.")
+        return typed if dates is None else Typed(dates, marks=typed.marks)
 
-    def _from_text(self, column: pd.Series, kind: str | None) -> Typed:
-        cells = _as_text(column)
-        if kind != "labels" and not self.options.missing:
-            numbers = plain_numbers(cells, self.options.decimal)
-            if numbers is not None:
-                return Typed(numbers)
-        text = _Text.of(column, cells, self.options.missing)
-        if kind == "labels" or not len(text.distinct):
-            return text.labels(self.options.keep_case)
+    def _conventions(self, column: pd.Series) -> Conventions:
+        return self._given
 
-        note = ""
-        for name, (values, how) in ((name, read(text)) for name, read in self._readers(kind)):
-            words = pd.isna(values) & ~matches(text.distinct, _GAPS)
-            if not words.any() and (kind or not pd.isna(values).all()):
-                gaps = text.distinct.filter(pd.isna(values)).to_pylist()
-                return Typed(text.spread(values), _joined(how, gaps and f"{listing(gaps)} read as missing"))
-            if kind or _has_stray_words(text.counts, words, ~pd.isna(values)):
+    def _from_text(self, column: pd.Series, kind: str | None, conventions: Conventions) -> Typed:
+        if kind == "labels":
+            return _labels(Text.of(column, as_text(column), conventions), conventions)
+        cells = as_text(column, unambiguous)
+        quick = self._plain_numbers(column, cells, conventions)
+        if quick is not None and (kind or quick.shown.decimal or not has_leading_zeros(cells)):
+            return quick
+        text, note = Text.of(column, cells, conventions), ""
+        if not kind and are_codes(text.distinct, text.counts):
+            note = "codes, as some start with 0"
+        for name, read in self._readers(kind) if len(text.distinct) and not note else ():
+            typed = read(text, conventions)
+            known = ~pd.isna(typed.values)
+            words = ~known & ~matches(text.distinct, _GAPS)
+            if not words.any() and (kind or known.any()):
+                gaps = text.distinct.filter(~known).to_pylist()
+                note = _joined(typed.note, gaps and f"{listing(gaps)} read as missing")
+                return Typed(text.spread(typed.values), note, typed.shown, text.marks)
+            if kind or _has_stray_words(text.counts, words, known):
                 raise text.error(
                     words, _stray_advice(name, np.append(words, False)[text.codes[0]], bool(kind))
                 )
-            if text.counts[~pd.isna(values)].sum() >= 0.2 * text.counts.sum() and words.any():
+            if text.counts[known].sum() >= 0.2 * text.counts.sum() and words.any():
                 note = f"mixes {name} with words such as {text.distinct[int(words.argmax())].as_py()[:30]!r}"
-        labels = text.labels(self.options.keep_case)
-        return Typed(labels.values, _joined(note, labels.note))
+        if not holds_only_text(column):
+            text = Text.of(column, as_text(column), conventions)
+        labels = _labels(text, conventions)
+        return replace(labels, note=_joined(note, labels.note))
 
-    def _readers(self, kind: str | None) -> list[tuple[str, Callable[[_Text], tuple[Array, str]]]]:
+    def _plain_numbers(
+        self, column: pd.Series, cells: pa.ChunkedArray, conventions: Conventions
+    ) -> Typed | None:
+        marks = set()
+        for mark in (POSSIBLE_LABEL, *conventions.marks):
+            if pc.any(found := pc.equal(cells, mark)).as_py():
+                cells = pc.if_else(found, None, cells)
+                marks.add(mark)
+        numbers = plain_numbers(cells, conventions.decimal)
+        if numbers is None or (marks and cells.null_count == len(cells)):
+            return None
+        return Typed(numbers.values, "", Conventions(decimal=numbers.decimal), frozenset(marks))
+
+    def _readers(self, kind: str | None) -> list[tuple[str, Callable[[Text, Conventions], Typed]]]:
         readers = [("numbers", self._numbers), ("dates", self._dates)]
         return [(name, read) for name, read in readers if kind in (None, name)]
 
-    def _numbers(self, text: _Text) -> tuple[Array, str]:
+    def _numbers(self, text: Text, conventions: Conventions, unit: str | None = None) -> Typed:
+        """One value for each distinct text, as `_dates` gives too."""
+
         def settle(example: str, mixed: bool) -> str:
             separator = self.options.separator
             if self._decimal_elsewhere:
@@ -95,71 +139,33 @@ class ColumnReader:
                 return "."
             raise text.error_at(example, "may be a decimal or thousands. Use --decimal . or --decimal ,")
 
-        numbers = read_numbers(text.distinct, text.counts, self.options.decimal, settle)
-        return numbers.values, numbers.note
+        numbers = read_numbers(text.distinct, text.counts, conventions.decimal, settle, unit)
+        return Typed(numbers.values, numbers.note, Conventions(decimal=numbers.decimal, unit=numbers.unit))
 
-    def _dates(self, text: _Text) -> tuple[Array, str]:
+    def _dates(self, text: Text, conventions: Conventions) -> Typed:
         advice = "may have the day or the month first. Use --dates day-first or --dates month-first."
-        return read_dates(text.distinct, self.options.dates, lambda cell: text.error_at(cell, advice)), ""
+        dates, order = read_dates(text.distinct, conventions.dates, lambda cell: text.error_at(cell, advice))
+        return Typed(dates, shown=Conventions(dates=order))
+
+    @cached_property
+    def _first_texts(self) -> pa.ChunkedArray:
+        """The text cells in the table's first rows."""
+        columns = [column for _, column in self.frame.head(200).items() if needs_reading(column)]
+        chunks = [chunk for column in columns for chunk in as_text(column, unambiguous).chunks]
+        return pc.ascii_trim_whitespace(pa.chunked_array(chunks, pa.large_string()))
 
     @cached_property
     def _decimal_elsewhere(self) -> str | None:
         """The decimal mark that the table's other columns agree on."""
-        heads = [_as_text(column) for _, column in self.frame.head(200).items() if _needs_reading(column)]
-        cells = pa.chunked_array([chunk for head in heads for chunk in head.chunks], pa.large_string())
-        point, comma = decimal_votes(pc.ascii_trim_whitespace(cells))
+        point, comma = decimal_votes(self._first_texts)
         return "." if point > 10 * comma else "," if comma > 10 * point else None
 
 
-@dataclass(frozen=True)
-class _Text:
-    """A column as its distinct tidied texts, so that each is read once."""
-
-    column: pd.Series
-    distinct: pa.Array
-    codes: Array  # each row's position in `distinct`; -1 where missing
-    counts: Array
-
-    @classmethod
-    def of(cls, column: pd.Series, cells: pa.ChunkedArray, missing: tuple[str, ...]) -> _Text:
-        raw = cells.combine_chunks().dictionary_encode()
-        texts = tidy(raw.dictionary)
-        marks = pa.array([*MISSING_MARKS, *missing], texts.type)
-        clean = pc.if_else(pc.is_in(texts, marks), None, texts).dictionary_encode()
-        codes = np.asarray(clean.indices.take(raw.indices).fill_null(-1))
-        counts = np.bincount(codes + 1, minlength=len(clean.dictionary) + 1)[1:]
-        return cls(column, clean.dictionary, codes, counts)
-
-    def spread(self, values: Array) -> Array:
-        return pd.api.extensions.take(values, self.codes, allow_fill=True)
-
-    def labels(self, keep_case: bool) -> Typed:
-        """Each label in its commonest spelling."""
-        spellings = self.distinct.to_pylist()
-        keys = spellings if keep_case else [label_key(spelling) for spelling in spellings]
-        commonest: dict[str, str] = {}
-        for position in np.argsort(-self.counts, kind="stable").tolist():
-            commonest.setdefault(keys[position], spellings[position])
-        levels = sorted(commonest.values())
-        if all(level.isdecimal() for level in levels):
-            levels.sort(key=len)
-        position_of = {level: position for position, level in enumerate(levels)}
-        codes = np.array([*(position_of[commonest[key]] for key in keys), -1])[self.codes]
-        merged = [(old, commonest[key]) for old, key in zip(spellings, keys, strict=True)]
-        notes = [f"{old[:30]!r} read as {new[:30]!r}" for old, new in merged if old != new]
-        note = ", ".join(notes[:3]) + (f" and {len(notes) - 3} more like that" if notes[3:] else "")
-        return Typed(pd.Categorical.from_codes(codes, pd.Index(levels, dtype="str")), note)
-
-    def error(self, chosen: Array, problem: str) -> UnclearCellError:
-        return _cell_error(self.column, np.append(chosen, False)[self.codes], problem)
-
-    def error_at(self, fragment: str, problem: str) -> UnclearCellError:
-        return self.error(np.asarray(pc.match_substring(self.distinct, fragment)), problem)
-
-
-def read_as(column: pd.Series, kind: str) -> Array:
-    """A column in memory as "numbers" or "dates", by the rules for files."""
-    return ColumnReader(column.to_frame(), FileOptions()).read(column, kind).values
+def needs_reading(column: pd.Series, kind: str | None = None) -> bool:
+    """Whether the cells are text, or must be treated as text."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return kind in ("numbers", "dates") or _has_variants(column)
+    return column.dtype.kind not in "biufmM"
 
 
 def numbers_as_labels(numbers: Array) -> pd.Categorical:
@@ -169,9 +175,36 @@ def numbers_as_labels(numbers: Array) -> pd.Categorical:
     return labels.rename_categories(levels.astype(np.int64)) if whole else labels
 
 
-def _cell_error(column: pd.Series, rows: Array, problem: str) -> UnclearCellError:
-    first = int(rows.argmax())
-    return UnclearCellError(column.index[first], column.name, str(column.iloc[first]).strip(), problem)
+def in_days(durations: pd.Series) -> Array:
+    return (durations.dt.total_seconds() / _SECONDS_A_DAY).to_numpy(float, na_value=np.nan)
+
+
+def _labels(text: Text, conventions: Conventions) -> Typed:
+    labels, note = text.labels(conventions.keep_case)
+    if POSSIBLE_LABEL in text.marks.difference(conventions.marks) and len(text.distinct):
+        note = _joined(note, f"{POSSIBLE_LABEL!r} read as missing (--not-missing {POSSIBLE_LABEL} keeps it)")
+    return Typed(labels, note, marks=text.marks)
+
+
+def _without_marks(typed: Typed, conventions: Conventions) -> Typed:
+    """Empty the cells that equal one of the user's marks in value, as the number -999.0 does "-999"."""
+    values, unit = typed.values, typed.shown.unit
+    if not conventions.marks or unit in (CLOCK, DAYS):
+        return typed
+    if isinstance(values, pd.Categorical):
+        gaps, marks = find_marks(pa.array(map(str, values.categories), pa.string()), conventions, ())
+        return replace(
+            typed, values=values.remove_categories(values.categories[gaps]), marks=typed.marks | marks
+        )
+    if values.dtype == float:
+        found = conventions.updated(typed.shown).marks_in(values, 100 if unit == PERCENT else 1)
+    else:
+        dates = pd.to_datetime(list(conventions.marks), format="%Y-%m-%d", errors="coerce").to_numpy()
+        found = {mark: values == date for mark, date in zip(conventions.marks, dates, strict=True)}
+    found = {mark: cells for mark, cells in found.items() if cells.any()}
+    for cells in found.values():
+        values = np.where(cells, np.array(None, values.dtype), values)
+    return replace(typed, values=values, marks=typed.marks.union(found))
 
 
 def _has_stray_words(counts: Array, words: Array, read: Array) -> bool:
@@ -189,29 +222,17 @@ def _stray_advice(kind: str, first_row: bool, required: bool) -> str:
     return f"is not a {kind[:-1]}, in a column of {kind}. {units} it, name it in --missing{others}."
 
 
-def _needs_reading(column: pd.Series, kind: str | None = None) -> bool:
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return kind in ("numbers", "dates") or _has_variants(column)
-    return column.dtype.kind not in "biufM"
-
-
 def _has_variants(column: pd.Series) -> bool:
     """Whether a column that is already categorical spells one label in two ways."""
     levels = column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else []
     return len({label_key(str(level).strip()) for level in levels}) < len(levels)
 
 
-def _as_text(column: pd.Series) -> pa.ChunkedArray:
-    if column.dtype.kind == "m":
-        column = column.dt.total_seconds() / 86_400  # days, as the estimators count them
-    if column.dtype == object or not types.is_string_dtype(column.dtype):
-        column = column.astype(object).map(str, na_action="ignore")
-    return pa.chunked_array(pa.array(column, from_pandas=True)).cast(pa.large_string())
-
-
 def _as_typed(column: pd.Series) -> Typed:
     if column.dtype.kind == "M":
         return Typed(pd.to_datetime(column, utc=True).dt.tz_localize(None).to_numpy())
+    if column.dtype.kind == "m":
+        return Typed(in_days(column), "durations read as days", Conventions(unit=DAYS))
     if column.dtype.kind in "iuf":
         return Typed(column.to_numpy(float, na_value=np.nan))
     return Typed(pd.Categorical(column).remove_unused_categories())
