@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 
-from bayescompare.data.targets import draw_classes
+from bayescompare.data.targets import as_array, draw_classes
 from bayescompare.support.arguments import require_number
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import InputError
@@ -39,11 +39,19 @@ class Simulation:
         cls, means: ArrayLike, covariances: ArrayLike, shares: ArrayLike | None = None
     ) -> Simulation:
         """Normal classes: a mean for each, and one covariance matrix or one for each."""
-        centres = np.asarray(means, dtype=float)
-        count, width = centres.shape
-        roots = np.linalg.cholesky(np.broadcast_to(np.asarray(covariances, float), (count, width, width)))
-        prior = np.ones(count) if shares is None else np.array(shares, dtype=float)
-        prior /= prior.sum()
+        try:
+            centres = np.asarray(means, dtype=float)
+            count, width = centres.shape
+            roots = np.linalg.cholesky(np.broadcast_to(np.asarray(covariances, float), (count, width, width)))
+        except ValueError:  # NumPy's LinAlgError is one
+            raise InputError(
+                "Give means as classes × columns, and covariances as one positive definite matrix of "
+                "columns × columns, or one for each class."
+            ) from None
+        prior = np.ones(count) if shares is None else as_array(shares, "shares", float)
+        if prior.shape != (count,) or not (np.isfinite(prior).all() and prior.min() >= 0 and prior.any()):
+            raise InputError(f"shares={shares!r} is not valid; give each of the {count} classes a share ≥ 0.")
+        prior = prior / prior.sum()
         whiten = np.linalg.inv(roots).mT
         offsets = np.log(prior) - np.linalg.slogdet(roots).logabsdet
 
@@ -69,7 +77,7 @@ class Simulation:
         """New rows as a table, and their mean of y or their rows × classes probabilities."""
         drawn = self.draw_x(rng, n)
         X = np.asarray(drawn)[:, None] if np.ndim(drawn) == 1 else drawn
-        truth = np.asarray(self.truth(drawn), dtype=float)
+        truth = as_array(self.truth(drawn), "truth(X)", float)
         if truth.ndim == 0:
             truth = np.full(len(X), truth)
         if truth.shape == (len(X), 1):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 import zlib
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -16,18 +15,12 @@ import pandas as pd
 import pyarrow as pa
 
 from bayescompare.data.columns import refuse_sparse
-from bayescompare.data.conventions import PERCENT, Conventions, TableConventions, UnclearCellError
+from bayescompare.data.conventions import TableConventions, UnclearCellError
 from bayescompare.data.giveaways import find_giveaways
 from bayescompare.data.limits import MAX_TERMS
 from bayescompare.data.parsing.options import FileOptions, as_list
-from bayescompare.data.parsing.spelling import (
-    MISSING_MARKS,
-    POSSIBLE_LABEL,
-    distinct_names,
-    find_names,
-    split_names,
-)
-from bayescompare.data.parsing.values import ColumnReader, Typed
+from bayescompare.data.parsing.spelling import distinct_names, find_names, split_names
+from bayescompare.data.parsing.values import ColumnReader, Typed, notes_on_marks
 from bayescompare.data.roles import Column, assign_role, named_as_identifier
 from bayescompare.data.targets import as_array, collected
 from bayescompare.data.tasks import decide_task
@@ -245,37 +238,10 @@ def build_table(
         )
     read = {column.name: typed for column, _, typed in screened if typed is not None}
     X = pd.DataFrame(kept, index=y.index)
-    shown = {name: _shown(read[name]) for name in kept}
+    shown = {name: read[name].shown for name in kept}
     TableConventions.attached_to(frame).updated(reader.options.conventions, shown).attach_to(X)
-    notes = notes + target_notes + _notes_on_marks(reader.options, read, target_marks)
+    notes = notes + target_notes + notes_on_marks(reader.options, read, target_marks)
     return Table(X, y, task, reason, columns, notes)
-
-
-def _shown(typed: Typed) -> Conventions:
-    if typed.shown.unit != PERCENT:
-        return typed.shown
-    # Two to four times the largest fraction: a power of two, so that a saved model shows no cell.
-    largest = np.nanmax(np.abs(typed.values))
-    return replace(typed.shown, fraction_limit=float(2 ** np.ceil(np.log2(2 * largest or 1))))
-
-
-def _notes_on_marks(options: FileOptions, read: dict[str, Typed], target_marks: frozenset[str]) -> list[str]:
-    """Point out the user's marks that match nothing, and an `NA` that stands among codes like it."""
-    found = target_marks.union(MISSING_MARKS, *(typed.marks for typed in read.values()))
-    unmatched = [mark for mark in options.conventions.marks if mark not in found]
-    notes = [f"No cell matches --missing {listing(unmatched)}; check its spelling."] if unmatched else []
-    among_codes = [
-        name
-        for name, typed in read.items()
-        if POSSIBLE_LABEL in typed.marks.difference(options.missing)
-        and any(re.fullmatch("[A-Z]{2,3}", str(label)) for label in getattr(typed.values, "categories", ()))
-    ]
-    if among_codes:
-        notes.append(
-            f"Read {POSSIBLE_LABEL!r} as missing in {listing(among_codes)}; "
-            f"if it is a label, use --not-missing {POSSIBLE_LABEL}."
-        )
-    return notes
 
 
 def name_columns(frame: pd.DataFrame) -> tuple[list[str], list[str]]:

@@ -21,7 +21,7 @@ def as_array(values: Any, argument: str, dtype: Any = None) -> Array:
     try:
         return np.asarray(values, dtype=dtype)
     except (TypeError, ValueError) as error:
-        remedy = "Give one number a row" if dtype is float else "Give every row the same number of values"
+        remedy = "Give only numbers" if dtype is float else "Give every row the same number of values"
         raise InputError(f"{argument} cannot be read as an array. {remedy}. NumPy says: {error}") from None
 
 

@@ -184,7 +184,12 @@ def test_numbers_among_text_keep_their_value(models):
 
 
 @pytest.mark.parametrize(
-    ("name", "cell", "other"), [("comma found", "5.636", "1.25"), ("month found", "03/04/2024", "25/04/2024")]
+    ("name", "cell", "other"),
+    [
+        ("comma found", "5.636", "1.25"),
+        ("comma found", "5.636", "1.2 kg"),
+        ("month found", "03/04/2024", "25/04/2024"),
+    ],
 )
 def test_another_column_that_shows_another_convention_stops_the_reading(models, name, cell, other, tmp_path):
     model, frame = models[name][0], pd.DataFrame({"x": [cell], "unused": [other]})

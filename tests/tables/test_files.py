@@ -1,6 +1,7 @@
 """Files and frames that are easy to misread."""
 
 import datetime
+import gzip
 import io
 
 import numpy as np
@@ -66,7 +67,7 @@ def test_marks_in_single_precision_among_dates_and_among_percentages(read):
 
 
 def test_a_mark_that_matches_nothing_is_pointed_out(read):
-    with pytest.warns(bc.DataNote, match="No cell matches --missing '-99';"):
+    with pytest.warns(bc.DataNote, match="No cell in use matches --missing '-99';"):
         read(column([1, -999, 3, "?"]), missing=[-99, -999, "?"])
 
 
@@ -135,13 +136,13 @@ def test_a_number_in_a_workbook_is_itself_under_either_decimal_mark(read):
     assert X.x.tolist() == [1.234, 2.5, 12.5, 7]
 
 
-@pytest.mark.parametrize("codes", [["042", "0042", "4019", "0389"], ["02134", "10001"], ["01", "1", "2"]])
+@pytest.mark.parametrize("codes", [["042", "0042", "4019", "0389"], ["02134", "10001"], ["001", "1", "2"]])
 def test_codes_with_leading_zeros_are_labels(read, codes):
     assert read(column(codes * 5))[0].x.tolist() == codes * 5
 
 
 @pytest.mark.parametrize(
-    "cells", [["01", "09", "12"] * 5, [f"{n * n:06}" for n in range(40)], ["007", "1.5"] * 2]
+    "cells", [["01", "9", "12"] * 5, [f"{n * n:06}" for n in range(40)], ["007", "1.5"] * 2]
 )
 def test_numbers_padded_with_zeros_are_numbers(read, cells):
     assert read(column(cells))[0].x.tolist() == list(map(float, cells))
@@ -190,7 +191,7 @@ def test_damage_anywhere_in_a_file_is_bad_input_or_harmless(read):
         io.BytesIO(),
     )
     frame.to_excel(excel, index=False)
-    for whole in (frame.to_parquet(), excel.getvalue()):
+    for whole in (frame.to_parquet(), excel.getvalue(), gzip.compress(frame.to_csv().encode())):
         refused = 0
         for at in rng.integers(4, len(whole), 60):
             try:
@@ -232,6 +233,14 @@ def test_a_target_of_intervals(read):
     assert bc.compare(X, y, {"naive": bc.NaiveBayes()}, studies=False, draws=400).best == "naive"
     assert read(X.assign(y=y).to_csv(index=False))[1].tolist() == y.astype(str).tolist()
     assert read(X.assign(y=y.astype(y.cat.categories.dtype)).to_parquet())[1].nunique() == 3
+
+
+@pytest.mark.parametrize(
+    "arguments", [([0, 1], [[1]]), ([[0], [1]], [[-1]]), ([[0], [1]], [[1]], [1]), ([[0], [1]], [[1]], "ab")]
+)
+def test_classes_that_cannot_be_simulated_are_bad_input(arguments):
+    with pytest.raises(bc.InputError):
+        bc.Simulation.gaussian_classes(*arguments)
 
 
 def test_a_lazy_frame():

@@ -60,8 +60,8 @@ def read_delimited(content: bytes, expected: Collection[str], options: FileOptio
         notes.append("Read quotation marks as ordinary text, as they do not enclose cells.")
     else:
         columns, numbers, notes = read(quoted=quoted)
-        if quoted:
-            _refuse_open_quotation(columns, numbers, body, separator)
+        if quoted and len(numbers) and _cells_span_lines(content, numbers[-1], columns[-1][-1].as_py()):
+            _refuse_open_quotation(body, separator, header + 2)
     if not options.encoding and not encoding.startswith(("ascii", "utf")):
         notes.append(f"Read the text as {encoding}; if letters look wrong, name the --encoding.")
     sheet = make_sheet([*rows[:header], names], header, columns, numbers)
@@ -154,19 +154,20 @@ def _quotes_are_text(body: pa.Buffer, separator: str, width: int) -> bool:
     return all(pc.mean(pc.starts_with(column, '"')).as_py() < 0.5 for column in columns)
 
 
-def _refuse_open_quotation(
-    columns: list[pa.ChunkedArray], numbers: np.ndarray, body: pa.Buffer, separator: str
-) -> None:
+def _cells_span_lines(content: bytes, rows: int, last_cell: str | None) -> bool:
+    line_end = b"\n" if b"\n" in content else b"\r"
+    lines = content.count(line_end) + (not content.endswith(line_end))
+    return lines > rows or (last_cell or "").endswith(("\r", "\n"))
+
+
+def _refuse_open_quotation(body: pa.Buffer, separator: str, first_row: int) -> None:
     """Raise if a stray quotation mark has joined several rows into one cell."""
-    breaks = [pc.match_substring(column, end) for column in columns for end in "\n\r"]
-    if not any(pc.any(cells).as_py() for cells in breaks):
-        return
     # Text after the closing mark is harmless if the quotation stays on one line.
     quoted_cell = rf'"(?:[^"]++|"")*+" *|"(?:[^"\r\n]++|"")*+"[^{re.escape(separator)}\r\n]*+'
     end = _end_of_cells(body, separator, quoted_cell)
     if end < body.size:
         before = re.sub(rb'"[^"]*"', b"", body[:end].to_pybytes())
-        row = numbers[0] + len((before + b"x").splitlines()) - 1
+        row = first_row + len((before + b"x").splitlines()) - 1
         raise InputError(f"row {row} opens a quotation mark that is never closed. Correct that row.")
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import replace
 from decimal import Decimal, InvalidOperation
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ from bayescompare.data.conventions import (
 )
 from bayescompare.data.dataset import MISSING, UNSEEN
 from bayescompare.data.parsing.dates import order_evidence
-from bayescompare.data.parsing.numbers import CURRENCIES, decimal_evidence, split_numbers
+from bayescompare.data.parsing.numbers import CURRENCIES, agreed_decimal, decimal_evidence, split_numbers
 from bayescompare.data.parsing.options import FileOptions
 from bayescompare.data.parsing.spelling import label_key, tidy
 from bayescompare.data.parsing.text import Text, cell_error, find_marks, with_plain_type
@@ -47,6 +48,7 @@ class NewRowReader(ColumnReader):
         self.new = new
 
     def numbers(self, column: pd.Series) -> Array:
+        """The column in the training rows' unit, with NaN where it is missing."""
         column, name, trained = with_plain_type(column), str(column.name), self.new.trained
         filled, unit = column.notna().to_numpy(), self._conventions(column).unit
         if not filled.any():
@@ -65,6 +67,7 @@ class NewRowReader(ColumnReader):
         return values if needs_reading(column, "numbers") else self.new.numbers(name, values, column.index)
 
     def dates(self, column: pd.Series) -> Array:
+        """The column as datetime64, with NaT where it is missing."""
         values = self.read(column, "dates").values
         if pd.isna(values).all():
             return np.full(len(column), None, "datetime64[us]")
@@ -100,6 +103,12 @@ class NewRowReader(ColumnReader):
         agrees = conventions.decimal is None or quick.shown.decimal in (None, conventions.decimal)
         return quick if agrees else None
 
+    @cached_property
+    def _decimal_shown(self) -> str | None:
+        """The decimal mark that the table's numbers agree on, with or without a unit."""
+        digits, units = split_numbers(self._first_texts.combine_chunks())
+        return agreed_decimal(digits.filter(pd.notna(units)))
+
     def _numbers(self, text: Text, conventions: Conventions, unit: str | None = None) -> Typed:
         if self.new.trained is None:
             return super()._numbers(text, conventions)
@@ -110,7 +119,7 @@ class NewRowReader(ColumnReader):
         if (foreign := is_number & (units != unit) & (units != "")).any():
             raise text.error(foreign, other_unit(units[foreign.argmax()], unit))
         if conventions.decimal and not self.options.decimal:
-            self._require(text, conventions.decimal, decimal_evidence(digits), self._decimal_elsewhere)
+            self._require(text, conventions.decimal, decimal_evidence(digits), self._decimal_shown)
         typed = super()._numbers(text, conventions, unit)
         if unit == PERCENT and (bare := (units == "") & (np.abs(typed.values) > 0)).any():
             marks = conventions.marks_in(typed.values, 100).values()

@@ -30,7 +30,7 @@ _MOST_PADDED_CODES = 250
 class Numbers:
     values: Array  # NaN where a text is not a number
     note: str = ""
-    decimal: str | None = None  # None if no text has a point or a comma
+    decimal: str | None = None  # None if the texts do not show it
     unit: str = ""
 
 
@@ -58,24 +58,31 @@ def decimal_votes(texts: pa.Array) -> tuple[int, int]:
     return int(evidence["."].sum()), int(evidence[","].sum())
 
 
+def agreed_decimal(texts: pa.Array) -> str | None:
+    """The decimal mark that nearly all of the texts that show one have."""
+    point, comma = decimal_votes(texts)
+    return "." if point > 10 * comma else "," if comma > 10 * point else None
+
+
 def has_leading_zeros(cells: pa.ChunkedArray) -> bool:
-    cells = pc.ascii_trim_whitespace(cells)
-    return bool(pc.any(pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1))).as_py())
+    """A quick test of whether any of these whole numbers may be a code."""
+    long = pc.greater(pc.binary_length(cells), pa.scalar(2, pa.int64()))
+    if pc.any(pc.starts_with(cells, " ")).as_py():
+        cells = pc.ascii_ltrim_whitespace(cells)
+    return bool(pc.any(pc.and_(long, pc.starts_with(cells, "0"))).as_py())
 
 
 def are_codes(texts: pa.Array, counts: Array) -> bool:
     """Whether leading zeros show that distinct `texts`, such as 042 and 0042, are codes.
 
-    Numbers are padded with zeros too, but to one width, as the months 01 to 12 are.
+    Numbers are padded with zeros too, but to two digits, as months are, or all to one width.
     """
-    padded = matches(texts, r"^0\d+$")
+    padded = matches(texts, r"^0\d\d+$")
     if not padded.any() or matches(texts, r"^[-+]\d|\d[.,]\d").any():
         return False
     widths = np.asarray(pc.utf8_length(texts))
-    if widths[padded].max() > widths[matches(texts, r"^\d+$")].min():
-        return True
-    repeat = len(texts) <= min(max(10, counts.sum() / 2), _MOST_PADDED_CODES)
-    return bool(widths[padded].max() > 2 and repeat)
+    widths_differ = widths[padded].max() > widths[matches(texts, r"^\d+$")].min()
+    return bool(widths_differ or len(texts) <= min(max(10, counts.sum() / 2), _MOST_PADDED_CODES))
 
 
 def plain_numbers(cells: pa.ChunkedArray, decimal: str | None) -> Numbers | None:
@@ -93,7 +100,7 @@ def plain_numbers(cells: pa.ChunkedArray, decimal: str | None) -> Numbers | None
         values = pc.ascii_trim_whitespace(cells).cast(pa.float64()).to_numpy()
     except pa.ArrowInvalid:
         return None
-    return Numbers(values, decimal="." if points else "," if commas and (values % 1 > 0).any() else None)
+    return Numbers(values, decimal="." if points else "," if "," in telling else None)
 
 
 def read_numbers(

@@ -99,7 +99,11 @@ def as_text(column: pd.Series, spell: Callable[[object], str] = str) -> pa.Chunk
 
 
 def holds_only_text(column: pd.Series) -> bool:
-    return types.infer_dtype(column) == "string"
+    return (
+        types.infer_dtype(column) == "string"
+        if column.dtype == object
+        else types.is_string_dtype(column.dtype)
+    )
 
 
 def unambiguous(cell: object) -> str:

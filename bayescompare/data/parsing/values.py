@@ -16,8 +16,8 @@ import pyarrow.compute as pc
 from bayescompare.data.conventions import CLOCK, DAYS, PERCENT, Conventions
 from bayescompare.data.parsing.dates import compact_dates, read_dates
 from bayescompare.data.parsing.numbers import (
+    agreed_decimal,
     are_codes,
-    decimal_votes,
     has_leading_zeros,
     matches,
     plain_numbers,
@@ -74,6 +74,10 @@ class ColumnReader:
             )
         if kind == "labels":
             return Typed(numbers_as_labels(typed.values), marks=typed.marks)
+        if typed.shown.unit == PERCENT and kind != "dates":
+            # Two to four times the largest fraction: a power of two, so that a saved model shows no cell.
+            limit = 2 ** np.ceil(np.log2(2 * np.abs(np.nan_to_num(typed.values)).max() or 1))
+            return replace(typed, shown=replace(typed.shown, fraction_limit=float(limit)))
         dates = compact_dates(typed.values) if kind == "dates" or (is_text and not kind) else None
         if dates is None and kind == "dates":
             raise cell_error(column, ~np.isnan(typed.values), "is a number, not a date such as 2024-01-31.")
@@ -116,8 +120,8 @@ class ColumnReader:
     ) -> Typed | None:
         marks = set()
         for mark in (POSSIBLE_LABEL, *conventions.marks):
-            if pc.any(found := pc.equal(cells, mark)).as_py():
-                cells = pc.if_else(found, None, cells)
+            if pc.index(cells, cell := pa.scalar(mark, cells.type)).as_py() >= 0:
+                cells = pc.if_else(pc.equal(cells, cell), None, cells)
                 marks.add(mark)
         numbers = plain_numbers(cells, conventions.decimal)
         if numbers is None or (marks and cells.null_count == len(cells)):
@@ -157,8 +161,7 @@ class ColumnReader:
     @cached_property
     def _decimal_elsewhere(self) -> str | None:
         """The decimal mark that the table's other columns agree on."""
-        point, comma = decimal_votes(self._first_texts)
-        return "." if point > 10 * comma else "," if comma > 10 * point else None
+        return agreed_decimal(self._first_texts)
 
 
 def needs_reading(column: pd.Series, kind: str | None = None) -> bool:
@@ -177,6 +180,27 @@ def numbers_as_labels(numbers: Array) -> pd.Categorical:
 
 def in_days(durations: pd.Series) -> Array:
     return (durations.dt.total_seconds() / _SECONDS_A_DAY).to_numpy(float, na_value=np.nan)
+
+
+def notes_on_marks(options: FileOptions, read: dict[str, Typed], target_marks: frozenset[str]) -> list[str]:
+    """Point out the user's marks that match nothing, and an `NA` that stands among codes like it."""
+    found = target_marks.union(MISSING_MARKS, *(typed.marks for typed in read.values()))
+    unmatched = [mark for mark in options.conventions.marks if mark not in found]
+    notes = (
+        [f"No cell in use matches --missing {listing(unmatched)}; check its spelling."] if unmatched else []
+    )
+    among_codes = [
+        name
+        for name, typed in read.items()
+        if POSSIBLE_LABEL in typed.marks.difference(options.missing)
+        and any(re.fullmatch("[A-Z]{2,3}", str(label)) for label in getattr(typed.values, "categories", ()))
+    ]
+    if among_codes:
+        notes.append(
+            f"Read {POSSIBLE_LABEL!r} as missing in {listing(among_codes)}; "
+            f"if it is a label, use --not-missing {POSSIBLE_LABEL}."
+        )
+    return notes
 
 
 def _labels(text: Text, conventions: Conventions) -> Typed:
