@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import json
 import shutil
 import sys
@@ -80,8 +79,6 @@ def _print(result: Any, as_json: bool, facts: dict[str, Any]) -> None:
 
     from bayescompare.report import display
 
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # for terminals that lack Greek letters
     if sys.stdout.isatty():
         Console().print(display.terminal(result))
     else:

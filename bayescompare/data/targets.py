@@ -81,7 +81,8 @@ def read_classes(values: Array, positive: Any = None) -> tuple[Array, Array]:
 def class_position(classes: Array, label: Any, argument: str) -> int:
     """Where `label` stands in `classes`. Its text will do, as a command line has nothing else."""
     for position, known in enumerate(classes.tolist()):
-        if known == label or str(known) == str(label):
+        # `tolist` turns a date in nanoseconds into an integer.
+        if known == label or str(label) in (str(known), str(classes[position])):
             return position
     raise InputError(f"{argument}={label!r} is not a class; the classes are {listing(classes)}.")
 

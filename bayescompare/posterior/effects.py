@@ -11,6 +11,7 @@ import pandas as pd
 
 from bayescompare.data.columns import column_position
 from bayescompare.data.encoding import Encoding, Span
+from bayescompare.data.parsing.new_rows import level_name
 from bayescompare.data.targets import class_position
 from bayescompare.estimators.problem import Problem
 from bayescompare.estimators.regression import RegressionProblem
@@ -151,7 +152,7 @@ def _named_levels(encoding: Encoding, reference: Mapping[Any, Any] | None) -> di
                 f"If its numbers are labels, fit with categorical=[{span.name!r}]."
             )
         labels = _labels(encoding, span)
-        label = str(int(level) if isinstance(level, float) and level.is_integer() else level)
+        label = level_name(level)
         if label not in labels:
             raise InputError(f"{span.name!r} has no level {label!r}; its levels are {listing(labels, 20)}.")
         chosen[span.name] = labels.index(label)

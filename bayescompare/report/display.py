@@ -17,7 +17,7 @@ from rich.table import Table
 from rich.text import Text
 
 from bayescompare.report import formats, hooks
-from bayescompare.report.spelling import ascii_notation, for_stdout
+from bayescompare.report.spelling import for_stdout, notation_in
 from bayescompare.support.errors import InputError
 from bayescompare.support.results import Result
 
@@ -97,8 +97,8 @@ def text(result: Result, spell: Callable[[str], str] = for_stdout) -> str:
 
 
 def portable_text(result: Result) -> str:
-    """The result for `print`, which may write to a file of any encoding: its notation is always ASCII."""
-    return text(result, lambda words: for_stdout(ascii_notation(words)))
+    """The result for `print`, which cannot say where it writes, so the notation suits a file on Windows."""
+    return text(result, lambda words: for_stdout(notation_in("cp1252", words)))
 
 
 def html(result: Result) -> str:

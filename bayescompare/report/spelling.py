@@ -19,15 +19,17 @@ _SYMBOLS = {
     "∞": "inf",
     **{subscript: f"_{unicodedata.normalize('NFKC', subscript)}" for subscript in "₀₁₂ᵢⱼₖ"},
 }
-_IN_ASCII = str.maketrans(_SYMBOLS)
 # A Greek letter is notation only where it is no part of a word, such as a column's name.
 _SUM = re.compile(r"Σ(?![^\W\da-z_]) ?")
 _LONE_LETTER = re.compile(r"(?<![^\W\d_])[α-ω](?![^\W\d_])")
 
 
-def ascii_notation(text: str) -> str:
-    """Mathematical symbols written out in ASCII. Words, in any script, stay as they are."""
-    text = _SUM.sub("sum ", text.translate(_IN_ASCII))
+def notation_in(encoding: str, text: str) -> str:
+    """Write out the mathematical symbols that `encoding` lacks. Words, in any script, stay as they are."""
+    lacking = {
+        ord(symbol): words for symbol, words in _SYMBOLS.items() if not symbol.encode(encoding, "ignore")
+    }
+    text = _SUM.sub("sum ", text.translate(lacking))
     return _LONE_LETTER.sub(lambda letter: _name(letter[0]), text)
 
 
@@ -37,7 +39,9 @@ def for_stdout(text: str) -> str:
         return text
     from anyascii import anyascii
 
-    return "".join(letter if _is_printable(letter) else anyascii(letter) for letter in ascii_notation(text))
+    return "".join(
+        letter if _is_printable(letter) else anyascii(letter) for letter in notation_in("ascii", text)
+    )
 
 
 def _name(letter: str) -> str:

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from bayescompare.data.dataset import MISSING, Cells
+from bayescompare.data.parsing.spelling import FLAGS
 from bayescompare.posterior.effects import MISSING_LABEL, Contrasts, Term
 from bayescompare.posterior.result import Posterior
 from bayescompare.posterior.runs import evenly
@@ -22,7 +23,6 @@ from bayescompare.support.words import number
 type Estimates = tuple[float, float, float, float]  # lower, mean, upper and MAP
 
 PROB = 0.95
-_NO = {"no": "yes", "n": "y", "false": "true", "f": "t", "0": "1", "absent": "present"}
 _MOST_VALUES = 20_000_000  # draws × weights that are held at once
 _AVERAGED_ROWS, _AVERAGED_DRAWS = 1000, 100
 NORMAL_DEVIATION = (2 / np.pi) ** 0.5  # a Normal variable's mean absolute deviation, in sds
@@ -120,9 +120,9 @@ def report_contrasts(posterior: Posterior, against: object = None) -> Contrasts:
     """Those of `Posterior.effects`, with a flag read as yes against no, whichever is commoner."""
     reference = {}
     for name, levels in posterior.problem.data.schema.levels.items():
-        for no, yes in [levels, levels[::-1]] if len(levels) == 2 else []:
-            if _NO.get(no.casefold()) == yes.casefold():
-                reference[name] = no
+        values = [(FLAGS | {"0": 0, "1": 1}).get(level.casefold()) for level in levels]
+        if values in ([0, 1], [1, 0]):
+            reference[name] = levels[values.index(0)]
     return Contrasts.of(posterior.problem, reference, against)
 
 

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from bayescompare.data.targets import collected
 from bayescompare.studies.refitting.rows import Rows, wants_classes
 from bayescompare.studies.selection import order_columns
 from bayescompare.support.arguments import require_count
@@ -57,6 +58,7 @@ class SelectFeatures(SelectorMixin, BaseEstimator):
         return {name: vars(self)[name] for name in self._get_param_names()}
 
     def fit(self, X: Any, y: Any) -> SelectFeatures:
+        X = collected(X)
         data = Rows.of(X, y, classify=wants_classes(self.task)).dataset(self.categorical)
         validate_data(self, X, skip_check_array=True)
         count = min(require_count("k", self.k, 1), len(data.schema.names))
@@ -65,7 +67,7 @@ class SelectFeatures(SelectorMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> Any:
-        if not hasattr(X, "columns"):
+        if not hasattr(X := collected(X), "columns"):
             return super().transform(X)
         kept = self.get_support(indices=True)
         validate_data(self, X, skip_check_array=True, reset=False)

@@ -9,7 +9,7 @@ import pytest
 from problems import numeric_table
 
 import bayescompare as bc
-from bayescompare.report.spelling import ascii_notation
+from bayescompare.report.spelling import notation_in
 from bayescompare.support.results import Result
 
 
@@ -40,15 +40,14 @@ def written(file):
     ],
 )
 def test_notation_is_written_out_and_words_are_kept(text, spelled):
-    assert ascii_notation(text) == spelled
+    assert notation_in("ascii", text) == spelled
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "ascii"])
-def test_a_verification_and_a_translation_print_to_any_file(encoding):
+def test_a_verification_and_a_translation_print_to_a_windows_file():
     verification = bc.verify(bc.LinearRegression(bc.Gaussian(1)), *numeric_table(40, 2, 0))
     translation = bc.translate(0.5, source="sklearn-C", family="logistic")
-    print(verification, translation, sep="\n", file=(file := stream(encoding)))
-    assert verification.title in written(file) and "sum w^2" in written(file)
+    print(verification, translation, sep="\n", file=(file := stream("cp1252")))
+    assert verification.title in written(file) and "sum w²" in written(file)
 
 
 @pytest.mark.parametrize("show", [str, repr])

@@ -22,15 +22,11 @@ from bayescompare.data.dataset import MISSING, UNSEEN
 from bayescompare.data.parsing.dates import order_evidence
 from bayescompare.data.parsing.numbers import CURRENCIES, agreed_decimal, decimal_evidence, split_numbers
 from bayescompare.data.parsing.options import FileOptions
-from bayescompare.data.parsing.spelling import label_key, tidy
+from bayescompare.data.parsing.spelling import FLAGS, label_key, tidy
 from bayescompare.data.parsing.text import Text, cell_error, find_marks, with_plain_type
 from bayescompare.data.parsing.values import ColumnReader, Typed, in_days, needs_reading
 from bayescompare.support.arrays import Array
 
-_FLAGS = {
-    **dict.fromkeys(("false", "f", "no", "n"), 0),
-    **dict.fromkeys(("true", "t", "yes", "y"), 1),
-}
 # How each choice reads in a message, and the option that makes it.
 _CHOICES = {
     ".": ("a decimal point", "--decimal ."),
@@ -127,7 +123,7 @@ class NewRowReader(ColumnReader):
                 raise text.error(bare, NO_PERCENT_SIGN)
         if str(text.column.name) not in self.new.trained.flags:
             return typed
-        flags = np.array([_FLAGS.get(label_key(word), np.nan) for word in text.distinct.to_pylist()])
+        flags = np.array([FLAGS.get(label_key(word), np.nan) for word in text.distinct.to_pylist()])
         return replace(typed, values=np.where(np.isnan(flags), typed.values, flags))
 
     def _dates(self, text: Text, conventions: Conventions) -> Typed:
@@ -173,11 +169,11 @@ def match_levels(labels: list[str], levels: list[str], conventions: Conventions,
     exact = {level: at for at, level in enumerate(levels)}
     if exact.keys() >= set(labels):
         return [exact[label] for label in labels]
-    are_flags = all(_FLAGS.get(label_key(level), _number(level)) in (0, 1) for level in levels)
+    are_flags = all(FLAGS.get(label_key(level), _number(level)) in (0, 1) for level in levels)
 
     def key(label: str) -> Hashable:
-        if are_flags and label_key(label) in _FLAGS:
-            return _FLAGS[label_key(label)]
+        if are_flags and label_key(label) in FLAGS:
+            return FLAGS[label_key(label)]
         number = _number(label)
         return number if number is not None else label if conventions.keep_case else label_key(label)
 

@@ -19,6 +19,7 @@ MISSING_MARKS = (
     "#GETTING_DATA",
 )
 POSSIBLE_LABEL = "NA"  # North America or Namibia, so a note says when it is read as missing
+FLAGS = dict.fromkeys(("false", "f", "no", "n"), 0) | dict.fromkeys(("true", "t", "yes", "y"), 1)
 _SPACES = r"[\x00-\x20\x7f-\xa0\x{2000}-\x{200a}\x{2028}\x{2029}\x{202f}\x{3000}]+"
 
 

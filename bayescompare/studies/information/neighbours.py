@@ -13,6 +13,7 @@ from scipy.linalg.lapack import dpotrf, dtrtri
 from scipy.special import digamma
 
 from bayescompare.support.arrays import Array, row_blocks
+from bayescompare.support.caches import cached_njit
 
 
 def level_information(values: Array, codes: Array) -> float:
@@ -173,9 +174,7 @@ def _search(ranks: Array, distances: Array) -> None:
 
 @cache
 def _compiled_search() -> Callable[[Array, Array], None]:
-    import numba  # late: only a sharp dependence between two numbers needs it
-
-    return numba.njit(cache=True)(_search)
+    return cached_njit()(_search)  # late: only a sharp dependence between two numbers needs Numba
 
 
 @lru_cache(maxsize=2)

@@ -13,7 +13,7 @@ from bayescompare.data.columns import read_features
 from bayescompare.data.dataset import Cells, Dataset, Schema
 from bayescompare.data.frames import frame_of
 from bayescompare.data.simulation import Simulation
-from bayescompare.data.targets import read_classes, read_numbers, target_vector
+from bayescompare.data.targets import as_array, collected, read_classes, read_numbers, target_vector
 from bayescompare.data.tasks import TASKS, decide_task
 from bayescompare.support.arguments import require_count, require_option
 from bayescompare.support.arrays import Array
@@ -61,7 +61,8 @@ class Rows:
                 raise InputError("A classifier needs class labels as its target, and a regressor numbers.")
             data = replace(X, index=np.arange(len(X)))
             return cls(Source(None, X.y, X.classes, X.target, data))
-        table = X if hasattr(X, "shape") else np.asarray(X)
+        X, y = collected(X), collected(y)
+        table = X if hasattr(X, "shape") else as_array(X, "X")
         if (count := table.shape[0] if table.shape else 0) < 2:
             raise InputError(f"X has {count} sample(s); a study needs a table of at least 2 rows.")
         values, name = target_vector(y, count), str(getattr(y, "name", None) or "y")
@@ -116,7 +117,7 @@ class Rows:
         data, table = self.dataset(categorical), self.X if self.source.given is None else None
         old, names = data.schema, [data.schema.names[position] for position in positions]
         levels = {name: old.levels[name] for name in names if name in old.levels}
-        schema = Schema(names, levels, [name for name in names if name in old.dates], old.named)
+        schema = Schema(names, levels, [name for name in names if name in old.dates], old.named, old.reading)
         numbers = data.cells.numbers[:, [old.numeric.index(name) for name in schema.numeric]]
         codes = data.cells.codes[:, [list(old.levels).index(name) for name in levels]]
         narrow = replace(data, schema=schema, cells=Cells(numbers, codes))
