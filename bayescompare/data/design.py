@@ -42,6 +42,9 @@ class Design:
         self.values = cells.numbers if encoding.is_plain else encoding.matrix(cells)
         if not encoding.is_plain:
             mean, sd = moments(self.values, encoding.terms, data.weights).pooled()
+        if origin is not None and origin.any():
+            # Two equally common values standardise to ±1, whose even powers vary only by rounding error.
+            sd = np.where(sd < 1e-9 * np.abs(mean), 0.0, sd)
 
         self.sd = sd
         self.center = mean if centred else np.zeros_like(mean)

@@ -94,7 +94,7 @@ class Estimator(BaseEstimator):
 
     def _cells(self, X: Any) -> Cells:
         self._require_fitted()
-        return read_cells(X, self.schema_, type(self).__name__)
+        return X if isinstance(X, Cells) else read_cells(X, self.schema_, type(self).__name__)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -166,11 +166,13 @@ class LinearProblem(RegressionProblem):
         state = super().state_of(reported)
         return state if self.noise else state | {"sigma": np.asarray(reported["sigma"], dtype=float)}
 
-    def state_of_fit(self, model: Any) -> Parameters:
+    def estimates_of(self, model: Any) -> Parameters:
         self._require_terms_of(model)
-        state = self.state_of(
-            {"coef": model.coef_, "intercept": model.intercept_, "sigma": model.sigma_mode_}
-        )
+        values = {"coef": model.coef_, "intercept": model.intercept_, "sigma": model.sigma_mode_}
+        return {name: np.array(values[name]) for name in self.dims}
+
+    def state_of_fit(self, model: Any) -> Parameters:
+        state = super().state_of_fit(model)
         ours, theirs = self.design.encoding, model.encoding_
         if model._basis and (ours.origin == theirs.origin).all() and (ours.width == theirs.width).all():
             state |= self.scales.from_terms(*model._basis)
@@ -197,12 +199,6 @@ class LinearProblem(RegressionProblem):
         from bayescompare.models.linear import linear_model
 
         return linear_model
-
-    def pymc_inputs(self, data: Dataset | None = None) -> dict[str, Any]:
-        return super().pymc_inputs(data) | {
-            "sigma": self.estimator.sigma,
-            "counts": (data or self.data).weights,
-        }
 
     def _objective_at(self, state: Parameters) -> Objective:
         return self._at_noise(self.penalised, float(self._from_state(state)[1]))

@@ -90,13 +90,13 @@ class LogisticProblem(RegressionProblem):
             np.atleast_1d(estimator.intercept_),
         )
 
-    def state_of_fit(self, model: Any) -> Parameters:
+    def estimates_of(self, model: Any) -> Parameters:
         self._require_terms_of(model)
         order = model.class_order(self.classes)
+        values = {"coef": model.coef_, "intercept": model.intercept_}
         if self.loss.outputs > 1:
-            return self.state_of({"coef": model.coef_, "intercept": model.intercept_})
-        sign = 1 if order[1] else -1
-        return self.state_of({"coef": sign * model.coef_[0], "intercept": sign * model.intercept_[0]})
+            return {name: values[name][order] for name in self.dims}
+        return {name: np.asarray((1 if order[1] else -1) * values[name][0]) for name in self.dims}
 
     @property
     def coords(self) -> dict[str, list[Any]]:
@@ -121,14 +121,6 @@ class LogisticProblem(RegressionProblem):
         from bayescompare.models.logistic import logistic_model
 
         return logistic_model
-
-    def pymc_inputs(self, data: Dataset | None = None) -> dict[str, Any]:
-        counts = self.loss.weights if data is None else data.weights
-        return super().pymc_inputs(data) | {
-            "classes": len(self.classes),
-            "reference": self.reference,
-            "counts": counts,
-        }
 
     def _objective_at(self, state: Parameters) -> Objective:
         return self.penalised

@@ -30,6 +30,8 @@ from bayescompare.support.errors import InputError, NoFiniteOptimumError, NoUniq
 if TYPE_CHECKING:
     import pandas as pd
 
+    from bayescompare.models.naive_bayes_inputs import NaiveBayesInputs
+
 
 class NaiveBayesProblem(Problem):
     """States hold the `mean` and `precision` of standardised columns. A constant column has neither."""
@@ -41,6 +43,11 @@ class NaiveBayesProblem(Problem):
         require_number("class_smoothing", class_smoothing or 0)
         for share in np.ravel(estimator.var_smoothing):
             require_number("var_smoothing", share)
+        if np.shape(estimator.var_smoothing) not in ((), (1,), (len(data.schema.numeric),)):
+            raise InputError(
+                f"var_smoothing has {np.size(estimator.var_smoothing)} numbers; give one, or one for each "
+                f"of the {len(data.schema.numeric)} numeric columns."
+            )
         refuse_too_large(data, len(data.schema.names))
         assert data.classes is not None
         self.estimator, self.data, self.classes = estimator, data, data.classes
@@ -104,7 +111,7 @@ class NaiveBayesProblem(Problem):
             state["precision"] = (self.columns.scale / state.pop("sd")) ** 2
         return state
 
-    def state_of_fit(self, model: NaiveBayes) -> Parameters:
+    def estimates_of(self, model: NaiveBayes) -> Parameters:
         if model.schema_ != self.data.schema:
             raise InputError("The model was fitted on other columns or levels; fit it on this table.")
         order = model.class_order(self.classes)
@@ -112,7 +119,8 @@ class NaiveBayesProblem(Problem):
         tables = [model.level_probability_[name][order] for name in self.columns.categorical]
         reported = {"class_probability": model.class_prior_[order], "mean": mean}
         reported["sd"] = np.sqrt(variance[0] if self.counts.shared else variance)
-        return self.state_of(reported | ({"level_probability": np.hstack(tables)} if tables else {}))
+        reported |= {"level_probability": np.hstack(tables)} if tables else {}
+        return {name: reported[name] for name in self.dims}
 
     @property
     def dims(self) -> dict[str, tuple[str, ...]]:
@@ -159,22 +167,11 @@ class NaiveBayesProblem(Problem):
 
         return naive_bayes_model
 
-    def pymc_inputs(self, data: Dataset | None = None) -> dict[str, Any]:
-        counts, rows = self.counts, data or self.data
-        numbers, codes = self.columns.standardised(rows.cells)
-        return {
-            "numbers": numbers,
-            "codes": codes,
-            "levels": [table.shape[1] for table in counts.levels],
-            "y": rows.y,
-            "classes": len(self.classes),
-            "shared_variance": counts.shared,
-            "smoothing": counts.smoothing,
-            "class_smoothing": counts.class_smoothing,
-            "class_prior": counts.class_prior,
-            "extra_variance": counts.extra if counts.extra.any() and data is None else None,
-            "counts": self.weights if data is None else data.weights,
-        }
+    @cached_property
+    def inputs(self) -> NaiveBayesInputs:
+        from bayescompare.models.naive_bayes_inputs import NaiveBayesInputs
+
+        return NaiveBayesInputs(self.data, self.estimator)
 
     def objective(self, state: Parameters) -> float:
         return -float(self.counts.log_density(state))
@@ -241,7 +238,10 @@ class NaiveBayesProblem(Problem):
 def _fixed_prior(class_prior: Any, classes: int) -> Array | None:
     if class_prior is None:
         return np.ones(1) if classes == 1 else None
-    prior = np.asarray(class_prior, dtype=float)
+    try:
+        prior = np.asarray(class_prior, dtype=float)
+    except (TypeError, ValueError):
+        prior = np.empty(0)
     if prior.shape != (classes,) or not (prior > 0).all() or not np.isclose(prior.sum(), 1):
         raise InputError(
             f"class_prior={class_prior!r} is not valid; give {classes} positive numbers that sum to 1."

@@ -28,6 +28,8 @@ from bayescompare.support.errors import (
 if TYPE_CHECKING:
     import pymc as pm
 
+    from bayescompare.models.naive_bayes_inputs import NaiveBayesInputs
+    from bayescompare.models.regression_inputs import RegressionInputs
     from bayescompare.solvers.densities import Density
 
 
@@ -79,8 +81,12 @@ class Problem(ABC):
         """The inverse of `report`, for one state."""
 
     @abstractmethod
+    def estimates_of(self, model: Any) -> Parameters:
+        """A fitted estimator's public attributes, such as `coef_`, as reported variables."""
+
     def state_of_fit(self, model: Any) -> Parameters:
         """A fitted estimator's own parameters, as a state."""
+        return self.state_of(self.estimates_of(model))
 
     @property
     @abstractmethod
@@ -126,9 +132,15 @@ class Problem(ABC):
     def pymc_builder(self) -> Callable[..., pm.Model]:
         """This family's function in `bayescompare.models`."""
 
+    @property
     @abstractmethod
+    def inputs(self) -> RegressionInputs | NaiveBayesInputs:
+        """The PyMC side's own preparation of the table, from `data` and the estimator's arguments alone."""
+
     def pymc_inputs(self, data: Dataset | None = None) -> dict[str, Any]:
         """Arguments for `pymc_builder`; with `data`, the same model observing those rows instead."""
+        prior: Any = self.prior
+        return self.inputs.arguments(prior, data)
 
     def to_pymc(self, data: Dataset | None = None) -> pm.Model:
         return self.pymc_builder(**self.pymc_inputs(data))

@@ -30,6 +30,8 @@ from bayescompare.support.errors import InputError, NoUniqueOptimumError, listin
 if TYPE_CHECKING:
     import pymc as pm
 
+    from bayescompare.models.regression_inputs import RegressionInputs
+
 
 class Regression(Estimator):
     encoding_: Encoding
@@ -299,21 +301,17 @@ class RegressionProblem(Problem):
             weights = np.array(list(follow_path(unit, multiples, tol, self._iterations)))
         return multiples, self.scales.to_user(self.canonical(self.scales.from_solver(weights)))["coef"]
 
-    def pymc_inputs(self, data: Dataset | None = None) -> dict[str, Any]:
-        rows = data or self.data
-        prior = self.prior if np.ndim(self.prior.l1 + self.prior.l2) == 0 else self.strengths.as_prior()
-        return {
-            "X": self.design.matrix(rows.cells),
-            "y": rows.y,
-            "prior": prior,
-            "fit_intercept": self.has_intercept,
-        }
+    @cached_property
+    def inputs(self) -> RegressionInputs:
+        from bayescompare.models.regression_inputs import RegressionInputs
+
+        return RegressionInputs(self.data, self.estimator)
 
     def to_pymc(self, data: Dataset | None = None) -> pm.Model:
         from bayescompare.models.parts import add_user_units
 
         model = super().to_pymc(data)
-        add_user_units(model, self.dims, self.coords, *self.scales.user_map())
+        add_user_units(model, self.dims, self.coords, *self.inputs.user_map())
         return model
 
     def install(self, estimator: Any) -> None:

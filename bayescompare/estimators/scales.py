@@ -75,14 +75,6 @@ class Scales:
             )
         return self.from_terms(*self.design.encoding.in_raw_powers(coef, intercept, inverse=True))
 
-    def user_map(self) -> tuple[Array, Array, Array | None]:
-        """`to_user` as matrices: from weights to `coef`, to `intercept`, and from outputs to classes."""
-        coef, shift = self.design.unit, -self.design.unit * self.design.center
-        if self.design.encoding.degree > 1:
-            coef, shift = self.design.encoding.in_raw_powers(np.diag(coef), shift)
-        by_class = None if self.reference is None else np.insert(np.eye(self.outputs), self.reference, 0, 0)
-        return coef, shift, by_class
-
     def level_groups(self, strengths: Strengths) -> list[slice]:
         """Centred indicators that sum to nothing, under one L1 strength: shifting them may cost nothing."""
         l1, l2, design = strengths.l1, strengths.l2, self.design

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import log_ndtr, ndtri_exp
 
 from bayescompare.data.design import Design
-from bayescompare.priors import Elastic, Gaussian, Laplace, Prior
+from bayescompare.priors import Gaussian, Laplace, Prior
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import InputError
 
@@ -27,9 +27,6 @@ class Strengths:
     def penalty(self, weight: Array) -> Any:
         """Of `(..., outputs, terms)` weights."""
         return (np.abs(weight) @ self.l1 + np.square(weight) @ self.l2).sum(-1)
-
-    def as_prior(self) -> Prior:
-        return Elastic(self.l1, self.l2)
 
     def draw(self, rng: np.random.Generator, weight: Array, unit: Any) -> Array:
         """Draws like `weight` from the prior on `weight / unit`; unpenalised terms keep their values."""

@@ -188,7 +188,8 @@ class Counts:
         with np.errstate(divide="ignore", invalid="ignore"):
             densities = gaussians.log_predictive(values)
         # A column that only this row keeps from being constant would have been left out.
-        varies = ((squares + count * (mean - mean[:, :1]) ** 2).sum(1) > 1e-11) & ~np.isnan(values)
+        commonest = np.take_along_axis(mean, count.argmax(1)[:, None], 1)  # a class with no cells has no mean
+        varies = ((squares + count * (mean - commonest) ** 2).sum(1) > 1e-11) & ~np.isnan(values)
         return np.where(varies[:, None], np.where(np.isinf(densities), np.nan, densities), 0).sum(-1)
 
     def _log_class_prior(self, classes: Array) -> Array:

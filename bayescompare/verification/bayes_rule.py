@@ -14,8 +14,10 @@ from bayescompare.verification.certificate import TOLERANCE, Check
 from bayescompare.verification.mode.graphs import Program
 from bayescompare.verification.mode.objective import log_terms
 from bayescompare.verification.mode.parameters import Layout
+from bayescompare.verification.pymc_side import StateVector
 
 DRAWS = 8
+_LEAST = 1e-50
 _MOST_ROWS, _MOST_CELLS = 200, 200_000
 
 
@@ -56,7 +58,8 @@ def logistic_checks(problem: Problem, mode: Parameters, seed: int) -> list[Check
 
 def _gap(problem: Problem, joint: _Joint, terms: Array, state: Parameters) -> tuple[float, float]:
     """The largest relative difference in `log P(y | x)`, and what rounding allows it to be."""
-    state = joint.off_the_bounds(state)
+    # A probability of 0 has infinite log-odds, so both sides get a tiny one.
+    state = {name: np.maximum(v, _LEAST) if "probability" in name else v for name, v in state.items()}
     form = problem.logistic_form(state)
     assert form is not None
     scores = terms @ form["coef"].T + form["intercept"]
@@ -76,22 +79,7 @@ class _Joint:
         self.shape = len(rows), classes
         self.layout = layout = Layout(problem.to_pymc(observed))
         self.terms = Program(layout.inputs, log_terms(layout)[len(layout.rvs) :])
-        # A state only rearranges the free variables, so counting through them shows where each part goes.
-        self.positions = {
-            name: np.rint(at).astype(int) - 1
-            for name, at in layout.named(np.arange(1.0, layout.size + 1)).items()
-        }
-
-    def _vector(self, state: Parameters) -> Array:
-        x = np.empty(self.layout.size)
-        for name, value in state.items():
-            x[self.positions[name]] = value
-        return np.maximum(x, self.layout.lower)
-
-    def off_the_bounds(self, state: Parameters) -> Parameters:
-        """A probability of 0 has infinite log-odds, so both sides get a tiny one."""
-        x = self._vector(state)
-        return {name: x[self.positions[name]] for name in state}
+        self._vector = StateVector(layout)
 
     def log_density(self, state: Parameters) -> Array:
         size = self.shape[0] * self.shape[1]

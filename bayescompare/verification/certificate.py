@@ -18,6 +18,7 @@ TOLERANCE = 1e-8
 
 class Outcome(StrEnum):
     EQUAL = "equal"
+    ROUNDING = "equal within rounding"
     DIFFERENT = "different"
     NOT_CONVERGED = "not converged"
     NOT_UNIQUE = "no unique optimum"
@@ -51,8 +52,14 @@ class Check:
 class Verification(Result):
     """The hand-written solver's estimate (`mle`) beside the mode of the PyMC model (`map`).
 
-    Both are in the user's units, and None for a side that has no answer. For a fitted scikit-learn
-    model, `shortfall` is how far its own coefficients are from the optimum.
+    Attributes
+    ----------
+    outcome : "equal", "equal within rounding", "no unique optimum", "no finite optimum",
+        "not converged" or "different".
+    mle, map : each side's estimates in the user's units; None for a side that has no answer.
+    checks : what was measured, each with its limit.
+    shared : what the two sides have in common, which their agreement therefore does not test.
+    shortfall : for a fitted scikit-learn model, how far its own coefficients are from the optimum.
     """
 
     tolerance: ClassVar[float] = TOLERANCE
@@ -67,12 +74,13 @@ class Verification(Result):
     estimates: pd.DataFrame
     checks: list[Check]
     sentences: list[str]
+    shared: str
     shortfall: float | None = None
 
     @property
     def passed(self) -> bool:
-        """The estimates agree; or there are many optima, and objective and predictions agree."""
-        return self.outcome in (Outcome.EQUAL, Outcome.NOT_UNIQUE)
+        """The estimates agree as far as rounding allows; or, of many optima, in objective and predictions."""
+        return self.outcome in (Outcome.EQUAL, Outcome.ROUNDING, Outcome.NOT_UNIQUE)
 
     @property
     def failed(self) -> bool:
@@ -114,6 +122,7 @@ class Verification(Result):
             "prior": self.prior,
             "equations": self.equations,
             "findings": self.findings,
+            "shared": self.shared,
             "checks": [
                 {**vars(check), "value": json_number(check.value), "passed": check.passed}
                 for check in self.checks
@@ -134,6 +143,22 @@ def differences(problem: Problem, first: Parameters, second: Parameters) -> Para
         / np.maximum(1, np.abs(first[name]) * scales[name])
         for name in second
     }
+
+
+def in_user_units(problem: Problem, state: Parameters) -> Parameters:
+    """A state's reported variables, by the PyMC side's own conversion."""
+    reported = problem.inputs.reported(problem.canonical(state))
+    return {name: np.asarray(reported[name]) + 0.0 for name in problem.dims}
+
+
+def what_is_shared(is_chosen: bool) -> str:
+    """`is_chosen` says whether the data chose a prior's strength."""
+    strength = ", including the prior's strength, which the solver's side chose" * is_chosen
+    return (
+        "The two sides share only the table as it was read (its numbers, levels, classes and row weights) "
+        f"and the model's settings{strength}. Each builds the terms, standardises, weights the rows, "
+        "converts to your units and predicts on its own."
+    )
 
 
 def largest(values: Parameters) -> float:

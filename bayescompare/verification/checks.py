@@ -10,11 +10,19 @@ import numpy as np
 
 from bayescompare.estimators.base import Estimator
 from bayescompare.estimators.problem import Problem
-from bayescompare.support.arrays import Parameters
 from bayescompare.support.errors import ConvergenceError, InputError, NoFiniteOptimumError, listing
 from bayescompare.support.quiet import quiet
-from bayescompare.support.words import in_words, number
-from bayescompare.verification.certificate import TOLERANCE, Check, Outcome, Verification, side_by_side
+from bayescompare.support.words import counted, in_words, number
+from bayescompare.verification.certificate import (
+    TOLERANCE,
+    Check,
+    Outcome,
+    Verification,
+    side_by_side,
+    what_is_shared,
+)
+from bayescompare.verification.conversion import with_conversion_checked
+from bayescompare.verification.public_fit import PublicFit
 from bayescompare.verification.scikit_learn import Foreign
 
 if TYPE_CHECKING:
@@ -40,79 +48,119 @@ def verify(
 ) -> Verification:
     """Check a model's fit against the mode of its PyMC model, which is found independently.
 
-    `model` is one of ours, or anything that `from_sklearn` takes. If ours is fitted, its own
-    coefficients are checked; otherwise a copy is fitted first.
+    The two sides part at the table as it was read. The fit is taken from the estimator's public
+    attributes, such as `coef_`, and from its `predict` and `predict_proba`.
 
-    `pymc_model` replaces our PyMC model with the user's. Its variables are "coef", "intercept" and,
-    if it estimates one, "sigma", or as in `names={"coef": "beta"}`. `max_iter` limits PyMC's Newton steps.
+    Parameters
+    ----------
+    model : one of ours, or anything that `from_sklearn` takes. If ours is fitted, its own
+        coefficients are checked; otherwise a copy is fitted first.
+    X, y, sample_weight : the training rows, as for `fit`.
+    positive : which of two classes the log-odds are of.
+    pymc_model : the user's PyMC model, in place of ours. Its variables are "coef", "intercept" and,
+        if it estimates one, "sigma".
+    names : other names for those variables, as in `{"coef": "beta"}`.
+    max_iter : the most Newton steps that PyMC's side may take.
+    seed : for the random points at which the two objectives are compared.
+
+    Returns
+    -------
+    Verification
+        The certificate: `outcome`, `passed`, the two estimates, the checks and the findings.
+
+    Examples
+    --------
+    >>> import bayescompare as bc
+    >>> bc.verify(bc.LinearRegression(bc.Laplace(1)), [[0], [1], [2], [4]], [1, 3, 2, 6]).passed
+    True
     """
     foreign = None if isinstance(model, Estimator) else Foreign(model, X, y, sample_weight)
     if foreign:
         model = foreign.equivalent
-    problem, state = model.problem(X, y, sample_weight, positive), None
-    if hasattr(model, "schema_"):
-        if isinstance(getattr(model, "prior", None), str) and hasattr(model, "prior_"):
-            problem.prior = model.prior_
-        state = model.state(problem)
+    problem = model.problem(X, y, sample_weight, positive)
+    fitted = model if hasattr(model, "schema_") else None
+    if isinstance(getattr(model, "prior", None), str) and hasattr(model, "prior_"):
+        problem.prior = model.prior_
+    rows = X if len(y) == len(problem.data) else None  # rows of weight 0 are not the model's to predict
     result = verify_problem(
-        problem, state=state, pymc_model=pymc_model, names=names, max_iter=max_iter, seed=seed
+        problem, fitted=fitted, X=rows, pymc_model=pymc_model, names=names, max_iter=max_iter, seed=seed
     )
-    if foreign and result.mle is not None and (measured := foreign.shortfall(problem)):
-        result = replace(result, shortfall=measured[0], sentences=[*result.sentences, measured[1]])
-    return result
+    return with_conversion_checked(result, foreign, problem) if foreign else result
 
 
 @quiet()
 def verify_problem(
     problem: Problem,
     *,
-    state: Parameters | None = None,
+    fitted: Any = None,
+    X: Any = None,
     pymc_model: pm.Model | None = None,
     names: Mapping[str, str] | None = None,
     max_iter: int | None = None,
     seed: int = 0,
 ) -> Verification:
-    """`verify` on a ready problem. `state` is what to check, in place of `problem.mode`."""
+    """`verify` on a ready problem.
+
+    `fitted` is the estimator to check, in place of `problem.fitted()`. `X` is the problem's rows as the
+    user gave them, for `predict` to read.
+    """
     # PyMC is imported here, where its warnings are silenced.
     from bayescompare.verification.bayes_rule import logistic_checks
     from bayescompare.verification.evidence import Evidence
     from bayescompare.verification.mode.graphs import untraced
     from bayescompare.verification.mode.parameters import variable_names
-    from bayescompare.verification.pymc_side import PymcSide
+    from bayescompare.verification.pymc_side import PymcSide, own_model
     from bayescompare.verification.readings import matched_names
 
     if pymc_model is not None:
         names = matched_names(problem, variable_names(pymc_model), names)
     elif names is not None:
         raise InputError("names= describes a PyMC model of your own; pass it as pymc_model=.")
-    title, rows = type(problem.estimator).__name__, len(problem.data)
+    fit = None if fitted is None else PublicFit(problem, fitted, fitted.state(problem), X)
+    shared = what_is_shared(isinstance(getattr(problem.estimator, "prior", None), str))
+    unanswered = Verification(
+        Outcome.NOT_CONVERGED, type(problem.estimator).__name__, "not chosen", [], len(problem.data),
+        None, None, side_by_side(problem, None, None), [], [], shared,
+    )  # fmt: skip
     try:
-        prior = problem.describe_prior()
+        unanswered = replace(unanswered, prior=problem.describe_prior(), equations=problem.equations())
     except ConvergenceError as error:
-        said = [f"Not converged: the solver stopped while choosing the prior's strength. {error}"]
-        empty = side_by_side(problem, None, None)
-        return Verification(Outcome.NOT_CONVERGED, title, "not chosen", [], rows, None, None, empty, [], said)
+        said = f"Not converged: the solver stopped while choosing the prior's strength. {error}"
+        return replace(unanswered, sentences=[said])
+    for dimension, labels in problem.inputs.labels.items():
+        if labels != (ours := problem.coords.get(dimension, [])):
+            said = f"Different: the solver's terms are {listing(ours)}, but PyMC's are {listing(labels)}."
+            return replace(unanswered, outcome=Outcome.DIFFERENT, sentences=[said])
 
     with untraced():
-        side = PymcSide(problem.to_pymc() if pymc_model is None else pymc_model, max_iter)
+        model, y_unit = own_model(problem) if pymc_model is None else (pymc_model, 1.0)
+        side = PymcSide(model, max_iter)
     solver_error = None
     # A fit that is exact has coefficients, though its density has no mode: the solver must say so.
-    if state is None or isinstance(side.error, NoFiniteOptimumError):
+    if fit is None or isinstance(side.error, NoFiniteOptimumError):
         try:
             state = problem.mode
+            fit = fit or PublicFit(problem, problem.fitted(), state, X)
         except (ConvergenceError, NoFiniteOptimumError) as error:
-            state, solver_error = None, error
+            fit, solver_error = None, error
 
     with untraced(), np.errstate(all="ignore"):
-        evidence = Evidence(problem, state, side, names, seed)
-        if state is None or side.error:
-            outcome, checks, sentences = _without_answers(evidence, solver_error)
+        evidence, logistic = Evidence(problem, fit, side, names, seed, y_unit), []
+        if fit is None or side.error:
+            verdict = _without_answers(evidence, solver_error)
         else:
-            outcome, checks, sentences = _with_answers(evidence, logistic_checks(problem, state, seed))
-    return Verification(
-        outcome, title, prior, problem.equations(), rows, evidence.mle, evidence.map,
-        side_by_side(problem, evidence.mle, evidence.map), checks, sentences + evidence.explanation,
+            logistic = logistic_checks(problem, fit.state, seed)
+            verdict = _with_answers(evidence, logistic)
+        # Where rounding stalls the search in our own model, its gradient can still vouch for the fit.
+        stalled = pymc_model is None and max_iter is None and isinstance(side.error, ConvergenceError)
+        if verdict[0] in (Outcome.DIFFERENT, Outcome.NOT_CONVERGED) and (side.mode or stalled):
+            verdict = _within_rounding(evidence, logistic) or verdict
+    outcome, checks, sentences = verdict
+    result = replace(
+        unanswered, outcome=outcome, mle=evidence.mle, map=evidence.map, checks=checks,
+        estimates=side_by_side(problem, evidence.mle, evidence.map),
     )  # fmt: skip
+    return replace(result, sentences=[*sentences, *[shared] * (not result.failed), *evidence.explanation])
 
 
 def _without_answers(evidence: Evidence, solver_error: Exception | None) -> Verdict:
@@ -139,31 +187,54 @@ def _without_answers(evidence: Evidence, solver_error: Exception | None) -> Verd
 def _with_answers(evidence: Evidence, logistic: list[Check]) -> Verdict:
     assert evidence.solved is not None
     support = [*evidence.optimality(), evidence.same_objective, *logistic]
-    sound = all(check.passed or not check.required for check in support)
+    sound = _all_hold(support)
     tied = evidence.problem.tied_columns(evidence.solved) if sound else []
     agreement = evidence.same_fit() if tied else evidence.same_estimates()
     checks, gap = agreement + support, number(agreement[0].value, 2)
-    if sound and all(check.passed for check in agreement):
+    if sound and _all_hold(agreement):
         if tied:
             verdict = (
                 "No unique optimum: the two sides agree in objective and predictions, but the weights of "
                 f"{listing(tied)} can move at no cost. A Gaussian or elastic prior has one optimum."
             )
         else:
-            zeros = ", with the same zeros" * (len(agreement) > 1)
+            zeros = ", with the same zeros" * (len(agreement) > 2)
             verdict = (
                 f"Equal: the solver's estimate and PyMC's mode differ by at most {gap}{zeros} "
-                f"(tolerance {TOLERANCE:g})."
+                f"(tolerance {TOLERANCE:g}), and their predictions by {number(agreement[-1].value, 2)}."
             )
         return Outcome.NOT_UNIQUE if tied else Outcome.EQUAL, checks, [verdict, *_logistic_finding(logistic)]
-    if sound and not tied and evidence.solver_excess < 1e-12:
-        verdict = (
-            f"Not converged: the estimates differ by {gap}, but the objective is too flat between them for "
-            "rounding error to tell which is better. "
-            "Nearly dependent columns do that; a stronger prior cures it."
-        )
-        return Outcome.NOT_CONVERGED, checks, [verdict]
     return Outcome.DIFFERENT, checks, _faults(evidence, checks)
+
+
+def _within_rounding(evidence: Evidence, logistic: list[Check]) -> Verdict | None:
+    """None unless rounding error accounts for all that keeps the two sides from being equal."""
+    from bayescompare.verification.rounding import rounding_checks
+
+    support = [evidence.same_objective, *logistic]
+    if evidence.fit is None or not _all_hold(support):
+        return None
+    checks, cause = rounding_checks(evidence.fit, evidence.found, evidence.map)
+    if not checks or not _all_hold(checks):
+        return None
+    if evidence.map is None or evidence.found is None:
+        verdict = (
+            "PyMC's gradient is zero at the solver's estimate, to rounding error. The density is too flat "
+            "for PyMC's own search to settle, so it confirms no digit of the weights named next."
+        )
+    else:
+        gaps = evidence.fit.estimate_gap(evidence.map), evidence.fit.same_predictions(evidence.found).value
+        estimates, predictions = (counted(int(-np.log10(np.clip(gap, 1e-15, 1))), "digit") for gap in gaps)
+        verdict = (
+            f"the solver's estimate and PyMC's mode agree to {estimates}, and their predictions to "
+            f"{predictions}. Rounding error accounts for the rest."
+        )
+    sentences = [f"Equal within rounding: {verdict} {cause}", *_logistic_finding(logistic)]
+    return Outcome.ROUNDING, checks + support, sentences
+
+
+def _all_hold(checks: list[Check]) -> bool:
+    return all(check.passed or not check.required for check in checks)
 
 
 def _faults(evidence: Evidence, checks: list[Check]) -> list[str]:
@@ -182,7 +253,7 @@ def _faults(evidence: Evidence, checks: list[Check]) -> list[str]:
             "The objectives are the same, but the coefficients are not its optimum. "
             "A model that was fitted on other rows, or with a loose tol, gives that."
         )
-    elif not checks[0].passed and evidence.solver_excess > 0:
+    elif not checks[0].passed and evidence.solver_excess > 1e-12:
         sentences.append("By the solver's own objective, PyMC's answer is the better one.")
     elif failed := [f"“{check.name}”" for check in checks[1:] if check.required and not check.passed]:
         sentences.append(f"What does not hold: {in_words(failed)}.")

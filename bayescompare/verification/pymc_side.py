@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pymc as pm
 
+from bayescompare.estimators.problem import Problem
 from bayescompare.support.arrays import Array, Parameters
 from bayescompare.support.errors import ConvergenceError, NoFiniteOptimumError
 from bayescompare.verification.mode.newton_step import natural_units, rounding_error
 from bayescompare.verification.mode.objective import Objective
+from bayescompare.verification.mode.parameters import Layout
 from bayescompare.verification.mode.search import Mode, search
 
 
@@ -21,6 +23,36 @@ class Samples:
     points: list[Parameters]
     values: Array
     free: list[str]  # the variables that carry the priors; the rest are Deterministics
+
+
+def own_model(problem: Problem) -> tuple[pm.Model, float]:
+    """The problem's PyMC model, and the unit in which it observes y.
+
+    Derivatives in an unknown σ hold σ⁴, which can overflow. Dividing y by a power of two changes no
+    digit, and every parameter then scales by it.
+    """
+    data = problem.data
+    power = int(np.frexp(np.abs(data.y).max())[1]) if "sigma" in problem.dims else 0
+    if abs(power) < 64:
+        return problem.to_pymc(), 1.0
+    return problem.to_pymc(replace(data, y=data.y / 2.0**power)), 2.0**power
+
+
+class StateVector:
+    """Puts a state where one of our own models keeps it, in the vector of its free variables."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        # A state only rearranges the free variables, so counting through them shows where each part goes.
+        # The last of a set that sums to zero is not free, and comes out negative.
+        self._counted = layout.named(np.arange(1.0, layout.size + 1))
+
+    def __call__(self, state: Parameters) -> Array:
+        x = np.zeros(self.layout.size)
+        for name, value in state.items():
+            counted = self._counted[name]
+            x[np.rint(counted[counted > 0]).astype(int) - 1] = np.asarray(value)[counted > 0]
+        return x
 
 
 class PymcSide:

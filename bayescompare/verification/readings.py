@@ -24,9 +24,10 @@ class Reading:
     """Our own PyMC model holds the state under its own names."""
 
     problem: Problem
+    y_unit: float = field(default=1.0, kw_only=True)  # the model observes y / y_unit
 
     def state(self, variables: Parameters) -> Parameters:
-        return {name: value for name, value in variables.items() if name not in ("coef", "intercept")}
+        return {name: v * self.y_unit for name, v in variables.items() if name not in ("coef", "intercept")}
 
     def own(self, variables: Parameters) -> Parameters:
         """The coefficients and the intercept, as the model's priors see them."""
@@ -119,13 +120,12 @@ def user_readings(
 
 def _columns(problem: Problem) -> Iterator[tuple[str, Any, Any]]:
     yield "the columns as given", 0.0, 1.0
-    if not isinstance(problem, RegressionProblem) or not problem.terms or problem.design.encoding.degree > 1:
+    if not isinstance(problem, RegressionProblem) or not problem.terms or problem.inputs.degree > 1:
         return
-    design, rows = problem.design, len(problem.data)
-    mean = np.average(design.values, axis=0, weights=problem.data.weights)
-    unit = 1 / np.where(design.sd > 0, design.sd, 1)
+    inputs, rows = problem.inputs, len(problem.data)
+    mean, unit = inputs.mean, 1 / np.where(inputs.sd > 0, inputs.sd, 1)
     if problem.estimator.standardize:
-        yield "standardised columns", design.center, design.unit
+        yield "standardised columns", inputs.center, inputs.unit
     yield "standardised columns", mean, unit
     yield "columns standardised with n − 1 in the variance", mean, unit * np.sqrt(1 - 1 / max(rows, 2))
     yield "centred columns", mean, 1.0

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,22 +15,21 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_array, validate_data
 
-from bayescompare.data.columns import refuse_sparse
+from bayescompare.data.columns import read_features, refuse_sparse
 from bayescompare.data.targets import read_weights
 from bayescompare.estimators.base import Estimator
 from bayescompare.estimators.linear import LinearRegression
 from bayescompare.estimators.logistic import LogisticRegression
 from bayescompare.estimators.naive_bayes import NaiveBayes
 from bayescompare.priors import Flat, prior_of
+from bayescompare.support.arguments import require_number
 from bayescompare.support.errors import InputError, listing
 from bayescompare.support.quiet import quiet
-from bayescompare.support.words import number
-from bayescompare.verification.certificate import TOLERANCE, differences, largest
 
-_LOGISTIC = (linear_model.LogisticRegression, linear_model.LogisticRegressionCV)
-_SUMMED = (linear_model.LinearRegression, linear_model.Ridge, linear_model.RidgeCV)
-_AVERAGED = (linear_model.Lasso, linear_model.LassoCV, linear_model.ElasticNet, linear_model.ElasticNetCV)
-_SUPPORTED = (*_LOGISTIC, *_SUMMED, *_AVERAGED, naive_bayes.GaussianNB, naive_bayes.CategoricalNB)
+LOGISTIC = (linear_model.LogisticRegression, linear_model.LogisticRegressionCV)
+SUMMED = (linear_model.LinearRegression, linear_model.Ridge, linear_model.RidgeCV)
+AVERAGED = (linear_model.Lasso, linear_model.LassoCV, linear_model.ElasticNet, linear_model.ElasticNetCV)
+_SUPPORTED = (*LOGISTIC, *SUMMED, *AVERAGED, naive_bayes.GaussianNB, naive_bayes.CategoricalNB)
 
 # Any other setting is refused unless it is at its default, so one that a later release adds is not ignored.
 _TRANSLATED = {
@@ -46,7 +49,22 @@ def from_sklearn(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> A
 
     Takes `LogisticRegression`, `LinearRegression`, `Ridge`, `Lasso`, `ElasticNet`, their `CV` forms,
     `GaussianNB` and `CategoricalNB`, alone or in a pipeline after a `StandardScaler`, fitted or not.
-    A linear model's σ is estimated. A setting with no equivalent raises `ValueError`.
+    A linear model's σ is estimated.
+
+    Parameters
+    ----------
+    estimator : the scikit-learn model.
+    X, y, sample_weight : the rows that it was, or would be, fitted on.
+
+    Returns
+    -------
+    LinearRegression, LogisticRegression or NaiveBayes
+        Fitted on these rows. `verify(estimator, X, y)` checks it against scikit-learn itself.
+
+    Raises
+    ------
+    InputError
+        For a setting that has no equivalent, or input that scikit-learn refuses.
     """
     return Foreign(estimator, X, y, sample_weight).equivalent.fit(X, y, sample_weight)
 
@@ -59,14 +77,17 @@ class Foreign:
         scaler, self.final = _steps(estimator)
         _require_equivalent(self.final)
         self.is_fitted = _is_fitted(self.final)
-        if _is_fitted(first := scaler or self.final):
-            validate_data(first, X, reset=False, skip_check_array=True)
         refuse_sparse(X)
         self.numbers = _numbers(X)
+        if _is_fitted(first := scaler or self.final):
+            with _as_bad_input(first):
+                validate_data(first, X, reset=False, skip_check_array=True)
+        self.weights = read_weights(sample_weight, len(self.numbers))
         self.center, self.scale = np.zeros(self.numbers.shape[1]), np.ones(self.numbers.shape[1])
         self.is_scaled, self.is_centred = bool(scaler and scaler.with_std), bool(scaler and scaler.with_mean)
         if scaler:
-            scaler = scaler if _is_fitted(scaler) else clone(scaler).fit(self.numbers)
+            with _as_bad_input(scaler):
+                scaler = scaler if _is_fitted(scaler) else clone(scaler).fit(self.numbers)
             self.center = scaler.mean_ if self.is_centred else self.center
             self.scale = scaler.scale_ if self.is_scaled else self.scale
         if type(self.final) is naive_bayes.GaussianNB:
@@ -78,13 +99,22 @@ class Foreign:
         else:
             self.equivalent = self._regression()
 
-    def _scaled(self) -> Any:
+    @property
+    def scaled(self) -> Any:
         return (self.numbers - self.center) / self.scale
 
-    def _fitted_final(self) -> Any:
-        if self.is_fitted:
-            return self.final
-        return clone(self.final).fit(self._scaled(), self.y, sample_weight=self.sample_weight)
+    def fit(self, model: Any) -> Any:
+        """Fit a scikit-learn model to what the last step sees."""
+        scaled = self.scaled
+        with _as_bad_input(model):
+            return model.fit(scaled, np.ravel(self.y), sample_weight=self.weights)
+
+    @cached_property
+    def settled(self) -> Any:
+        """The last step, fitted if only a fit settles its strength or its levels."""
+        kind = type(self.final)
+        is_open = kind.__name__.endswith("CV") or kind is naive_bayes.CategoricalNB
+        return self.fit(clone(self.final)) if is_open and not self.is_fitted else self.final
 
     def _same_columns(self, model: Any) -> Any:
         """scikit-learn reads every column as numbers. A boolean's one indicator is the same thing."""
@@ -98,22 +128,39 @@ class Foreign:
         return model
 
     def _gaussian(self) -> NaiveBayes:
-        share, weights = self.final.var_smoothing, read_weights(self.sample_weight, len(self.numbers))
+        share, weights = self.final.var_smoothing, self.weights
+        require_number("var_smoothing", share)
         # Theirs is a share of the widest scaled column; ours of the widest raw one, without rows of weight 0.
         widest = (self.numbers if weights is None else self.numbers[weights > 0]).var(0).max()
         if share and widest and (self.is_scaled or weights is not None):
-            share = (share * self._scaled().var(0).max() * self.scale**2 / widest).tolist()
+            share = (share * self.scaled.var(0).max() * self.scale**2 / widest).tolist()
         return NaiveBayes(smoothing=0.0, class_prior=self.final.priors, var_smoothing=share)
 
     def _categorical(self) -> NaiveBayes:
-        fitted = self._fitted_final()
+        fitted = self.settled
+        if np.ndim(fitted.alpha):
+            raise InputError("An alpha for each column has no equivalent; give CategoricalNB one alpha.")
+        # scikit-learn reads False and True as the levels 0 and 1, where ours keep their names.
+        found = read_features(self.X, "all")[0].levels.values()
+        levels = [
+            [*([False, True] if set(seen) <= {"False", "True"} else [0, 1]), *range(2, count)][:count]
+            for seen, count in zip(found, fitted.n_categories_, strict=True)
+        ]
+        schema, cells = read_features(self.X, dict(enumerate(levels)))
+        if odd := list(
+            compress(schema.names, (cells.codes != self.numbers).any(0) | (cells.codes < 0).any(0))
+        ):
+            raise InputError(
+                f"CategoricalNB numbers each column's levels 0, 1, 2, …, but {listing(odd)} holds other "
+                "values, or levels that it was not fitted on. Pass whole numbers, as OrdinalEncoder gives."
+            )
         prior = None
         if fitted.class_prior is not None or not fitted.fit_prior:
             prior = np.exp(fitted.class_log_prior_)
             prior = (prior / prior.sum()).tolist()
         return NaiveBayes(
             smoothing=float(fitted.alpha if fitted.force_alpha else max(fitted.alpha, 1e-10)),
-            categorical={column: list(range(count)) for column, count in enumerate(fitted.n_categories_)},
+            categorical=dict(enumerate(levels)),
             class_smoothing=0.0,
             class_prior=prior,
         )
@@ -121,7 +168,7 @@ class Foreign:
     def _regression(self) -> Any:
         intercept: Any = bool(self.final.fit_intercept) or ("centred" if self.is_centred else False)
         model: Any = LinearRegression(Flat(), fit_intercept=intercept)
-        if type(self.final) in _LOGISTIC:
+        if type(self.final) in LOGISTIC:
             model = LogisticRegression(Flat(), fit_intercept=intercept, class_weight=self.final.class_weight)
         design = self._same_columns(model).problem(self.X, self.y, self.sample_weight).design
         if intercept == "centred" and np.any(np.abs(design.center - self.center) > 1e-10 * self.scale):
@@ -145,49 +192,32 @@ class Foreign:
     def _strength(self) -> tuple[float, float]:
         """`total` and `ratio` in the summed loss plus `total·(ratio·Σ|w| + (1 − ratio)·Σw²/2)`."""
         kind = type(self.final)
-        final, suffix = (self._fitted_final(), "_") if kind.__name__.endswith("CV") else (self.final, "")
+        final, suffix = self.settled, "_" * kind.__name__.endswith("CV")
         total = getattr(final, f"alpha{suffix}", 0.0)
-        ratio = getattr(final, f"l1_ratio{suffix}", float(kind in _AVERAGED))
+        ratio = getattr(final, f"l1_ratio{suffix}", float(kind in AVERAGED))
         if kind is linear_model.LogisticRegression and final.C != "deprecated":
+            if np.inf != final.C:
+                require_number("C", final.C, positive=True)
             total = 1 / final.C
         if len(np.unique(total)) > 1:
             raise InputError("An alpha for each target has no equivalent; fit one target at a time.")
-        if kind in _AVERAGED:
-            weights = read_weights(self.sample_weight, len(self.numbers))
-            total = total * (len(self.numbers) if weights is None else weights.sum())
-        return float(np.ravel(total)[0]), float(np.ravel(ratio)[0])
+        total, ratio = np.ravel(total).tolist()[0], np.ravel(ratio).tolist()[0]
+        require_number("alpha", total)
+        require_number("l1_ratio", ratio)
+        if ratio > 1:
+            raise InputError(f"l1_ratio={ratio!r} is not valid; use a number from 0 to 1.")
+        if kind in AVERAGED:
+            total *= len(self.numbers) if self.weights is None else self.weights.sum()
+        return float(total), float(ratio)
 
-    def shortfall(self, problem: Any) -> tuple[float, str] | None:
-        """How far the scikit-learn fit is from its own optimum, and that in words; None if it is unfitted."""
-        if not self.is_fitted:
-            return None
-        optimum, final = problem.fitted(), self.final
-        order = slice(None)
-        if problem.data.classes is not None:
-            if set(map(str, final.classes_)) != set(map(str, optimum.classes_)):
-                raise InputError(f"The model was fitted on other classes ({listing(final.classes_)}).")
-            order = slice(None, None, 1 if str(final.classes_[0]) == str(optimum.classes_[0]) else -1)
-        if hasattr(final, "coef_") and not problem.tied_columns(problem.mode):
-            best = problem.report(problem.mode)
-            coef = (order.step or 1) * np.reshape(final.coef_ / self.scale, best["coef"].shape)
-            intercept = (order.step or 1) * np.squeeze(final.intercept_) - coef @ self.center
-            theirs = problem.state_of(best | {"coef": coef, "intercept": intercept})
-            gap = largest(differences(problem, best, problem.report(problem.canonical(theirs))))
-            measure = "as an effect per standard deviation"
-        elif problem.data.classes is None:
-            errors = np.ravel(final.predict(self._scaled())) - optimum.predict(self.X)
-            gap, measure = np.abs(errors).max() / problem.y_scale, "in its predictions, over the target's sd"
-        else:
-            errors = final.predict_proba(self._scaled())[:, order] - optimum.predict_proba(self.X)
-            gap, measure = np.abs(errors).max(), "in its probabilities"
-        name, size = type(final).__name__, f"{number(gap, 2)}, {measure}"
-        if gap <= TOLERANCE:
-            return float(gap), f"The fitted {name} is at its own optimum, to {size}."
-        advice = "lower its tol and raise its max_iter" if hasattr(final, "max_iter") else "check its rows"
-        return float(gap), (
-            f"The fitted {name} stopped short of its own optimum by {size}. "
-            f"The table shows the optimum itself; to reach it, {advice}."
-        )
+
+@contextmanager
+def _as_bad_input(estimator: Any) -> Iterator[None]:
+    """Around a call in which scikit-learn checks the user's table or settings."""
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(f"scikit-learn's {type(estimator).__name__} refuses this input: {error}") from None
 
 
 def _is_fitted(estimator: Any) -> bool:

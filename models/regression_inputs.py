@@ -1,0 +1,174 @@
+"""From the user's table and settings to a regression's PyMC model, and back to the user's units."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.polynomial.polynomial import polypow
+from scipy.special import softmax
+
+from bayescompare.models.rows import mean_and_sd, position_of, row_counts
+from bayescompare.priors import Elastic, Prior
+from bayescompare.support.arrays import Array, Parameters
+
+if TYPE_CHECKING:
+    from bayescompare.data.dataset import Cells, Dataset
+
+_GAP = -1  # the code of a missing level; that of an unseen one is lower
+
+
+class Term(NamedTuple):
+    column: str
+    suffix: str
+    power: int = 0  # of a number; 0 for an indicator
+    is_scaled: bool = True
+
+
+class RegressionInputs:
+    """The model sees `(terms − center) · unit`. `settings` is the estimator, read only for its arguments."""
+
+    def __init__(self, data: Dataset, settings: Any) -> None:
+        self.data, self.settings, self.degree = data, settings, getattr(settings, "degree", 1)
+        self.counts = row_counts(data, getattr(settings, "class_weight", None))
+        self.reference = None
+        if data.classes is not None and len(data.classes) > 2 and settings.reference is not None:
+            self.reference = position_of(settings.reference, data.classes)
+        names, is_centred = data.schema.names, bool(settings.fit_intercept)
+
+        penalty = np.ravel(settings.prior.l1 + settings.prior.l2 if isinstance(settings.prior, Prior) else 1)
+        is_flat = np.broadcast_to(penalty == 0 if len(penalty) in (1, len(names)) else False, len(names))
+        self._drops_first = {name for name, flat in zip(names, is_flat, strict=True) if flat}
+        if not is_centred:  # one full set of indicators stands in for the intercept
+            many = [name for name, levels in data.schema.levels.items() if len(levels) > 2]
+            self._drops_first -= set([name for name in many if name in self._drops_first][:1])
+
+        self.column_mean, self.column_sd = mean_and_sd(data.cells.numbers, data.weights)
+        self._has_gaps = np.isnan(data.cells.numbers).any(0)
+        self._origin, self._width = np.zeros_like(self.column_sd), np.ones_like(self.column_sd)
+        if self.degree > 1 and (settings.standardize or is_flat.all()):
+            self._origin = self.column_mean * is_centred
+            self._width = np.where(self.column_sd > 0, self.column_sd, 1)
+
+        self.terms, values = self._terms(data.cells)
+        self.mean, self.sd = mean_and_sd(values, data.weights)
+        if self.degree > 1 and self._origin.any():  # the square of ±1 is constant, but for rounding
+            self.sd[self.sd < 1e-9 * np.abs(self.mean)] = 0
+        self.center = self.mean * is_centred
+        self._is_used = (self.sd > 0) | (self.mean != self.center)
+        self.unit = np.ones(len(self.terms))
+        if settings.standardize:
+            is_scaled = np.array([term.is_scaled for term in self.terms], dtype=bool) & (self.sd > 0)
+            self.unit = self._is_used / np.where(is_scaled, self.sd, 1)
+
+    @property
+    def labels(self) -> dict[str, list[str]]:
+        return {"feature": [term.column + term.suffix for term in self.terms]}
+
+    def _terms(self, cells: Cells) -> tuple[list[Term], Array]:
+        schema = self.data.schema
+        columns = {name: self._powers(name, at, cells) for at, name in enumerate(schema.numeric)}
+        columns |= {name: self._indicators(name, at, cells) for at, name in enumerate(schema.levels)}
+        pairs = [pair for name in schema.names for pair in columns[name]]
+        values = np.array([values for _, values in pairs], dtype=float).reshape(len(pairs), len(cells))
+        return [term for term, _ in pairs], values.T
+
+    def _powers(self, name: str, at: int, cells: Cells) -> Iterator[tuple[Term, Array]]:
+        gaps = np.isnan(cells.numbers[:, at])
+        x = (np.where(gaps, self.column_mean[at], cells.numbers[:, at]) - self._origin[at]) / self._width[at]
+        for power in range(1, self.degree + 1):
+            yield Term(name, f"^{power}" * (power > 1), power), x**power
+        if self._has_gaps[at]:
+            yield Term(name, " (missing)"), gaps
+
+    def _indicators(self, name: str, at: int, cells: Cells) -> Iterator[tuple[Term, Array]]:
+        trained, codes = np.maximum(self.data.cells.codes[:, at], _GAP), cells.codes[:, at]
+        levels = dict(enumerate(self.data.schema.levels[name]))
+        if (trained == _GAP).any():
+            levels[_GAP] = "(missing)"
+        is_known = np.isin(codes, list(levels))
+        first = int(len(levels) == 2 or (len(levels) > 2 and name in self._drops_first))
+        for code, level in list(levels.items())[first:]:
+            share = np.average(trained == code, weights=self.data.weights)
+            yield (
+                Term(name, f"={level}", is_scaled=len(levels) <= 2),
+                np.where(is_known, codes == code, share),
+            )
+
+    def matrix(self, cells: Cells) -> Array:
+        """Rows × terms, as the prior sees them."""
+        return (self._terms(cells)[1] - self.center) * (self.unit * self._is_used)
+
+    def arguments(self, prior: Prior, rows: Dataset | None = None) -> dict[str, Any]:
+        """For the model's function. Other `rows` are observed as they are, without class weights."""
+        data, settings = rows or self.data, self.settings
+        if np.ndim(prior.l1 + prior.l2):
+            prior = Elastic(self._by_term(prior.l1), self._by_term(prior.l2))
+        arguments = {
+            "X": self.matrix(data.cells),
+            "y": data.y,
+            "prior": prior,
+            "fit_intercept": bool(settings.fit_intercept) and settings.fit_intercept != "centred",
+            "counts": self.counts if rows is None else rows.weights,
+        }
+        if data.classes is None:
+            return arguments | {"sigma": settings.sigma}
+        return arguments | {"classes": len(data.classes), "reference": self.reference}
+
+    def _by_term(self, strength: Any) -> Array:
+        if np.shape(strength) != (len(self.data.schema.names),):
+            return np.broadcast_to(strength, len(self.terms))
+        by_column = dict(zip(self.data.schema.names, strength, strict=True))
+        return np.array([by_column[term.column] for term in self.terms])
+
+    def user_map(self) -> tuple[Array, Array, Array | None]:
+        """From weights to `coef` (a factor each, or a matrix), to `intercept`, and from scores to classes."""
+        per_weight, shift = self.unit, -self.unit * self.center
+        if self.degree > 1:
+            per_weight, lines = np.diag(self.unit), np.array([-self._origin, np.ones_like(self._width)])
+            line = dict(zip(self.data.schema.numeric, (lines / self._width).T, strict=True))
+            for at, term in enumerate(self.terms):
+                if term.power:  # ((x − origin) / width)^power, multiplied out
+                    expansion = self.unit[at] * polypow(line[term.column], term.power, None)
+                    per_weight[at, at - term.power + 1 : at + 1] = expansion[1:]
+                    shift[at] += expansion[0]
+        if self.reference is None or self.data.classes is None:
+            return per_weight, shift, None
+        return per_weight, shift, np.delete(np.eye(len(self.data.classes)), self.reference, axis=1)
+
+    def parts(self, state: Parameters) -> tuple[Array, Array]:
+        """The weights and the offset, with zeros for what the model lacks."""
+        weight = state["weight"] if self.terms else np.zeros((*np.shape(state["offset"]), 0))
+        return weight, state.get("offset", np.zeros(weight.shape[:-1]))
+
+    def reported(self, state: Parameters, is_bound: bool = False) -> Parameters:
+        """In the user's units. If the state `is_bound` on errors, they are not allowed to cancel."""
+        (weight, offset), (per_weight, shift, by_class) = self.parts(state), self.user_map()
+        if is_bound:
+            per_weight, shift = np.abs(per_weight), np.abs(shift)
+        coef = weight * per_weight if per_weight.ndim == 1 else weight @ per_weight
+        values = {"intercept": offset + weight @ shift, "coef": coef}
+        if by_class is not None:
+            values = {name: by_class @ value for name, value in values.items()}
+        return state | values
+
+    def state_of(self, reported: Parameters) -> Parameters:
+        """The inverse of `reported`, where there are no powers."""
+        intercept = reported.get("intercept", np.zeros(()))
+        coef = reported.get("coef", np.zeros((*intercept.shape, 0)))
+        weight, offset = coef / np.where(self.unit == 0, np.inf, self.unit), intercept + coef @ self.center
+        if self.reference is not None:
+            weight, offset = np.delete(weight, self.reference, 0), np.delete(offset, self.reference)
+        return reported | {"weight": weight, "offset": offset}
+
+    def expected(self, state: Parameters) -> Array:
+        """On the training rows: the mean of y, or rows × classes probabilities."""
+        weight, offset = self.parts(state)
+        scores = offset + self.matrix(self.data.cells) @ weight.T
+        if self.data.classes is None:
+            return scores
+        scores = scores.reshape(len(scores), -1)
+        if scores.shape[1] < len(self.data.classes):
+            scores = np.insert(scores, self.reference or 0, 0, axis=1)
+        return softmax(scores, axis=1)
