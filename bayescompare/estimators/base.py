@@ -93,6 +93,7 @@ class Estimator(BaseEstimator):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
 
     def _cells(self, X: Any) -> Cells:
+        """Verification passes rows that have been read already."""
         self._require_fitted()
         return X if isinstance(X, Cells) else read_cells(X, self.schema_, type(self).__name__)
 
@@ -139,7 +140,7 @@ def likelihood_weights(data: Dataset, class_weight: Any) -> Array | None:
         for label, weight in class_weight.items():
             require_number(f"class_weight[{label!r}]", weight, positive=True)
             factors[class_position(data.classes, label, "class_weight")] = weight
-    elif class_weight == "balanced":
+    elif isinstance(class_weight, str) and class_weight == "balanced":
         totals = np.bincount(data.y, data.weights)
         factors = totals.mean() / totals
     else:

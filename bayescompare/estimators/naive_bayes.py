@@ -23,7 +23,7 @@ from bayescompare.estimators.problem import HeldOut, Problem
 from bayescompare.solvers.joint import Joint
 from bayescompare.solvers.losses import log_softmax, softmax
 from bayescompare.solvers.naive_bayes import Counts
-from bayescompare.support.arguments import require_number, require_option
+from bayescompare.support.arguments import require_count, require_number, require_option
 from bayescompare.support.arrays import Array, Parameters
 from bayescompare.support.errors import InputError, NoFiniteOptimumError, NoUniqueOptimumError, listing
 
@@ -324,6 +324,7 @@ class NaiveBayes(Classifier, Estimator):
     def sample(self, n: int = 1, seed: Any = None) -> tuple[Any, Array]:
         """Draw `n` new rows: X, as a data frame unless it was fitted on a numeric array, and y."""
         self._require_fitted()
+        require_count("n", n, 0)
         rng, schema = np.random.default_rng(seed), self.schema_
         y = rng.choice(len(self.classes_), n, p=self.class_prior_)
         numbers = rng.normal(self.theta_[y], np.sqrt(self.var_[y]))

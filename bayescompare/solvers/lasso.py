@@ -31,6 +31,14 @@ class Lasso(WorkingSetSolver):
 
     def solution(self, l1: Array, l2: Array) -> Solution:
         weights, working = self.solve(l1, l2), self.working
+        # Weights that are large beside y cancel each other, so the columns are nearly dependent. A small
+        # gradient then no longer means a short way to the optimum: go on until only rounding error is left.
+        if np.vdot(weights, weights) * self.size > 4 * self.total:
+            part, settings = weights[0, working], (float(self.size), 0.0, 0.0, 5)
+            minimise_squares(
+                self.gram, self.correlations[working], l1[working], l2[working], part, *settings, *self._room
+            )
+            weights[0, working] = part
         loss = loss_from_gram(self.total, self.correlations[working], self.gram, weights[0, working])
         return Solution(weights, 1, loss=loss)
 

@@ -52,7 +52,9 @@ class Certificates(Result):
     def findings(self) -> list[str]:
         verdicts = [f"{name}: {v.findings[0]}" for name, v in self.verifications.items()]
         absent = [f"{name} was left out: {reason}" for name, reason in self.left_out.items()]
-        return (self._only.findings if self._only else verdicts) + absent
+        # The longest statement covers the others: it adds the chosen strength.
+        shared = max((v.shared for v in self.verifications.values()), key=len)
+        return (self._only.findings if self._only else [*verdicts, shared]) + absent
 
     def to_dict(self) -> dict[str, Any]:
         models = [

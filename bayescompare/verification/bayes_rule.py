@@ -15,6 +15,7 @@ from bayescompare.verification.mode.graphs import Program
 from bayescompare.verification.mode.objective import log_terms
 from bayescompare.verification.mode.parameters import Layout
 from bayescompare.verification.pymc_side import StateVector
+from bayescompare.verification.rounding import error_bounds
 
 DRAWS = 8
 _LEAST = 1e-50
@@ -30,7 +31,7 @@ def logistic_checks(problem: Problem, mode: Parameters, seed: int) -> list[Check
     count = int(np.clip(_MOST_CELLS / classes / max(1, len(data.schema.names)), 3, _MOST_ROWS))
     rows = rng.choice(len(data), count, replace=count > len(data))
     joint = _Joint(problem, rows, classes)
-    fitted = problem.fitted()
+    fitted, last_digit = problem.fitted(), error_bounds(problem, mode).last_digit
     terms = fitted.encoding_.matrix(data.cells.take(rows))
     try:
         fitted.as_logistic()
@@ -41,7 +42,11 @@ def logistic_checks(problem: Problem, mode: Parameters, seed: int) -> list[Check
     def check(where: str, states: list[Parameters]) -> Check:
         gaps, limits = zip(*(_gap(problem, joint, terms, state) for state in states), strict=True)
         return Check(
-            f"Bayes' rule gives the logistic form {where}", np.max(gaps), max(limits), detail, required
+            f"Bayes' rule gives the logistic form {where}",
+            np.max(gaps),
+            max(*limits, last_digit),
+            detail,
+            required,
         )
 
     checks = [check("at the mode", [mode])]

@@ -81,7 +81,8 @@ def verify(
     fitted = model if hasattr(model, "schema_") else None
     if isinstance(getattr(model, "prior", None), str) and hasattr(model, "prior_"):
         problem.prior = model.prior_
-    rows = X if len(y) == len(problem.data) else None  # rows of weight 0 are not the model's to predict
+    # Rows of weight 0 were dropped, and are not the model's to predict.
+    rows = X if len(np.asarray(y)) == len(problem.data) else None
     result = verify_problem(
         problem, fitted=fitted, X=rows, pymc_model=pymc_model, names=names, max_iter=max_iter, seed=seed
     )

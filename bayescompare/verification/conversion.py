@@ -24,6 +24,7 @@ from bayescompare.verification.certificate import (
 from bayescompare.verification.scikit_learn import AVERAGED, LOGISTIC, SUMMED, Foreign
 
 _SAME_MODEL = 1e-7  # the solver's tolerance, added up along a row
+_OBJECTIVE = {"alpha", "C", "l1_ratio", "fit_intercept", "class_weight"}
 
 
 @quiet()
@@ -51,10 +52,22 @@ def with_conversion_checked(result: Verification, foreign: Foreign, problem: Any
             "The fault is bayescompare's, not your model's; please report it."
         )
         return replace(result, outcome=Outcome.DIFFERENT, sentences=[said, *result.sentences * result.failed])
-    if not foreign.is_fitted or (result.failed and result.map is None):
+    if not foreign.is_fitted:
         return result
-    gap, sentence = _shortfall(result, foreign, problem, ours)
-    return replace(result, shortfall=gap, sentences=[*result.sentences, sentence])
+    gap, measure = _shortfall(foreign, problem, ours)
+    size = f"{number(gap, 2)}, {measure}"
+    if gap <= TOLERANCE:
+        said = f"The fitted {name} is at its own optimum, to {size}."
+    elif (
+        result.outcome is Outcome.ROUNDING and _prediction_gap(foreign, problem, ours, foreign.final) <= limit
+    ):
+        said = f"The fitted {name} predicts as its own optimum does, and differs from it by {size}."
+    else:
+        said = (
+            f"The fitted {name} stopped short of its own optimum by {size}. "
+            f"The table shows the optimum itself; to reach it, {_remedy(foreign.final)}."
+        )
+    return replace(result, shortfall=gap, sentences=[*result.sentences, said])
 
 
 def _tight_fits(foreign: Foreign, ours: Any) -> Iterator[Any]:
@@ -67,16 +80,19 @@ def _tight_fits(foreign: Foreign, ours: Any) -> Iterator[Any]:
         yield foreign.fit(clone(foreign.final))
         return
     final = foreign.settled
-    names = {"alpha", "C", "l1_ratio", "fit_intercept", "class_weight"}
+    given = {name: value for name, value in final.get_params().items() if name in _OBJECTIVE}
     if kind.__name__.endswith("CV"):
-        chosen = {name: getattr(final, f"{name}_", None) for name in ("alpha", "l1_ratio")}
-        given = {name: np.ravel(value)[0] for name, value in chosen.items() if value is not None}
-    else:
-        given = {}
-    given |= {name: value for name, value in final.get_params().items() if name in names - set(given)}
+        chosen = [name for name in ("alpha", "l1_ratio") if hasattr(final, f"{name}_")]
+        given |= {name: np.ravel(getattr(final, f"{name}_"))[0] for name in chosen}
     if kind is linear_model.LinearRegression or (kind in SUMMED and not np.any(given["alpha"])):
-        for cutoff in (1e-12, 0):  # singular values below it are dropped, which small units can deserve
-            yield foreign.fit(linear_model.LinearRegression(fit_intercept=final.fit_intercept, tol=cutoff))
+        # Least squares drops small singular values, so columns in small units would be lost.
+        sizes = foreign.scaled.std(0) if final.fit_intercept else np.abs(foreign.scaled).max(0)
+        sizes[sizes <= 1e-14 * np.abs(foreign.scaled).max(0)] = np.inf
+        model = foreign.fit(
+            linear_model.LinearRegression(fit_intercept=final.fit_intercept, tol=1e-12), sizes
+        )
+        model.coef_ = model.coef_ / sizes
+        yield model
     elif kind in SUMMED:
         for solver in ("cholesky", "svd"):  # the first bears unequal units, the second dependent columns
             yield foreign.fit(linear_model.Ridge(**given, solver=solver))
@@ -110,28 +126,23 @@ def _prediction_gap(foreign: Foreign, problem: Any, ours: Any, theirs: Any) -> f
     return float(np.abs(errors).max())
 
 
-def _shortfall(result: Verification, foreign: Foreign, problem: Any, ours: Any) -> tuple[float, str]:
-    """How far the user's fit is from its optimum, and that in words."""
-    final = foreign.final
-    if hasattr(final, "coef_") and not problem.tied_columns(problem.mode):
-        is_flipped = problem.data.classes is not None and str(final.classes_[0]) != str(ours.classes_[0])
-        best, sign = problem.report(problem.mode), -1 if is_flipped else 1
-        coef = sign * np.reshape(final.coef_ / foreign.scale, best["coef"].shape)
-        intercept = sign * np.squeeze(final.intercept_) - coef @ foreign.center
-        theirs = problem.state_of(best | {"coef": coef, "intercept": intercept})
-        gap = largest(differences(problem, best, problem.report(problem.canonical(theirs))))
-        measure = "as an effect per standard deviation"
-    else:
-        gap = _prediction_gap(foreign, problem, ours, final)
-        is_linear = problem.data.classes is None
+def _shortfall(foreign: Foreign, problem: Any, ours: Any) -> tuple[float, str]:
+    """How far the user's fit is from its optimum, and how that is measured."""
+    final, is_linear = foreign.final, problem.data.classes is None
+    if not hasattr(final, "coef_") or problem.tied_columns(problem.mode):
         measure = "in its predictions, over the target's sd" if is_linear else "in its probabilities"
-    name, size = type(final).__name__, f"{number(gap, 2)}, {measure}"
-    if gap <= TOLERANCE:
-        return gap, f"The fitted {name} is at its own optimum, to {size}."
-    if result.outcome is Outcome.ROUNDING:
-        return gap, f"The fitted {name} is {size}, from the estimate in the table, which rounding limits too."
-    advice = "lower its tol and raise its max_iter" if hasattr(final, "max_iter") else "check its rows"
-    return gap, (
-        f"The fitted {name} stopped short of its own optimum by {size}. "
-        f"The table shows the optimum itself; to reach it, {advice}."
+        return _prediction_gap(foreign, problem, ours, final), measure
+    best = problem.report(problem.mode)
+    sign = 1 if is_linear or str(final.classes_[0]) == str(ours.classes_[0]) else -1
+    coef = sign * np.reshape(final.coef_ / foreign.scale, best["coef"].shape)
+    intercept = sign * np.squeeze(final.intercept_) - coef @ foreign.center
+    theirs = problem.state_of(best | {"coef": coef, "intercept": intercept})
+    gap = largest(differences(problem, best, problem.report(problem.canonical(theirs))))
+    return gap, "as an effect per standard deviation"
+
+
+def _remedy(final: Any) -> str:
+    advice = {"tol": "lower its tol", "max_iter": "raise its max_iter"}
+    return (
+        " and ".join(text for setting, text in advice.items() if hasattr(final, setting)) or "check its rows"
     )

@@ -30,7 +30,7 @@ class PublicFit:
         """Against the PyMC side's at `state`. `allowance` is the rounding error of each prediction."""
         data, theirs = self.problem.data, self.problem.inputs.expected(state)
         if data.classes is None:
-            unit = float(data.y.std()) or 1.0
+            unit = getattr(self.problem, "y_scale", 1.0)
             gaps, allowance = np.abs(self._means - theirs) / unit, allowance / unit
             measure = "predict(), in standard deviations of the target,"
         else:

@@ -38,7 +38,7 @@ class RegressionErrors:
         # The two sides' means of a column differ in the last digit. That shifts every score alike,
         # unless powers are taken of the centred column.
         self.centring_error = ERROR * self.weight @ np.abs(inputs.center * inputs.unit)
-        size = self.weight @ (inputs.sd * inputs.unit)
+        size = self.weight @ (np.hypot(inputs.sd, inputs.mean - inputs.center) * inputs.unit)
         self.power_error = ERROR * (inputs.degree > 1) * inputs.degree * ratios.max(initial=0) * size
 
     @property

@@ -103,9 +103,9 @@ class Foreign:
     def scaled(self) -> Any:
         return (self.numbers - self.center) / self.scale
 
-    def fit(self, model: Any) -> Any:
-        """Fit a scikit-learn model to what the last step sees."""
-        scaled = self.scaled
+    def fit(self, model: Any, units: Any = 1.0) -> Any:
+        """Fit a scikit-learn model to the columns that the last step sees, each over its `units`."""
+        scaled = self.scaled / units
         with _as_bad_input(model):
             return model.fit(scaled, np.ravel(self.y), sample_weight=self.weights)
 

@@ -115,3 +115,16 @@ def test_gnb1_is_quadratic():
     np.testing.assert_allclose(odds, np.diff(model.predict_log_proba(X))[:, 0])
     with pytest.raises(ValueError, match="quadratic"):
         model.as_logistic()
+
+
+@pytest.mark.parametrize("variance", ["per_class", "shared"])
+@pytest.mark.parametrize("filled", [(0, 2), (1, 3), (0, 1), (1, 3, 5)])
+def test_leave_one_out_with_a_nearly_empty_column_equals_refitting(variance, filled):
+    X, y = np.random.default_rng(0).normal(size=(100, 2)), np.arange(100) % 2
+    X[np.setdiff1d(np.arange(100), filled), 1] = np.nan
+    problem = bc.NaiveBayes(variance).problem(X, y)
+    problem.require_scorable(np.arange(100))
+    for row in (*filled, 99):
+        others = bc.NaiveBayes(variance).problem(np.delete(X, row, 0), np.delete(y, row))
+        refitted = others.exact_prediction(problem.data.cells.take([row]))[0]
+        np.testing.assert_allclose(problem.exact_loo().prediction[row], refitted, rtol=1e-9)

@@ -12,6 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 import bayescompare as bc
+from bayescompare.support.errors import InputError
+from bayescompare.verification.scikit_learn import Foreign
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore:.*converge")
 
@@ -136,7 +138,6 @@ def test_tight_fits_verify(estimator, rows, y):
         (lm.MultiTaskLasso(), "MultiTaskLasso"),
         (make_pipeline(MinMaxScaler(), lm.Ridge()), "MinMaxScaler"),
         (make_pipeline(StandardScaler(), CategoricalNB()), "StandardScaler"),
-        (lm.Ridge().fit(X[:, :2], ALCOHOL), "2 features"),
         ("ridge", "str"),
     ],
 )
@@ -149,3 +150,76 @@ def test_settings_with_no_equivalent_are_refused_by_name(estimator, named):
 def test_text_and_gaps_are_refused_with_a_remedy(cells):
     with pytest.raises(ValueError, match="use a bayescompare model"):
         bc.from_sklearn(lm.Ridge(), pd.DataFrame({"a": cells}), R[1])
+
+
+@pytest.mark.parametrize("is_fitted", [False, True])
+@pytest.mark.parametrize(
+    ("estimator", "y"),
+    [
+        (lm.Ridge(3), ALCOHOL),
+        (lm.LassoCV(alphas=5, cv=2), ALCOHOL),
+        (make_pipeline(StandardScaler(), lm.ElasticNet(0.1)), ALCOHOL),
+        (lm.LogisticRegression(C=2), CULTIVAR == 1),
+        (lm.LogisticRegression(l1_ratio=1, solver="saga"), CULTIVAR),
+    ],
+)
+def test_a_wrong_conversion_is_ours_and_not_their_tolerance(estimator, y, is_fitted, monkeypatch):
+    estimator = clone(estimator).fit(X, y) if is_fitted else estimator
+    assert bc.verify(estimator, X, y).outcome == "equal"
+    real = Foreign._strength
+    monkeypatch.setattr(Foreign, "_strength", lambda self: (2 * real(self)[0], real(self)[1]))
+    result = bc.verify(estimator, X, y)
+    assert result.outcome == "different" and result.shortfall is None
+    assert "bayescompare's conversion" in result.findings[0]
+    assert "stopped short" not in " ".join(result.findings)
+
+
+def test_a_wrong_conversion_of_naive_bayes_is_caught(monkeypatch):
+    monkeypatch.setattr(Foreign, "_gaussian", lambda _: bc.NaiveBayes())
+    assert bc.verify(GaussianNB(), X, CULTIVAR).outcome == "different"
+
+
+def test_least_squares_that_dropped_a_small_column_is_told_so():
+    rows = X * [1e-8, 1, 1, 1, 1e8]
+    result = bc.verify(lm.LinearRegression().fit(rows, ALCOHOL), rows, ALCOHOL)
+    assert result.outcome == "equal" and result.findings[-1].endswith("lower its tol.")
+
+
+@pytest.mark.parametrize("is_frame", [False, True])
+def test_categorical_naive_bayes_on_boolean_columns(is_frame):
+    cells, y = datasets.load_breast_cancer(return_X_y=True)
+    flags = cells > np.median(cells, axis=0)
+    if is_frame:
+        flags = pd.DataFrame(flags).rename(columns=str).assign(never=False, count=np.arange(len(y)) % 3)
+    fitted = CategoricalNB().fit(flags, y)
+    assert_allclose(
+        bc.from_sklearn(fitted, flags, y).predict_proba(flags), fitted.predict_proba(flags), atol=1e-12
+    )
+    result = bc.verify(fitted, flags, y)
+    assert result.outcome == "equal" and result.shortfall < 1e-8
+
+
+@pytest.mark.parametrize(
+    ("estimator", "rows", "named"),
+    [
+        (lm.Ridge().fit(X[:, :2], ALCOHOL), X, "2 features"),
+        (
+            lm.Ridge().fit(pd.DataFrame(X, columns=[*"abcde"]), ALCOHOL),
+            pd.DataFrame(X, columns=[*"abcdz"]),
+            "names",
+        ),
+        (lm.LassoCV(cv=500), X, "n_splits"),
+        (lm.Ridge(-1), X, "alpha=-1"),
+        (lm.Lasso("small"), X, "alpha='small'"),
+        (lm.ElasticNet(l1_ratio=2), X, "l1_ratio=2"),
+        (lm.LogisticRegression(C=0), X, "C=0"),
+        (GaussianNB(var_smoothing=-1), X, "var_smoothing"),
+        (GaussianNB(priors="even"), X, "class_prior"),
+        (CategoricalNB(), -X, "Negative"),
+        (CategoricalNB(), X, "whole numbers"),
+        (CategoricalNB().fit(X > 3, CULTIVAR), (X > 3) * 2, "not fitted on"),
+    ],
+)
+def test_what_scikit_learn_refuses_is_bad_input(estimator, rows, named):
+    with pytest.raises(InputError, match=named):
+        bc.from_sklearn(estimator, rows, CULTIVAR)

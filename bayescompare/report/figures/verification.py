@@ -38,12 +38,13 @@ def _(result: Verification) -> list[Any]:
     estimates: list[Any] = [_estimates(result, 200)]
     if drawn:
         caption = f"The largest is {number(result.max_abs_diff, 2)}; the tolerance is {result.tolerance:g}."
+        caption += " Rounding error accounts for any excess." * (result.outcome is Outcome.ROUNDING)
         estimates.insert(0, Picture(drawn, caption))
     return [
         Opening(f"{counted(result.rows, 'row')} · outcome: {result.outcome}", result.findings, [], []),
         *([Section("The checks", [_checks(result)])] if result.checks else []),
         *([Section("The two estimates", estimates)] if drawn else []),
-        Section("The model", [Equations(result.equations)]),
+        Section("The model", [Equations(result.equations), *[result.shared] * result.failed]),
     ]
 
 
