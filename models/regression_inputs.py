@@ -75,10 +75,11 @@ class RegressionInputs:
         return [term for term, _ in pairs], values.T
 
     def _powers(self, name: str, at: int, cells: Cells) -> Iterator[tuple[Term, Array]]:
-        gaps = np.isnan(cells.numbers[:, at])
-        x = (np.where(gaps, self.column_mean[at], cells.numbers[:, at]) - self._origin[at]) / self._width[at]
+        x = (cells.numbers[:, at] - self._origin[at]) / self._width[at]
+        gaps = np.isnan(x)
+        x[gaps] = (self.column_mean[at] - self._origin[at]) / self._width[at]
         for power in range(1, self.degree + 1):
-            yield Term(name, f"^{power}" * (power > 1), power), x**power
+            yield Term(name, f"^{power}" * (power > 1), power), x**power if power > 1 else x
         if self._has_gaps[at]:
             yield Term(name, " (missing)"), gaps
 
@@ -98,7 +99,10 @@ class RegressionInputs:
 
     def matrix(self, cells: Cells) -> Array:
         """Rows × terms, as the prior sees them."""
-        return (self._terms(cells)[1] - self.center) * (self.unit * self._is_used)
+        values = self._terms(cells)[1]
+        values -= self.center
+        values *= self.unit * self._is_used
+        return values
 
     def arguments(self, prior: Prior, rows: Dataset | None = None) -> dict[str, Any]:
         """For the model's function. Other `rows` are observed as they are, without class weights."""
@@ -124,7 +128,8 @@ class RegressionInputs:
 
     def user_map(self) -> tuple[Array, Array, Array | None]:
         """From weights to `coef` (a factor each, or a matrix), to `intercept`, and from scores to classes."""
-        per_weight, shift = self.unit, -self.unit * self.center
+        per_weight: Array = self.unit
+        shift = -self.unit * self.center
         if self.degree > 1:
             per_weight, lines = np.diag(self.unit), np.array([-self._origin, np.ones_like(self._width)])
             line = dict(zip(self.data.schema.numeric, (lines / self._width).T, strict=True))

@@ -31,9 +31,9 @@ class Lasso(WorkingSetSolver):
 
     def solution(self, l1: Array, l2: Array) -> Solution:
         weights, working = self.solve(l1, l2), self.working
-        # Weights that are large beside y cancel each other, so the columns are nearly dependent. A small
-        # gradient then no longer means a short way to the optimum: go on until only rounding error is left.
-        if np.vdot(weights, weights) * self.size > 4 * self.total:
+        # Where the objective is nearly flat, a small gradient does not mean a short way to the optimum, so go
+        # on until only rounding error is left. The signs are large weights that cancel, or a slight L2 part.
+        if np.vdot(weights, weights) * self.size > 4 * self.total or 0 < l2.max() < 1e-4 * self.size:
             part, settings = weights[0, working], (float(self.size), 0.0, 0.0, 5)
             minimise_squares(
                 self.gram, self.correlations[working], l1[working], l2[working], part, *settings, *self._room

@@ -34,7 +34,8 @@ class Evidence:
         y_unit: float,
     ) -> None:
         self.problem, self.fit, self.side, self.seed = problem, fit, side, seed
-        self.solved, self.mle = (fit.state, fit.estimates) if fit else (None, None)
+        self.solved = fit.state if fit else None
+        self.mle = fit.estimates if fit else None
         # Where only one side estimates σ, each keeps its own. That only scales the objective.
         self.own_sigma = names is not None and problem.data.classes is None and "sigma" not in names
         self._held = None

@@ -8,6 +8,7 @@ gets a noticeable allowance, and a fit that is wrong in any other direction stil
 from __future__ import annotations
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -69,7 +70,11 @@ class RegressionErrors:
             of_sigma = np.sum(2 * by_row * (np.abs(self.data.y - expected) / sigma) + counts * ERROR / sigma)
         else:  # a probability is rounded itself, and takes on the errors of its scores
             by_row = counts * (ERROR + 2 * (expected * (1 - expected)).max(1) * self._score_error)
-        errors = {"weight": by_row @ np.abs(self._X), "offset": by_row.sum(), "sigma": of_sigma}
+        errors: dict[str, Any] = {
+            "weight": by_row @ np.abs(self._X),
+            "offset": by_row.sum(),
+            "sigma": of_sigma,
+        }
         return {name: np.broadcast_to(errors[name], np.shape(value)) for name, value in self.state.items()}
 
     def nearest_mode(self, found: Parameters | None, agrees: bool) -> NearestMode | None:
