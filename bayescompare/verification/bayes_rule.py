@@ -14,8 +14,11 @@ from bayescompare.verification.certificate import TOLERANCE, Check
 from bayescompare.verification.mode.graphs import Program
 from bayescompare.verification.mode.objective import log_terms
 from bayescompare.verification.mode.parameters import Layout
+from bayescompare.verification.pymc_side import StateVector
+from bayescompare.verification.rounding import error_bounds
 
 DRAWS = 8
+_LEAST = 1e-50
 _MOST_ROWS, _MOST_CELLS = 200, 200_000
 
 
@@ -28,7 +31,7 @@ def logistic_checks(problem: Problem, mode: Parameters, seed: int) -> list[Check
     count = int(np.clip(_MOST_CELLS / classes / max(1, len(data.schema.names)), 3, _MOST_ROWS))
     rows = rng.choice(len(data), count, replace=count > len(data))
     joint = _Joint(problem, rows, classes)
-    fitted = problem.fitted()
+    fitted, last_digit = problem.fitted(), error_bounds(problem, mode).last_digit
     terms = fitted.encoding_.matrix(data.cells.take(rows))
     try:
         fitted.as_logistic()
@@ -39,7 +42,11 @@ def logistic_checks(problem: Problem, mode: Parameters, seed: int) -> list[Check
     def check(where: str, states: list[Parameters]) -> Check:
         gaps, limits = zip(*(_gap(problem, joint, terms, state) for state in states), strict=True)
         return Check(
-            f"Bayes' rule gives the logistic form {where}", np.max(gaps), max(limits), detail, required
+            f"Bayes' rule gives the logistic form {where}",
+            np.max(gaps),
+            max(*limits, last_digit),
+            detail,
+            required,
         )
 
     checks = [check("at the mode", [mode])]
@@ -56,7 +63,8 @@ def logistic_checks(problem: Problem, mode: Parameters, seed: int) -> list[Check
 
 def _gap(problem: Problem, joint: _Joint, terms: Array, state: Parameters) -> tuple[float, float]:
     """The largest relative difference in `log P(y | x)`, and what rounding allows it to be."""
-    state = joint.off_the_bounds(state)
+    # A probability of 0 has infinite log-odds, so both sides get a tiny one.
+    state = {name: np.maximum(v, _LEAST) if "probability" in name else v for name, v in state.items()}
     form = problem.logistic_form(state)
     assert form is not None
     scores = terms @ form["coef"].T + form["intercept"]
@@ -76,22 +84,7 @@ class _Joint:
         self.shape = len(rows), classes
         self.layout = layout = Layout(problem.to_pymc(observed))
         self.terms = Program(layout.inputs, log_terms(layout)[len(layout.rvs) :])
-        # A state only rearranges the free variables, so counting through them shows where each part goes.
-        self.positions = {
-            name: np.rint(at).astype(int) - 1
-            for name, at in layout.named(np.arange(1.0, layout.size + 1)).items()
-        }
-
-    def _vector(self, state: Parameters) -> Array:
-        x = np.empty(self.layout.size)
-        for name, value in state.items():
-            x[self.positions[name]] = value
-        return np.maximum(x, self.layout.lower)
-
-    def off_the_bounds(self, state: Parameters) -> Parameters:
-        """A probability of 0 has infinite log-odds, so both sides get a tiny one."""
-        x = self._vector(state)
-        return {name: x[self.positions[name]] for name in state}
+        self._vector = StateVector(layout)
 
     def log_density(self, state: Parameters) -> Array:
         size = self.shape[0] * self.shape[1]
