@@ -62,7 +62,7 @@ import numpy as np, pandas as pd, bayescompare as bc
 rows = np.arange(790_000)
 many_classes = np.random.default_rng(0).normal(size=(len(rows), 1)), rows % 500
 many_levels = pd.DataFrame({"kind": pd.Categorical(rows[:100_000] % 3990)}), rows[:100_000] // 7 % 2
-for model in [bc.LogisticRegression()]:
+for model in bc.LogisticRegression(), bc.NaiveBayes():
     for X, y in many_classes, many_levels:
         try:
             model.fit(X, y)
@@ -76,7 +76,8 @@ for model in [bc.LogisticRegression()]:
 def test_with_six_gigabytes_a_large_table_is_fitted_or_refused():
     finished = subprocess.run([sys.executable, "-c", LIMITED], capture_output=True, text=True)
     assert finished.returncode == 0, finished.stderr
-    classes, levels = finished.stdout.splitlines()
+    classes, levels, *naive_bayes = finished.stdout.splitlines()
+    assert naive_bayes == ["Fitted", "Fitted"]
     assert "500 classes needs about 38" in classes and "'kind' alone has 3,990 levels" in levels
 
 

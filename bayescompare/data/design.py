@@ -9,6 +9,7 @@ from bayescompare.data.dataset import Cells, Dataset
 from bayescompare.data.encoding import Encoding, level_shares
 from bayescompare.data.limits import refuse_too_large
 from bayescompare.data.moments import level_counts, moments
+from bayescompare.priors import Prior
 from bayescompare.support.arrays import Array
 
 
@@ -21,12 +22,14 @@ class Design:
         *,
         standardize: bool,
         centred: bool,
+        prior: Prior | str,
         degree: int = 1,
         shift_powers: bool = False,
         without_first: Collection[str] = (),
     ) -> None:
         schema, cells = data.schema, data.cells
-        refuse_too_large(data, len(schema.numeric) * degree + sum(map(len, schema.levels.values())))
+        terms = len(schema.numeric) * degree + sum(map(len, schema.levels.values()))
+        refuse_too_large(data, terms, prior)
         summary = moments(cells.numbers, schema.numeric, data.weights)
         mean, sd = summary.pooled()
         shares = [

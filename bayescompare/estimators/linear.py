@@ -28,6 +28,7 @@ from bayescompare.solvers.squared import SquaredSolver
 from bayescompare.support.arguments import require_count, require_number, require_option
 from bayescompare.support.arrays import Array, Parameters
 from bayescompare.support.errors import ImproperPosteriorError, InputError, NoFiniteOptimumError
+from bayescompare.support.memory import require_memory
 
 
 class LinearProblem(RegressionProblem):
@@ -70,6 +71,8 @@ class LinearProblem(RegressionProblem):
     def _by_qr(self, objective: Objective) -> Array:
         """From the user's own numbers, standardised in extended precision."""
         cells, design = self.data.cells, self.design
+        needed = 64 * (len(cells) + self.terms) * self.terms
+        require_memory(needed, "Least squares on nearly dependent columns", "Use a stronger prior")
         matrix = design.matrix(Cells(cells.numbers.astype(np.longdouble), cells.codes)) / design.spread
         matrix = np.column_stack([matrix, np.ones(len(matrix))])[:, self._kept]
         y = (self.data.y.astype(np.longdouble) - self.scales.y_center) / self.y_scale

@@ -48,7 +48,7 @@ class NaiveBayesProblem(Problem):
                 f"var_smoothing has {np.size(estimator.var_smoothing)} numbers; give one, or one for each "
                 f"of the {len(data.schema.numeric)} numeric columns."
             )
-        refuse_too_large(data, len(data.schema.names))
+        refuse_too_large(data, len(data.schema.names), prior=None)
         assert data.classes is not None
         self.estimator, self.data, self.classes = estimator, data, data.classes
         self.weights = likelihood_weights(data, estimator.class_weight)

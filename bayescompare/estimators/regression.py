@@ -82,6 +82,7 @@ class RegressionProblem(Problem):
             data,
             standardize=estimator.standardize,
             centred=self.is_centred,
+            prior=estimator.prior,
             degree=degree,
             shift_powers=estimator.standardize or len(unpenalised) == len(data.schema.names),
             # With no intercept, one column's full set of indicators takes its place.

@@ -12,6 +12,7 @@ from bayescompare.solvers.newton import minimise
 from bayescompare.solvers.objective import Objective, Solution
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import ConvergenceError
+from bayescompare.support.memory import require_memory
 
 
 class SeparationError(Exception):
@@ -30,6 +31,8 @@ def dependent_columns(objective: Objective) -> tuple[Array, Array]:
     part = objective.columns if len(free) == objective.columns.width else objective.restricted(free).columns
     if len(free) <= part.rows and np.linalg.eigvalsh(part.cross_products)[0] > 1e-9 * part.rows:
         return nothing, nothing
+    remedy = "Use a prior such as prior='gaussian'"
+    require_memory(32 * part.rows * len(free), "An unpenalised fit on dependent columns", remedy)
     _, triangle, order = qr(part.block(), mode="raw", pivoting=True)
     rank = np.count_nonzero(np.abs(triangle.diagonal()) > 1e-11 * np.sqrt(part.rows))
     makes_up = np.abs(solve_triangular(triangle[:rank, :rank], triangle[:rank, rank:])) > 1e-7

@@ -26,6 +26,8 @@ from bayescompare.support.progress import progress, track
 from bayescompare.support.quiet import collected_notes
 from bayescompare.support.words import in_words
 from bayescompare.verification.checks import verify_problem
+from bayescompare.verification.conversion import with_conversion_checked
+from bayescompare.verification.scikit_learn import Foreign
 
 LEAST_ROWS = 4  # with fewer, leaving one out makes the baseline's posterior improper
 
@@ -61,10 +63,14 @@ def compare(
         classify = prepared.task == "classification"
         data = make_dataset(prepared.X, prepared.y, classify=classify, positive=positive)
         scored = _scored_rows(data)
-        problems = {
-            str(name): _problem(model, prepared, data, positive)
-            for name, model in (models or standard_models(data)).items()
+        given = {str(name): model for name, model in (models or standard_models(data)).items()}
+        foreign = {
+            name: Foreign(model, prepared.X, prepared.y, None)
+            for name, model in given.items()
+            if not isinstance(model, Estimator)
         }
+        given |= {name: model.equivalent for name, model in foreign.items()}
+        problems = {name: _problem(model, prepared, data, positive) for name, model in given.items()}
         baseline = "baseline"
         while baseline in problems:
             baseline += " (no features)"
@@ -79,6 +85,8 @@ def compare(
         verifications = {
             name: verify_problem(problems[name], seed=seed) for name in track(checked, "Verifying")
         }
+        for name in foreign.keys() & verifications.keys():
+            verifications[name] = with_conversion_checked(verifications[name], foreign[name], problems[name])
         folds = scoring_folds(Rows.of(data), scored, seed)
         measures = {
             name: measure(entries[name], folds, seed) for name in track(entries, "Refitting on folds")
@@ -127,10 +135,6 @@ def _scored_rows(data: Dataset) -> Array:
 
 
 def _problem(model: Any, prepared: Table, data: Dataset, positive: Any) -> Problem:
-    if not isinstance(model, Estimator):
-        from bayescompare.verification.scikit_learn import from_sklearn
-
-        model = from_sklearn(model, prepared.X, prepared.y)
     if model.categorical is None:
         return model.problem_on(data)
     return model.problem(prepared.X, prepared.y, positive=positive)  # it types the columns its own way

@@ -195,7 +195,7 @@ class Foreign:
         final, suffix = self.settled, "_" * kind.__name__.endswith("CV")
         total = getattr(final, f"alpha{suffix}", 0.0)
         ratio = getattr(final, f"l1_ratio{suffix}", float(kind in AVERAGED))
-        if kind is linear_model.LogisticRegression and final.C != "deprecated":
+        if kind is linear_model.LogisticRegression and getattr(final, "C", "deprecated") != "deprecated":
             if np.inf != final.C:
                 require_number("C", final.C, positive=True)
             total = 1 / final.C
