@@ -7,21 +7,29 @@ import numpy as np
 
 from bayescompare.data.dataset import Cells, Dataset
 from bayescompare.data.encoding import Encoding, level_shares
-from bayescompare.data.moments import level_counts, moments, refuse_infinite
+from bayescompare.data.moments import Moments, moments, refuse_infinite
+from bayescompare.data.statistics import Statistics
 from bayescompare.support.arrays import Array
 
 
 class ClassSummary:
     """Keeps the columns that vary, and standardises the numeric ones."""
 
-    def __init__(self, data: Dataset, weights: Array | None, classes: int) -> None:
+    def __init__(self, data: Dataset, weights: Array | None, statistics: Statistics) -> None:
         self.schema = schema = data.schema
-        self._moments = moments(data.cells.numbers, schema.numeric, weights, data.y)
+
+        def class_moments() -> Array:
+            found = moments(data.cells.numbers, schema.numeric, weights, data.y)
+            return np.array(np.broadcast_arrays(found.count, found.mean, found.squares, found.has_gaps))
+
+        self.class_totals = statistics.of("class_totals", lambda: np.bincount(data.y, weights).astype(float))
+        if schema.numeric:
+            count, mean, squares, has_gaps = statistics.of("class_moments", class_moments)
+        else:
+            count, mean, squares, has_gaps = np.empty((4, len(self.class_totals), 0))
+        self._moments = Moments(count, mean, squares, has_gaps[0] > 0)
         self._means, sds = self._moments.pooled()
-        self._level_counts = [
-            level_counts(codes, len(levels), weights, data.y, classes)
-            for codes, levels in zip(data.cells.codes.T, schema.levels.values(), strict=True)
-        ]
+        self._level_counts = statistics.level_counts("class_levels", data, weights, data.y)
         self.varies = sds > 0
         self._has_levels = np.array([len(levels) > 1 for levels in schema.levels.values()], dtype=bool)
         self.center, self.scale = self._means[self.varies], sds[self.varies]

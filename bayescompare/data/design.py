@@ -8,7 +8,8 @@ import numpy as np
 from bayescompare.data.dataset import Cells, Dataset
 from bayescompare.data.encoding import Encoding, level_shares
 from bayescompare.data.limits import refuse_too_large
-from bayescompare.data.moments import level_counts, moments
+from bayescompare.data.moments import moments
+from bayescompare.data.statistics import Statistics
 from bayescompare.priors import Prior
 from bayescompare.support.arrays import Array
 
@@ -19,6 +20,7 @@ class Design:
     def __init__(
         self,
         data: Dataset,
+        statistics: Statistics,
         *,
         standardize: bool,
         centred: bool,
@@ -30,21 +32,25 @@ class Design:
         schema, cells = data.schema, data.cells
         terms = len(schema.numeric) * degree + sum(map(len, schema.levels.values()))
         refuse_too_large(data, terms, prior)
-        summary = moments(cells.numbers, schema.numeric, data.weights)
-        mean, sd = summary.pooled()
-        shares = [
-            level_shares(level_counts(codes, len(levels), data.weights, np.zeros_like(codes), 1)[0])
-            for codes, levels in zip(cells.codes.T, schema.levels.values(), strict=True)
-        ]
+
+        def column_moments() -> Array:
+            summary = moments(cells.numbers, schema.numeric, data.weights)
+            return np.array([*summary.pooled(), summary.has_gaps])
+
+        mean, sd, has_gaps = statistics.of("column_moments", column_moments)
+        by_level = statistics.level_counts("total_by_level", data, data.weights, None)
+        shares = [level_shares(counts[0]) for counts in by_level]
         origin = width = None
         if degree > 1:
             origin = mean * (shift_powers and centred)
             width = np.where(sd > 0, sd, 1.0) if shift_powers else np.ones_like(sd)
-        encoding = Encoding(schema, mean, summary.has_gaps, shares, without_first, degree, origin, width)
+        encoding = Encoding(schema, mean, has_gaps > 0, shares, without_first, degree, origin, width)
         self.encoding = encoding
         self.values = cells.numbers if encoding.is_plain else encoding.matrix(cells)
         if not encoding.is_plain:
-            mean, sd = moments(self.values, encoding.terms, data.weights).pooled()
+            mean, sd = statistics.of(
+                "term_moments", lambda: np.array(moments(self.values, encoding.terms, data.weights).pooled())
+            )
         if origin is not None and origin.any():
             # Two equally common values standardise to ±1, whose even powers vary only by rounding error.
             sd = np.where(sd < 1e-9 * np.abs(mean), 0.0, sd)

@@ -21,6 +21,8 @@ def refuse_too_large(data: Dataset, terms: int, prior: Prior | str | None = "gau
 
     `prior` is a regression's, which decides its solver, or None for naive Bayes.
     """
+    if not len(data):  # a saved model, which is not fitted again
+        return
     rows, classes = len(data), 0 if data.classes is None else len(data.classes)
     if terms > MAX_TERMS or rows * max(terms, classes) > MAX_CELLS:
         raise TooLargeError(

@@ -17,8 +17,11 @@ _CLASS_NAMES = {"class", "classes", "label", "category", "type", "species", "gro
 _AMOUNT_NAMES = {"count", "counts", "n", "num", "number", "total", "score", "rating", "age", "price", "size"}
 
 
-def decide_task(y: pd.Series, task: str | None = None) -> tuple[str, str]:
-    """The task for a target without gaps, and the reason for it. Raises if it cannot be done."""
+def decide_task(y: pd.Series, task: str | None = None, why: str = "as asked") -> tuple[str, str]:
+    """The task for a target without gaps, and the reason for it. Raises if it cannot be done.
+
+    `why` is the reason for a `task` that is given.
+    """
     require_option("task", task, (*TASKS, None))
     name, counts = str(y.name), y.value_counts(sort=False)
     counts = counts[counts > 0]
@@ -34,9 +37,7 @@ def decide_task(y: pd.Series, task: str | None = None) -> tuple[str, str]:
         raise InputError(
             f"Regression needs numbers, but the target {name!r} holds {listing(counts.index, 4)}."
         )
-    if task:
-        why = "as asked"
-    else:
+    if not task:
         task, why = _judge_numbers(name, counts.sort_index()) if numeric else (TASKS[0], "it holds labels")
     if task == "classification":
         _require_classes(name, counts)

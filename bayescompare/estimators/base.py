@@ -12,12 +12,14 @@ from sklearn.exceptions import NotFittedError
 
 from bayescompare.data.columns import make_dataset, read_cells
 from bayescompare.data.dataset import Cells, Dataset, Schema
+from bayescompare.data.statistics import Statistics
 from bayescompare.data.targets import class_position
-from bayescompare.estimators.problem import Problem
+from bayescompare.estimators.problem import MODE, Problem
 from bayescompare.priors import Prior
 from bayescompare.support.arguments import require_number
 from bayescompare.support.arrays import Array, Parameters
 from bayescompare.support.errors import InputError, listing
+from bayescompare.support.quiet import quiet
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -32,7 +34,7 @@ class Estimator(BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Find the mode. A row's weight counts as that many copies of it."""
-        problem = self._problem_type(self, self._dataset(X, y, sample_weight))
+        problem = self._problem_type(self, self._dataset(X, y, sample_weight), Statistics())
         problem.require_unique()
         problem.install(self)
         self._sample_weight = None if sample_weight is None else np.array(sample_weight, dtype=float)
@@ -44,9 +46,16 @@ class Estimator(BaseEstimator):
             sample_weight = getattr(self, "_sample_weight", None)
         return self.problem_on(self._dataset(X, y, sample_weight, positive))
 
-    def problem_on(self, data: Dataset, prior: Prior | None = None) -> Problem:
-        """This model on a dataset; `prior` settles a strength that would otherwise be chosen."""
-        problem = self._problem_type(self._unfitted(), data)
+    def problem_on(
+        self, data: Dataset, prior: Prior | None = None, saved: Parameters | None = None
+    ) -> Problem:
+        """This model on a dataset; `prior` settles a strength that would otherwise be chosen.
+
+        For a dataset without rows, `saved` is what `Problem.in_place_of_rows` gave.
+        """
+        problem = self._problem_type(self._unfitted(), data, Statistics(saved or {}))
+        if saved:
+            problem.mode = {name.removeprefix(MODE): saved[name] for name in saved if name.startswith(MODE)}
         if prior is not None:
             problem.prior = prior
         return problem
@@ -56,6 +65,7 @@ class Estimator(BaseEstimator):
         family: Any = type(self)
         return family(**{name: getattr(self, name) for name in _parameter_names(family)})
 
+    @quiet()
     def to_pymc(self, X: Any, y: Any, sample_weight: Any = None) -> pm.Model:
         """The PyMC model whose mode is this estimator's fit."""
         return self.problem(X, y, sample_weight).to_pymc()
@@ -132,7 +142,7 @@ class Classifier(ClassifierMixin):
 
 def likelihood_weights(data: Dataset, class_weight: Any) -> Array | None:
     """Row weights times class weights: "balanced", or a mapping from label to weight."""
-    if class_weight is None:
+    if class_weight is None or not len(data):
         return data.weights
     assert data.classes is not None
     if isinstance(class_weight, Mapping):

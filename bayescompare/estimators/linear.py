@@ -12,6 +12,7 @@ import numpy as np
 from sklearn.base import RegressorMixin
 
 from bayescompare.data.dataset import Cells, Dataset
+from bayescompare.data.statistics import Statistics
 from bayescompare.estimators.problem import HeldOut
 from bayescompare.estimators.regression import Regression, RegressionProblem
 from bayescompare.estimators.scales import Scales
@@ -32,23 +33,25 @@ from bayescompare.support.memory import require_memory
 
 
 class LinearProblem(RegressionProblem):
-    def __init__(self, estimator: LinearRegression, data: Dataset) -> None:
+    def __init__(self, estimator: LinearRegression, data: Dataset, statistics: Statistics) -> None:
         require_option("solver", estimator.solver, ("auto", "closed_form", "gradient"))
         if estimator.sigma is not None:
             require_number("sigma", estimator.sigma, positive=True)
-        super().__init__(estimator, data, require_count("degree", estimator.degree, 1))
-        center, deviation = 0.0, data.y
-        if self.has_intercept:  # from the first value, so that a constant y has exactly no deviation
-            center = float(data.y[0] + _mean(data.y - data.y[0], data.weights))
-            deviation = data.y - center
-        scale = sqrt(_mean(np.square(deviation), data.weights)) or 1.0
+        super().__init__(estimator, data, statistics, require_count("degree", estimator.degree, 1))
+        center, scale = map(float, statistics.of("target_moments", self._target_moments))
         if scale == np.inf:
             raise InputError(f"{data.target} holds numbers too large to square; change its units.")
         self.scales = Scales(self.design, self.has_intercept, y_center=center, y_scale=scale)
-        self.loss = SquaredLoss(deviation / scale, data.weights)
+        self.loss = SquaredLoss((data.y - center) / scale, data.weights)
         self.noise = None if estimator.sigma is None else estimator.sigma / self.y_scale
         self._weight_units = "in units of σ" if self.noise is None else f"in units of {data.target}"
         self._fits_exactly = False
+
+    def _target_moments(self) -> Array:
+        y, weights = self.data.y, self.data.weights
+        # From the first value, so that a constant y has exactly no deviation.
+        center = y[0] + _mean(y - y[0], weights) if self.has_intercept else 0.0
+        return np.array([center, sqrt(_mean(np.square(y - center), weights)) or 1.0])
 
     # The fit
 
@@ -152,6 +155,16 @@ class LinearProblem(RegressionProblem):
         is_spent = np.where(l1 > 0, weights != 0, l2 == 0)
         freedom = self.loss.size - np.count_nonzero(is_spent) + len(self._dependence[0])
         return sqrt((self._rss + 2 * weights**2 @ (l2 * (l1 == 0))) / freedom) if freedom > 0 else np.nan
+
+    def _prior_multiples(self, unit: Objective, multiples: Array, weights: Array) -> Array:
+        if self.noise or not unit.has_l1 or np.any(unit.l2):
+            return multiples
+        # The lasso's penalty on w is the prior's times σ, and σ falls along the path.
+        rss = np.array([2 * self.loss.total(self.columns.times(step))[0] for step in weights])
+        variance = (rss + multiples * (np.abs(weights[:, 0]) @ unit.l1)) / (
+            self.loss.size + self.strengths.penalised
+        )
+        return multiples * self._noise_mode / np.sqrt(variance)
 
     # States
 

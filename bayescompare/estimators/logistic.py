@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from bayescompare.data.dataset import Cells, Dataset
+from bayescompare.data.statistics import Statistics
 from bayescompare.data.targets import class_position, draw_classes
 from bayescompare.estimators.base import Classifier, likelihood_weights
 from bayescompare.estimators.regression import Regression, RegressionProblem
@@ -37,7 +39,7 @@ class LogisticProblem(RegressionProblem):
     loss: ClassLoss
     _weight_units = "in log-odds"
 
-    def __init__(self, estimator: LogisticRegression, data: Dataset) -> None:
+    def __init__(self, estimator: LogisticRegression, data: Dataset, statistics: Statistics) -> None:
         require_option("solver", estimator.solver, ("auto", "gradient"))
         assert data.classes is not None
         self.classes = data.classes
@@ -45,7 +47,7 @@ class LogisticProblem(RegressionProblem):
             raise InputError(
                 f"y has only one class, {listing(self.classes)}; a classifier needs two or more."
             )
-        super().__init__(estimator, data)
+        super().__init__(estimator, data, statistics)
         reference = estimator.reference
         if reference is not None:
             reference = class_position(self.classes, reference, "reference")
@@ -79,7 +81,7 @@ class LogisticProblem(RegressionProblem):
                 "Use a prior such as prior='gaussian'."
             ) from None
 
-    @property
+    @cached_property
     def mode(self) -> Parameters:
         return self._fitted_state
 

@@ -15,6 +15,7 @@ from bayescompare.data.dataset import Cells, Dataset
 from bayescompare.data.encoding import Encoding
 from bayescompare.data.limits import refuse_too_large
 from bayescompare.data.moments import refuse_infinite
+from bayescompare.data.statistics import Statistics
 from bayescompare.data.targets import draw_classes
 from bayescompare.estimators.base import Classifier, Estimator, likelihood_weights
 from bayescompare.estimators.log_odds import LogOdds
@@ -36,7 +37,7 @@ if TYPE_CHECKING:
 class NaiveBayesProblem(Problem):
     """States hold the `mean` and `precision` of standardised columns. A constant column has neither."""
 
-    def __init__(self, estimator: NaiveBayes, data: Dataset) -> None:
+    def __init__(self, estimator: NaiveBayes, data: Dataset, statistics: Statistics) -> None:
         require_option("variance", estimator.variance, ("per_class", "shared"))
         smoothing, class_smoothing = estimator.smoothing, estimator.class_smoothing
         require_number("smoothing", smoothing)
@@ -50,15 +51,14 @@ class NaiveBayesProblem(Problem):
             )
         refuse_too_large(data, len(data.schema.names), prior=None)
         assert data.classes is not None
-        self.estimator, self.data, self.classes = estimator, data, data.classes
+        self.estimator, self.data, self.classes, self.statistics = estimator, data, data.classes, statistics
         self.weights = likelihood_weights(data, estimator.class_weight)
-        self.columns = columns = ClassSummary(data, self.weights, len(self.classes))
+        self.columns = columns = ClassSummary(data, self.weights, statistics)
         extra = (estimator.var_smoothing * columns.varies)[columns.varies] / columns.scale**2
-        if extra.any():  # scikit-learn's largest variance ignores the weights
-            unweighted = columns if self.weights is None else ClassSummary(data, None, len(self.classes))
-            extra *= unweighted.scale.max() ** 2
+        if extra.any():
+            extra *= statistics.of("largest_sd", self._largest_sd) ** 2
         self.counts = Counts(
-            np.bincount(data.y, self.weights).astype(float),
+            columns.class_totals,
             *columns.standardised_moments(),
             levels=columns.levels,
             shared=estimator.variance == "shared",
@@ -67,6 +67,11 @@ class NaiveBayesProblem(Problem):
             class_prior=_fixed_prior(estimator.class_prior, len(self.classes)),
             extra=extra,
         )
+
+    def _largest_sd(self) -> Array:
+        """scikit-learn's ignores the weights."""
+        unweighted = self.columns if self.weights is None else ClassSummary(self.data, None, Statistics())
+        return unweighted.scale.max(keepdims=True)
 
     # The fit
 

@@ -10,12 +10,14 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bayescompare.data.dataset import Cells, Dataset
+from bayescompare.data.statistics import Statistics, Totals
 from bayescompare.priors import Prior
 from bayescompare.support.arrays import Array, Parameters
 from bayescompare.support.errors import (
@@ -32,6 +34,8 @@ if TYPE_CHECKING:
     from bayescompare.models.regression_inputs import RegressionInputs
     from bayescompare.solvers.densities import Density
 
+MODE = "mode_"  # before the name of each of its variables, among the saved statistics
+
 
 @dataclass(frozen=True)
 class HeldOut:
@@ -45,8 +49,18 @@ class Problem(ABC):
     """Made by `estimator.problem(X, y)`, or from a dataset by `estimator.problem_on(data)`."""
 
     estimator: Any
-    data: Dataset
+    data: Dataset  # it has no rows if the posterior was saved without them
+    statistics: Statistics
     prior: Prior | None = None  # on the weights, with its strength settled; None without weights
+
+    @cached_property
+    def totals(self) -> Totals:
+        return Totals.of(self.data, self.statistics)
+
+    def in_place_of_rows(self) -> Parameters:
+        """All that predictions and summaries need of the training rows, for `Estimator.problem_on`."""
+        _ = self.totals, self.effect_scales  # which add their statistics when first asked for
+        return self.statistics | {MODE + name: np.asarray(value) for name, value in self.mode.items()}
 
     # The fit
 

@@ -11,6 +11,7 @@ import numpy as np
 from bayescompare.data.dataset import Cells, Dataset
 from bayescompare.data.design import Design
 from bayescompare.data.encoding import Encoding
+from bayescompare.data.statistics import Statistics
 from bayescompare.estimators.base import Estimator
 from bayescompare.estimators.problem import Problem
 from bayescompare.estimators.scales import Scales
@@ -66,13 +67,13 @@ class RegressionProblem(Problem):
     scales: Scales
     _weight_units: str
 
-    def __init__(self, estimator: Any, data: Dataset, degree: int = 1) -> None:
+    def __init__(self, estimator: Any, data: Dataset, statistics: Statistics, degree: int = 1) -> None:
         require_option("fit_intercept", estimator.fit_intercept, (True, False, "centred"))
         require_option("standardize", estimator.standardize, (True, False))
         require_number("tol", estimator.tol, positive=True)
         if estimator.max_iter is not None:
             require_count("max_iter", estimator.max_iter, 1)
-        self.estimator, self.data = estimator, data
+        self.estimator, self.data, self.statistics = estimator, data, statistics
         self.is_centred = bool(estimator.fit_intercept)
         self.has_intercept = self.is_centred and estimator.fit_intercept != "centred"
         unpenalised = unpenalised_columns(estimator.prior, data.schema.names)
@@ -80,6 +81,7 @@ class RegressionProblem(Problem):
         dropping = [name for name in levels if len(levels[name]) > 2 and name in unpenalised]
         self.design = Design(
             data,
+            statistics,
             standardize=estimator.standardize,
             centred=self.is_centred,
             prior=estimator.prior,
@@ -257,7 +259,7 @@ class RegressionProblem(Problem):
     @property
     def effect_scales(self) -> Parameters:
         scales = {
-            "coef": self.design.user_sd(self.data.cells),
+            "coef": self.statistics.of("term_sd", lambda: self.design.user_sd(self.data.cells)),
             "intercept": np.ones(()),
             "sigma": np.ones(()),
         }
@@ -291,8 +293,8 @@ class RegressionProblem(Problem):
         scores += offset.T[:, None]
         return scores.transpose(2, 0, 1)
 
-    def path(self, is_whole: bool) -> tuple[Array, Array]:
-        """Falling multiples of the penalty on w at the mode, and `coef` at each.
+    def path(self, is_whole: bool) -> tuple[Array, Array, Array]:
+        """Falling multiples of the penalty on w at the mode, the same for the prior, and `coef` at each.
 
         Unless it `is_whole`, the path is short and rough, and ends soon after a multiple of 1.
         """
@@ -300,7 +302,12 @@ class RegressionProblem(Problem):
         with one_thread_pool():
             multiples = path_strengths(unit, is_whole)
             weights = np.array(list(follow_path(unit, multiples, tol, self._iterations)))
-        return multiples, self.scales.to_user(self.canonical(self.scales.from_solver(weights)))["coef"]
+        coef = self.scales.to_user(self.canonical(self.scales.from_solver(weights)))["coef"]
+        return multiples, self._prior_multiples(unit, multiples, weights), coef
+
+    def _prior_multiples(self, unit: Objective, multiples: Array, weights: Array) -> Array:
+        """The multiples of the prior's strength whose modes are these `weights`."""
+        return multiples
 
     @cached_property
     def inputs(self) -> RegressionInputs:

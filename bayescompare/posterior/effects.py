@@ -54,14 +54,12 @@ class Contrasts:
             encoding = problem.design.encoding
         else:
             encoding = logistic_weights(problem, problem.mode)[0]
-        chosen, rows = _named_levels(encoding, reference), problem.data.row_weights.sum()
-        gaps = problem.data.row_weights @ np.isnan(problem.data.cells.numbers)
-        terms = []
+        chosen, totals, terms = _named_levels(encoding, reference), problem.totals, []
         for span in encoding.spans:
             if span.first_level is None:
-                terms += _number_terms(encoding, span, gaps[span.source], rows)
+                terms += _number_terms(encoding, span, totals.gaps[span.source], totals.weight)
             else:
-                terms += _level_terms(encoding, span, chosen.get(span.name), rows)
+                terms += _level_terms(encoding, span, chosen.get(span.name), totals.levels[span.source])
         return cls(problem, encoding, terms, reference_class(problem, against))
 
     @property
@@ -118,16 +116,15 @@ def _number_terms(encoding: Encoding, span: Span, gaps: float, rows: float) -> l
     return terms
 
 
-def _level_terms(encoding: Encoding, span: Span, reference: int | None, rows: float) -> list[Term]:
-    labels, shares = _labels(encoding, span), encoding.shares[span.source]
-    counts = np.round(shares * rows, 6)
+def _level_terms(encoding: Encoding, span: Span, reference: int | None, counts: Array) -> list[Term]:
+    labels = _labels(encoding, span)
     if reference is None:  # a gap is no natural point of comparison, however common
-        reference = int(shares[: len(encoding.schema.levels[span.name])].argmax())
+        reference = int(counts[:-1].argmax())
     places = [_NO_WEIGHT] * (span.first_level or 0) + list(range(span.terms.start, span.terms.stop))
     against = places[reference], labels[reference], counts[reference]
     return [
         Term(f"{span.name}={label}", span.name, place, against[0], label, against[1], count, against[2])
-        for at, (label, place, count) in enumerate(zip(labels, places, counts, strict=True))
+        for at, (label, place, count) in enumerate(zip(labels, places, counts, strict=False))
         if at != reference
     ]
 
@@ -171,4 +168,4 @@ def reference_class(problem: Problem, against: Any) -> int | None:
     if (own := getattr(problem, "reference", None)) is not None:
         return own
     # Of two classes, the weights describe the positive one.
-    return 0 if len(data.classes) == 2 else int(np.bincount(data.y, data.weights).argmax())
+    return 0 if len(data.classes) == 2 else int(problem.totals.classes.argmax())

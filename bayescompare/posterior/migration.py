@@ -18,7 +18,7 @@ def from_format_1(posterior: Posterior) -> bool:
     for group in idata.children.values():
         for dim, labels in expected.items():
             is_whole = group.sizes.get(dim) == len(labels)
-            if is_whole and not np.array_equal(group[dim].values, xr.DataArray(labels).values):
+            if is_whole and not np.array_equal(group.dataset[dim].values, xr.DataArray(labels).values):
                 return False
     for name in {"posterior", "prior"} & set(idata.children):
         dataset = idata[name].to_dataset()

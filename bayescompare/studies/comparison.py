@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.base import BaseEstimator, is_classifier
 from bayescompare.data.columns import make_dataset
 from bayescompare.data.dataset import Dataset
 from bayescompare.data.tables import Table, prepare_table
+from bayescompare.data.tasks import decide_task
 from bayescompare.estimators.base import Estimator
 from bayescompare.estimators.problem import Problem
 from bayescompare.posterior.loo import scorable_rows, unscored_notes
@@ -60,17 +62,21 @@ def compare(
     arguments = {"seed": seed, "draws": draws} | {k: v for k, v in given.items() if v is not None}
     with collected_notes(), progress("Comparing models"):
         prepared = prepare_table(X, y, task=_task_of(models, task), categorical=categorical)
+        if task is None and models is not None:
+            prepared = replace(
+                prepared, task_reason=decide_task(prepared.y, prepared.task, "the models say so")[1]
+            )
         classify = prepared.task == "classification"
         data = make_dataset(prepared.X, prepared.y, classify=classify, positive=positive)
         scored = _scored_rows(data)
-        given = {str(name): model for name, model in (models or standard_models(data)).items()}
+        named = {str(name): model for name, model in (models or standard_models(data)).items()}
         foreign = {
             name: Foreign(model, prepared.X, prepared.y, None)
-            for name, model in given.items()
+            for name, model in named.items()
             if not isinstance(model, Estimator)
         }
-        given |= {name: model.equivalent for name, model in foreign.items()}
-        problems = {name: _problem(model, prepared, data, positive) for name, model in given.items()}
+        named |= {name: model.equivalent for name, model in foreign.items()}
+        problems = {name: _problem(model, prepared, data, positive) for name, model in named.items()}
         baseline = "baseline"
         while baseline in problems:
             baseline += " (no features)"

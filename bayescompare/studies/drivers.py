@@ -131,7 +131,7 @@ def steps(contrasts: Contrasts) -> list[Step]:
     problem, encoding = contrasts.problem, contrasts.encoding
     sources = {span.name: span.source for span in encoding.spans}
     sds = problem.effect_scales["coef"] * problem.y_scale  # type: ignore[attr-defined]
-    is_empty, total = problem.design.is_empty, problem.data.row_weights.sum()  # type: ignore[attr-defined]
+    is_empty, total = problem.design.is_empty, problem.totals.weight  # type: ignore[attr-defined]
     found: list[Step] = []
     for at, term in enumerate(contrasts.terms):
         source = sources[term.column]

@@ -16,7 +16,7 @@ from bayescompare.support.arrays import Array
 from bayescompare.support.errors import InputError
 from bayescompare.support.progress import progress
 from bayescompare.support.results import Result
-from bayescompare.support.words import counted, in_words, number
+from bayescompare.support.words import counted, in_words
 
 _SMALL_TABLE = 500_000  # rows × weights
 
@@ -28,6 +28,7 @@ class PenaltyPath(Result):
     effects: Array  # the same, per standard deviation of each term
     terms: list[str]
     chosen: float  # the model's own strength
+    prior_strengths: Array  # the same, as the prior takes them; a lasso's prior on w/σ makes the two differ
     penalty: str  # what a strength means
     sparse: bool
 
@@ -58,13 +59,13 @@ class PenaltyPath(Result):
         table = pd.DataFrame({"effect": effects[self.chosen_step]}, index=pd.Index(self.terms, name="term"))
         if not self.sparse:
             return table.sort_values("effect", key=np.abs, ascending=False)
-        table["enters at"] = np.where(self.active.any(axis=0), self.strengths[entry], np.nan)
+        table["enters at"] = np.where(self.active.any(axis=0), self.prior_strengths[entry], np.nan)
         # Of terms that enter within one step, the one that has grown most came first.
         return table.iloc[np.lexsort((-np.abs(effects[entry, range(len(entry))]), -table["enters at"]))]
 
     @property
     def findings(self) -> list[str]:
-        table, own = self.table, f"At the model's strength, {number(self.chosen)},"
+        table, own = self.table, f"At the model's strength, {self.prior_strengths[self.chosen_step]:.4g},"
         if not self.sparse:
             return [
                 f"{own} the largest effects are those of {in_words(table.index[:3])}.",
@@ -96,15 +97,23 @@ def path_of(problem: Any, full: bool | None = None) -> PenaltyPath:
     l1, l2 = problem.prior.l1 * problem.mode.get("sigma", 1.0), problem.prior.l2
     is_small = len(problem.data) * problem.solution.weights.size <= _SMALL_TABLE
     with nullcontext() if is_small else progress("Penalty path"):  # its thread would slow a small path
-        multiples, coef = problem.path(is_small if full is None else full)
+        multiples, of_prior, coef = problem.path(is_small if full is None else full)
     others = multiples != 1
     place = np.count_nonzero(multiples > 1)
     coef = np.insert(coef[others], place, problem.report(problem.mode)["coef"], axis=0)
     chosen, penalty = _strength(l1, l2)
     strengths = chosen * np.insert(multiples[others], place, 1.0)
+    prior_strengths = _strength(problem.prior.l1, l2)[0] * np.insert(of_prior[others], place, 1.0)
     effects = coef * problem.effect_scales["coef"] * problem.y_scale
     return PenaltyPath(
-        strengths, coef, effects, list(problem.design.terms), chosen, penalty, bool(np.any(l1))
+        strengths,
+        coef,
+        effects,
+        list(problem.design.terms),
+        chosen,
+        prior_strengths,
+        penalty,
+        bool(np.any(l1)),
     )
 
 

@@ -19,6 +19,7 @@ from bayescompare.report.figures.weights import weights_blocks
 from bayescompare.report.intervals import Interval, Intervals
 from bayescompare.studies.comparison_result import Comparison
 from bayescompare.support.words import counted, in_words, number
+from bayescompare.verification.certificate import Outcome
 
 LIBRARIES = ["pymc", "arviz", "numpy", "scipy", "pandas", "scikit-learn"]
 MOST_DRIVERS = 12
@@ -75,6 +76,8 @@ def _verified(result: Comparison) -> Status:
     detail = f"{sum(check.passed for check in checks)} of {len(checks)} solvers match their PyMC model"
     if all(check.outcome == "equal" for check in checks):
         detail += f" (largest difference {number(max(check.max_abs_diff for check in checks), 1)})"
+    elif rounded := sum(check.outcome is Outcome.ROUNDING for check in checks):
+        detail += f", {rounded} of them within rounding error"
     return Status(f"Verification {'passed' if result.passed else 'failed'}", result.passed, f"{detail}.")
 
 
@@ -159,7 +162,8 @@ def _studies(result: Comparison) -> list[Any]:
 def _verification(result: Comparison) -> list[Any]:
     return [
         "Each model exists twice: as a hand-written penalised-likelihood solver and as a PyMC model. "
-        "The two share no mathematics, so their agreement is evidence for both.",
+        "The two part at the table as it was read, so their agreement is evidence for both. Each "
+        "certificate says what they still share.",
         *(certificate(name, check) for name, check in result.verifications.items()),
     ]
 

@@ -28,9 +28,9 @@ def _(result: Posterior) -> Figure | None:
 def _(result: Posterior) -> list[Any]:
     problem, data = result.problem, result.problem.data
     name = type(problem.estimator).__name__
-    facts = f"{counted(len(data), 'row')} · {counted(result.count, 'draw')} · seed {result.seed}"
+    facts = f"{counted(problem.totals.rows, 'row')} · {counted(result.count, 'draw')} · seed {result.seed}"
     pictures = [] if result.sampler == "exact" else [trace_picture(name, result, BLUE)]
-    if data.classes is None:
+    if data.classes is None and result.has_rows:
         pictures.append(replication_picture(name, result, BLUE))
     hidden = ["odds_lower", "odds_upper", "map_outside", *["map_zero"] * (not result.table["map_zero"].any())]
     summary = result.table.drop(columns=hidden, errors="ignore")

@@ -42,15 +42,15 @@ def _(result: FeatureRanking) -> Figure:
 
 def draw_path(axes: Axes, result: PenaltyPath, named: int = len(PALETTE)) -> tuple[list[Line2D], list[str]]:
     """Colours the terms with the largest effects at the model's strength, and returns their legend."""
-    effects = result.leading_effects
+    effects, strengths = result.leading_effects, result.prior_strengths
     order = np.lexsort((-np.abs(effects).sum(axis=0), -np.abs(effects[result.chosen_step])))
     if len(rest := order[named:MOST_LINES]):
-        axes.plot(result.strengths, effects[:, rest], color=GREY, linewidth=0.6, alpha=0.5)
+        axes.plot(strengths, effects[:, rest], color=GREY, linewidth=0.6, alpha=0.5)
     lines = [
-        axes.plot(result.strengths, effects[:, term], color=colour)[0]
+        axes.plot(strengths, effects[:, term], color=colour)[0]
         for term, colour in zip(order[:named], PALETTE, strict=False)
     ]
-    lines.append(axes.axvline(result.chosen, color=INK, linestyle=":", linewidth=1.2))
+    lines.append(axes.axvline(strengths[result.chosen_step], color=INK, linestyle=":", linewidth=1.2))
     # Near separation the weights run off at the weak end, and would flatten all the rest.
     if 0 < (reach := 3 * np.abs(effects[result.chosen_step]).max()) < np.abs(effects).max() / 2:
         reach = max(reach, np.abs(effects[len(effects) // 2]).max())

@@ -1,0 +1,61 @@
+"""What a model takes from its training rows, by name, so that it can be saved in their place."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescompare.data.dataset import Dataset
+from bayescompare.data.moments import level_counts
+from bayescompare.support.arrays import Array
+
+
+class Statistics(dict[str, Array]):
+    """Starts empty beside a table, or filled from a file that holds no rows."""
+
+    def of(self, name: str, compute: Callable[[], Array]) -> Array:
+        if name not in self:
+            self[name] = compute()
+        return self[name]
+
+    def level_counts(
+        self, name: str, data: Dataset, weights: Array | None, groups: Array | None
+    ) -> list[Array]:
+        """For each categorical column, groups × (levels + 1), where `groups` are the classes or None."""
+        sizes = [len(levels) for levels in data.schema.levels.values()]
+        if not sizes:
+            return []
+
+        def compute() -> Array:
+            members = np.zeros(len(data), np.intp) if groups is None else groups
+            count = 1 if groups is None or data.classes is None else len(data.classes)
+            columns = zip(data.cells.codes.T, sizes, strict=True)
+            return np.hstack([level_counts(codes, size, weights, members, count) for codes, size in columns])
+
+        return np.split(self.of(name, compute), np.cumsum(np.add(sizes, 1))[:-1], axis=1)
+
+
+@dataclass(frozen=True)
+class Totals:
+    """How many training rows there are. In all but `rows`, a row counts as much as its weight."""
+
+    rows: int
+    weight: float
+    classes: Array  # empty for a numeric target
+    gaps: Array  # in each numeric column
+    levels: list[Array]  # for each categorical column: at each level, and then missing
+
+    @classmethod
+    def of(cls, data: Dataset, statistics: Statistics) -> Totals:
+        weights = data.row_weights
+        rows, weight = statistics.of("total", lambda: np.array([len(data), weights.sum()]))
+        classes = data.y[:0].astype(int) if data.classes is None else data.y
+        return cls(
+            int(rows),
+            float(weight),
+            statistics.of("total_by_class", lambda: np.bincount(classes, weights[: len(classes)])),
+            statistics.of("total_missing", lambda: weights @ np.isnan(data.cells.numbers)),
+            [counts[0] for counts in statistics.level_counts("total_by_level", data, data.weights, None)],
+        )
