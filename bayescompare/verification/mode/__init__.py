@@ -24,8 +24,8 @@ def find_map(pymc_model: pm.Model, *, max_iter: int | None = None) -> Parameters
     # PyMC is imported here, where its warnings are silenced.
     from bayescompare.verification.mode.graphs import untraced
     from bayescompare.verification.mode.objective import Objective
-    from bayescompare.verification.mode.search import search
+    from bayescompare.verification.mode.restarts import highest_mode
 
     with untraced():
         objective = Objective(pymc_model)
-        return objective.layout.named(search(objective, max_iter).x)
+        return objective.layout.named(highest_mode(objective, max_iter).x)

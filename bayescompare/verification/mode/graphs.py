@@ -6,19 +6,24 @@ carry a leading batch axis, which turns many Hessian-vector products into one ma
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 import pytensor
+import pytensor.tensor as pt
 from pymc.logprob.utils import CheckParameterValue
 from pytensor import scalar
 from pytensor.compile.builders import OpFromGraph
 from pytensor.compile.sharedvalue import SharedVariable
+from pytensor.conditional.op import IfElse
 from pytensor.graph.basic import Apply, Constant, Variable
 from pytensor.graph.op import HasInnerGraph
 from pytensor.graph.traversal import toposort
+from pytensor.scalar.loop import ScalarLoop
 from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.elemwise import DimShuffle, Elemwise
 from pytensor.tensor.math import Dot, Sum
@@ -42,15 +47,29 @@ _ELEMENTWISE: dict[type, Callable[..., Array]] = {
 }
 
 
-def untraced() -> Any:
-    """Build graphs without a stack trace for each variable, which is a sixth of their cost."""
-    return pytensor.config.change_flags(traceback__limit=0)
+_pytensor = threading.RLock()
+
+
+def untraced() -> AbstractContextManager[Any]:
+    """Let one thread at a time work on graphs.
+
+    PyTensor changes its process-wide settings while it infers a shape or links a function, and of
+    two such calls that overlap, the later restores what the earlier had set.
+    """
+    return _pytensor
+
+
+def applies(variable: Any, operation: Any) -> bool:
+    """Whether the variable is the result of an operation of this type, elementwise or not."""
+    op = variable.owner and variable.owner.op
+    return isinstance(op.scalar_op if isinstance(op, Elemwise) else op, operation)
 
 
 class Program:
     """`outputs` as a function of `inputs`. Those in `batched` take one more, leading, axis.
 
     `real` is the type in which doubles are worked on; `np.longdouble` gives a few more digits.
+    With `derivative`, a product or a quotient is 0 wherever a factor is, even if another is not finite.
     """
 
     def __init__(
@@ -59,9 +78,11 @@ class Program:
         outputs: Sequence[Variable],
         batched: Sequence[Variable] = (),
         real: type = np.float64,
+        derivative: bool = False,
     ) -> None:
         self.inputs, self.outputs = list(inputs), list(outputs)
         self.batched = set(batched)
+        self._derivative = derivative
         self.largest = 1  # cells in the largest intermediate so far
         nodes = _needed(self.inputs, self.outputs)
         read = [variable for node in nodes for variable in _operands(node)] + self.outputs
@@ -83,10 +104,19 @@ class Program:
             self._steps.append((kernel, operands, node, spent))
 
     def __call__(self, *arguments: Any) -> list[Any]:
+        results = self._run(arguments, zero_wins=False)
+        if self._derivative and any(np.isnan(result).any() for result in results):
+            return self._run(arguments, zero_wins=True)
+        return results
+
+    def _run(self, arguments: Sequence[Any], zero_wins: bool) -> list[Any]:
         values = self._fixed | dict(zip(self.inputs, arguments, strict=True))
         with np.errstate(all="ignore"):
             for kernel, operands, node, spent in self._steps:
-                results = kernel(*[values[variable] for variable in operands])
+                given = [values[variable] for variable in operands]
+                results = kernel(*given)
+                if zero_wins:
+                    results = _with_zero_factors(node, given, results)
                 values.update(zip(node.outputs, results, strict=True))
                 self.largest = max(self.largest, getattr(results[0], "size", 1))
                 for variable in spent:
@@ -98,9 +128,23 @@ class Program:
         if any(variable not in self._fixed for variable in _operands(node)):
             return False
         with np.errstate(all="ignore"):
-            results = _kernel(node)(*[self._fixed[variable] for variable in _operands(node)])
+            given = [self._fixed[variable] for variable in _operands(node)]
+            results = _kernel(node)(*given)
+        if self._derivative:
+            results = _with_zero_factors(node, given, results)
         self._fixed.update(zip(node.outputs, results, strict=True))
         return True
+
+
+def _with_zero_factors(node: Apply, operands: list[Any], results: Sequence[Any]) -> Sequence[Any]:
+    """The chain rule multiplies 0 by infinity for a row whose term does not depend on the parameter.
+
+    That happens in the branch of a `where` that is not taken, and in `rate * 0` or `0**k`.
+    """
+    if not applies(node.outputs[0], scalar.Mul | scalar.TrueDiv) or not np.isnan(results[0]).any():
+        return results
+    factors = operands if applies(node.outputs[0], scalar.Mul) else [operands[0], ~np.isinf(operands[1])]
+    return [np.where(reduce(np.logical_or, [factor == 0 for factor in factors]), 0, results[0])]
 
 
 def _needed(inputs: list[Variable], outputs: list[Variable]) -> list[Apply]:
@@ -135,6 +179,10 @@ def _kernel(node: Any, real: type = np.float64) -> Kernel:
         return lambda value: [np.asarray(np.sum(value, op.axis))]
     if isinstance(op, CheckParameterValue):
         return lambda value, *conditions: [value]  # callers test the conditions themselves
+    if isinstance(op, Elemwise) and isinstance(op.scalar_op, ScalarLoop):
+        return _loop(op.scalar_op)
+    if isinstance(op, IfElse):
+        return lambda condition, *branches: branches[: op.n_outs] if condition else branches[op.n_outs :]
     if isinstance(op, OpFromGraph):
         return Program(op.inner_inputs, op.inner_outputs, real=real)
     if isinstance(op, Blockwise) and isinstance(op.core_op, Dot):
@@ -152,6 +200,30 @@ def _kernel(node: Any, real: type = np.float64) -> Kernel:
         return [cell[0] for cell in storage]
 
     return perform
+
+
+def _loop(loop: Any) -> Kernel:
+    """A series, such as a derivative of the incomplete gamma function, summed for all elements at once."""
+    arrays = {variable: pt.vector(dtype=variable.dtype) for variable in loop.inputs}
+    for node in toposort(loop.outputs):
+        operands = [arrays[v] if v in arrays else pt.constant(v.data) for v in node.inputs]
+        arrays.update(zip(node.outputs, Elemwise(node.op).make_node(*operands).outputs, strict=True))
+    body = Program([arrays[v] for v in loop.inputs], [arrays[v] for v in loop.outputs])
+    carried = len(loop.outputs) - loop.is_while
+
+    def run(*values: Any) -> list[Any]:
+        shape = np.broadcast_shapes(*map(np.shape, values))
+        steps, *state = (np.broadcast_to(value, shape).flatten() for value in values)
+        done = np.zeros(len(steps), bool)
+        for step in range(steps.max(initial=0)):
+            if not (running := ~done & (step < steps)).any():
+                break
+            results = body(*[part[running] for part in state])
+            for part, result in zip([*state[:carried], done], results, strict=False):
+                part[running] = result
+        return [part.reshape(shape) for part in [*state[:carried], done][: len(loop.outputs)]]
+
+    return run
 
 
 def _adds_whole_rows(node: Any) -> bool:

@@ -20,15 +20,22 @@ from pymc.pytensorf import rewrite_pregrad
 from pytensor.gradient import NullTypeGradError
 from pytensor.graph import clone_replace, rewrite_graph
 from pytensor.graph.rewriting.basic import in2out
-from pytensor.graph.traversal import ancestors, applys_between, walk
+from pytensor.graph.traversal import ancestors, applys_between
 from pytensor.graph.utils import MethodNotDefined
-from pytensor.scalar import Abs, Sign
+from pytensor.scalar import Sign
 from scipy import sparse
 
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import InputError
-from bayescompare.verification.mode.graphs import Program
+from bayescompare.verification.mode.density import (
+    RANDOM_DENSITY,
+    require_no_steps,
+    require_not_random,
+    stated_bounds,
+)
+from bayescompare.verification.mode.graphs import Program, applies
 from bayescompare.verification.mode.hessian import HessianProbe
+from bayescompare.verification.mode.kinks import CORNER_REWRITES, absolute_values
 from bayescompare.verification.mode.parameters import Layout
 
 _BATCH_CELLS = 2**20
@@ -52,18 +59,20 @@ class Objective:
     def __init__(self, model: pm.Model) -> None:
         self.layout = Layout(model)
         self._inputs = self.layout.inputs
-        logp = pt.add(0.0, *(term.sum() for term in log_terms(self.layout)))
+        terms = log_terms(self.layout)
+        require_no_steps(terms[len(self._inputs) :], self._inputs)
+        self.layout.narrow(*stated_bounds(terms, self.layout))
+        logp = pt.add(0.0, *(term.sum() for term in terms))
         # Checks such as `sigma > 0` are made once for each value, and left out of the derivatives.
         checks = [node for node in applys_between([], [logp]) if isinstance(node.op, CheckParameterValue)]
         conditions = [condition for node in checks for condition in node.inputs[1:]]
         self._valid = Program(self._inputs, conditions)
-        logp = rewrite_graph(
-            clone_replace(logp), include=(), custom_rewrite=in2out(local_remove_check_parameter)
-        )
+        restate = in2out(local_remove_check_parameter, *CORNER_REWRITES)
+        logp = rewrite_graph(clone_replace(logp), include=(), custom_rewrite=restate)
         # These rewrites turn log(sigmoid(x)) and its like into forms that do not overflow.
         self._graph = -rewrite_pregrad(logp)
         self._value = Program(self._inputs, [self._graph])
-        absolutes = _absolute_values(self._graph, self._inputs)
+        absolutes = absolute_values(self._graph, self._inputs)
         try:
             derivatives = _grad(self._graph, self._inputs + absolutes)
         except _NO_DERIVATIVE as error:
@@ -72,12 +81,17 @@ class Objective:
             ) from None
         self._gradients, costs = derivatives[: len(self._inputs)], derivatives[len(self._inputs) :]
         self._arguments = [absolute.owner.inputs[0] for absolute in absolutes]
-        self._gradient = Program(self._inputs, self._gradients)
+        self._gradient = Program(self._inputs, self._gradients, derivative=True)
         self._kinks = Program(self._inputs, self._arguments)
-        self._costs = Program(self._inputs, costs)
+        self._costs = Program(self._inputs, costs, derivative=True)
         self._products: dict[int, Program | None] = {}
         self._slopes: sparse.csr_array | None = None
         self._kinks_bend = False  # as abs(w / sigma) does; stale slopes would then misjudge the zeros
+
+    @property
+    def largest(self) -> int:
+        """The cells in the largest array that a gradient has needed: usually the number of rows."""
+        return self._gradient.largest
 
     def value(self, x: Array) -> float:
         """Infinite outside the support."""
@@ -100,7 +114,7 @@ class Objective:
 
     @cached_property
     def _precise_gradient(self) -> Program:
-        return Program(self._inputs, self._gradients, real=np.longdouble)
+        return Program(self._inputs, self._gradients, real=np.longdouble, derivative=True)
 
     def kinks(self, x: Array) -> Array:
         return _flat(self._kinks(*self.layout.split(x)))
@@ -134,7 +148,7 @@ class Objective:
         program, point = self._products[variable], self.layout.split(x)
         if program is None:
             return np.array([self._difference(x, variable, direction) for direction in directions])
-        size = max(1, _BATCH_CELLS // self._gradient.largest)
+        size = max(1, _BATCH_CELLS // self.largest)
         blocks = []
         for start in range(0, len(directions), size):
             batch = directions[start : start + size]
@@ -161,11 +175,10 @@ class Objective:
     @cached_property
     def _one_sided(self) -> tuple[Program, Program]:
         signs = [
-            v
-            for v in ancestors(self._gradients)
-            if _applies(v, Sign) and v.owner.inputs[0] in self._arguments
+            v for v in ancestors(self._gradients) if applies(v, Sign) and v.owner.inputs[0] in self._arguments
         ]
-        return Program(self._inputs, signs), Program(self._inputs + signs, self._gradients + self._arguments)
+        outputs = self._gradients + self._arguments
+        return Program(self._inputs, signs), Program(self._inputs + signs, outputs, derivative=True)
 
     def _product_program(self, variable: int) -> Program:
         source = self._inputs[variable]
@@ -176,38 +189,30 @@ class Objective:
             weights = pt.zeros_like(argument)
             pulled = pt.grad(None, source, known_grads={argument: weights}, disconnected_inputs="ignore")
             outputs += _grad((pulled * direction).sum(), [weights])
-        return Program([*self._inputs, direction], outputs, batched=[direction])
+        return Program([*self._inputs, direction], outputs, batched=[direction], derivative=True)
 
 
 def log_terms(layout: Layout) -> list[Any]:
     """The terms of `model.logp(jacobian=False)`, as functions of the layout's inputs."""
     model = layout.model
-    densities = transformed_conditional_logp(
-        model.basic_RVs,
-        rvs_to_values=layout.rvs_to_values,
-        rvs_to_transforms=layout.transforms,
-        jacobian=False,
-    )
-    return densities + layout.in_values(list(model.potentials))
+    try:
+        densities = transformed_conditional_logp(
+            model.basic_RVs,
+            rvs_to_values=layout.rvs_to_values,
+            rvs_to_transforms=layout.transforms,
+            jacobian=False,
+        )
+    except ValueError as error:
+        if "Random variables detected" in str(error):
+            raise InputError(RANDOM_DENSITY) from None
+        raise
+    terms = densities + layout.in_values(list(model.potentials))
+    require_not_random(terms)
+    return terms
 
 
 def _grad(cost: Any, variables: list[Any]) -> Any:
     return pt.grad(cost, variables, disconnected_inputs="ignore")
-
-
-def _absolute_values(graph: Any, inputs: list[Any]) -> list[Any]:
-    """Each `abs` of a parameter that reaches the result by arithmetic, and not through a condition."""
-
-    def real_inputs(variable: Any) -> list[Any]:
-        sources = variable.owner.inputs if variable.owner else []
-        return [v for v in sources if getattr(v.type, "dtype", "").startswith("float")]
-
-    absolutes = (variable for variable in walk([graph], real_inputs) if _applies(variable, Abs))
-    return [variable for variable in absolutes if not set(inputs).isdisjoint(ancestors([variable]))]
-
-
-def _applies(variable: Any, operation: type) -> bool:
-    return variable.owner is not None and isinstance(getattr(variable.owner.op, "scalar_op", None), operation)
 
 
 def _flat(parts: list[Any]) -> Array:

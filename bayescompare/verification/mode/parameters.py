@@ -46,17 +46,28 @@ class Layout:
         self.spans = [slice(end - np.size(value), end) for end, value in zip(ends, start, strict=True)]
         self.size = int(ends[-1])
 
-        lower = [c.lower_for(shape) for c, shape in zip(constraints, self.shapes, strict=True)]
-        self.edges = self.join(lower), self.join([c.upper for c in constraints])
-        self.lower, self.upper = _inside(self.edges[0], 1), _inside(self.edges[1], -1)
-        self.start = np.clip(self.join(start), self.lower, self.upper)
         self.simplexes = [  # each row holds positions that sum to one
             np.arange(span.start, span.stop).reshape(-1, shape[-1])
             for c, span, shape in zip(constraints, self.spans, self.shapes, strict=True)
             if c.is_simplex
         ]
+        lower = [c.lower_for(shape) for c, shape in zip(constraints, self.shapes, strict=True)]
+        self.edges = self.join(lower), self.join([c.upper for c in constraints])
+        self.start = self.join(start)
+        self.narrow(-np.inf, np.inf)
+
+    def narrow(self, lower: Any, upper: Any) -> None:
+        """Keep to these bounds too. A start on or beyond one is moved well inside it."""
+        lower, upper = np.full(self.size, lower), np.full(self.size, upper)
+        for rows in self.simplexes:  # its own bounds imply the others
+            lower[rows], upper[rows] = -np.inf, np.inf
+        self.edges = np.maximum(self.edges[0], lower), np.minimum(self.edges[1], upper)
+        self.lower, self.upper = _inside(self.edges[0], 1), _inside(self.edges[1], -1)
         self.scales = np.isfinite(self.lower) & np.isinf(self.upper)  # bounded below only, like a σ
         self.widths = self.upper - self.lower
+        inset = np.minimum(1, self.widths / 2)
+        start = np.where(self.start <= lower, self.lower + inset, self.start)
+        self.start = np.clip(np.where(start >= upper, self.upper - inset, start), self.lower, self.upper)
         for rows in self.simplexes:
             self.scales[rows], self.widths[rows] = False, 1
 

@@ -8,12 +8,13 @@ import numpy as np
 
 from bayescompare.support.arguments import require_count
 from bayescompare.support.arrays import Array
-from bayescompare.support.errors import ConvergenceError, InputError
+from bayescompare.support.errors import ConvergenceError
 from bayescompare.support.words import counted
 from bayescompare.verification.mode.newton_step import Step, newton_step, rounding_error
 from bayescompare.verification.mode.objective import Expansion, Objective
 from bayescompare.verification.mode.runaway import require_bounded, require_no_escape
 from bayescompare.verification.mode.scales import settle_scales
+from bayescompare.verification.mode.start import finite_start
 
 DEFAULT_MAX_ITER = 300
 
@@ -27,10 +28,10 @@ class Mode:
     iterations: int
 
 
-def search(objective: Objective, max_iter: int | None = None) -> Mode:
+def search(objective: Objective, max_iter: int | None = None, start: Array | None = None) -> Mode:
     """Raises `NoFiniteOptimumError` or `ConvergenceError` unless it ends at a mode."""
     max_iter = DEFAULT_MAX_ITER if max_iter is None else require_count("max_iter", max_iter, 1)
-    state = _Search(objective)
+    state = _Search(objective, start)
     for iteration in range(max_iter):
         if state.iterate(iteration):
             return Mode(state.x, state.units, state.distance, state.limit, iteration + 1)
@@ -44,14 +45,9 @@ class _Search:
     units: Array
     limit: float
 
-    def __init__(self, objective: Objective) -> None:
+    def __init__(self, objective: Objective, start: Array | None) -> None:
         self.objective, self.layout = objective, objective.layout
-        self.x, self.value = self.layout.start, objective.value(self.layout.start)
-        if not np.isfinite(self.value):
-            raise InputError(
-                "The model's log density is not finite at its initial point. "
-                "Run model.debug() to see why, or give its variables an initval."
-            )
+        self.x, self.value = finite_start(objective) if start is None else (start, objective.value(start))
         self.distance, self.stuck, self.last_move = np.inf, 0, np.zeros(self.layout.size)
         self.nearby: Expansion | None = None  # so close that its Hessian still serves
         self.basin: Expansion | None = None  # the first expansion within a standard deviation of the end

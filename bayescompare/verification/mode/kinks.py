@@ -1,0 +1,49 @@
+"""The corners of a log density. The search knows one kind, `abs(z)`, so the others are restated with it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import pytensor.tensor as pt
+from pytensor import scalar
+from pytensor.graph.rewriting.basic import PatternNodeRewriter, node_rewriter
+from pytensor.graph.traversal import ancestors, walk
+
+from bayescompare.verification.mode.density import real_sources
+from bayescompare.verification.mode.graphs import applies
+
+
+def absolute_values(graph: Any, inputs: list[Any]) -> list[Any]:
+    """Each `abs` of a parameter that reaches the result by arithmetic, and not through a condition."""
+    absolutes = (variable for variable in walk([graph], real_sources) if applies(variable, scalar.Abs))
+    return [variable for variable in absolutes if not set(inputs).isdisjoint(ancestors([variable]))]
+
+
+@node_rewriter([pt.maximum, pt.minimum])
+def _extremum(_: Any, node: Any) -> list[Any] | None:
+    """`max(a, b)` is `(a + b + |a − b|)/2`, but that form loses the digits of the smaller in size.
+
+    So the value is picked as before, and a term that is always 0 shows the corner.
+    """
+    (first, second), result = node.inputs, node.outputs[0]
+    if result.dtype != "float64":
+        return None
+    gap = pt.switch(pt.isinf(first - second), pt.sign(first - second), first - second)
+    way = 1 if node.op == pt.maximum else -1
+    picked = pt.switch(pt.eq(gap, 0), (first + second) / 2, pt.switch(way * gap > 0, first, second))
+    return [picked + way * (pt.abs(gap) - pt.switch(pt.eq(gap, 0), 0, pt.switch(gap > 0, gap, -gap))) / 2]
+
+
+# The check loss of quantile regression, as `AsymmetricLaplace` writes it.
+_check_loss = PatternNodeRewriter(
+    (pt.mul, (pt.mul, (pt.mul, (pt.neg, "z"), "b"), (pt.sign, "z")), (pt.pow, "kappa", (pt.sign, "z"))),
+    lambda _, __, found: _tilted(**found),
+    allow_multiple_clients=True,
+)
+
+
+def _tilted(z: Any, b: Any, kappa: Any) -> Any:
+    return -b * ((kappa + 1 / kappa) * pt.abs(z) + (kappa - 1 / kappa) * z) / 2
+
+
+CORNER_REWRITES = (_extremum, _check_loss)
