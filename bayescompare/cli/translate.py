@@ -28,9 +28,8 @@ _POSITIVE = click.FloatRange(0, min_open=True)
 @click.option(
     "--l1-ratio",
     type=click.FloatRange(0, 1),
-    default=0.0,
     metavar="R",
-    help="0 is L2 (ridge, the default), 1 is L1 (lasso), and between is the elastic net.",
+    help="Leave it out for L2 (ridge); 1 is L1 (lasso), and below 1 is the elastic net.",
 )
 @click.option(
     "--rows", type=click.IntRange(1), metavar="N", help="Training rows, for libraries that average."

@@ -23,6 +23,7 @@ CONVENTIONS = (
     "pymc",
     "sklearn",
     "sklearn-C",
+    "sklearn-elasticnet",
     "statsmodels",
     "statsmodels-logit",
     "glum",
@@ -36,32 +37,68 @@ def translate(
     *,
     family: str,
     rows: float | None = None,
-    l1_ratio: float = 0.0,
+    l1_ratio: float | None = None,
     sigma: float | None = None,
     y_sd: float | None = None,
 ) -> Translation:
-    """Convert a strength from the convention `source` into all the others.
+    """Convert a penalty's strength from one library's convention into all the others.
 
-    `family` is "logistic" or "linear", and `l1_ratio` is 0 for L2, 1 for L1, or between them.
-    For `source="pymc"` the strength is the Normal's sd or the Laplace's scale.
+    What is not given stays a symbol in the answers, or is asked for if the source cannot be read
+    without it.
 
-    `rows` is the number of rows (the sum of their weights), `sigma` the noise level of a linear
-    model, and `y_sd` the target's standard deviation over n, which only glmnet uses. What is not
-    given stays a symbol in the answers, or is asked for if the source cannot be read without it.
+    Parameters
+    ----------
+    strength : float
+        As the source spells it. For "pymc" it is the Normal's sd or the Laplace's scale.
+    source : str
+        "textbook", "pymc", "sklearn", "sklearn-C", "sklearn-elasticnet", "statsmodels",
+        "statsmodels-logit", "glum" or "glmnet". For linear regression "sklearn" means `Ridge` without
+        `l1_ratio`, and `Lasso` or `ElasticNet` with one above 0.
+    family : {"logistic", "linear"}
+    rows : float, optional
+        The number of rows, or the sum of their weights.
+    l1_ratio : float, optional
+        0 for L2, 1 for L1, or between them. Left out, the penalty is L2.
+    sigma : float, optional
+        The noise level of a linear model.
+    y_sd : float, optional
+        The target's standard deviation over n, which only glmnet uses.
+
+    Returns
+    -------
+    Translation
+        Its `calls` are what to type in each library, and `pymc` is the prior.
+
+    Examples
+    --------
+    >>> translate(4, "sklearn-C", family="logistic").pymc
+    'coef = pm.Normal("coef", mu=0, sigma=2, shape=X.shape[1])'
     """
     require_option("source", source, CONVENTIONS)
     require_option("family", family, ("logistic", "linear"))
     for name, value in {"strength": strength, "rows": rows, "sigma": sigma, "y_sd": y_sd}.items():
         if value is not None or name == "strength":
             require_number(name, value, positive=True)
-    if not (isinstance(l1_ratio, Real) and 0 <= l1_ratio <= 1):
+    if l1_ratio is not None and not (isinstance(l1_ratio, Real) and 0 <= l1_ratio <= 1):
         raise InputError(f"l1_ratio={l1_ratio!r} is not valid; give a number from 0 (L2) to 1 (L1).")
     linear = family == "linear"
     if not linear and (sigma, y_sd) != (None, None):
         raise InputError("sigma and y_sd belong to linear regression; leave them out for family='logistic'.")
+    if linear and source == "sklearn" and l1_ratio == 0:
+        raise InputError(
+            "With an L1 ratio of 0, 'sklearn' could be Ridge, which sums its loss over the rows, or "
+            "ElasticNet, which averages it, and their alphas differ by a factor of n. For Ridge leave the "
+            "L1 ratio out; for ElasticNet use 'sklearn-elasticnet'."
+        )
+    if source == "sklearn-elasticnet" and (not linear or l1_ratio is None):
+        raise InputError(
+            "Give l1_ratio: ElasticNet has one, which is 0.5 by default."
+            if linear
+            else "'sklearn-elasticnet' is for linear regression; use 'sklearn' or 'sklearn-C'."
+        )
 
-    l1, l2 = _read(float(strength), source, linear, float(l1_ratio), rows, sigma, y_sd)
-    return Translation(family, l1, l2, rows, sigma, y_sd)
+    l1, l2 = _read(float(strength), source, linear, float(l1_ratio or 0), rows, sigma, y_sd)
+    return Translation(family, l1, l2, rows, sigma, y_sd, source)
 
 
 def _read(
@@ -90,7 +127,8 @@ def _read(
         raise InputError("statsmodels' Logit has only an L1 penalty. Give l1_ratio=1, or use 'statsmodels'.")
 
     total = 1 / strength if source == "sklearn-C" else strength
-    if source in ("statsmodels", "glum", "glmnet") or (source == "sklearn" and linear and ratio > 0):
+    averaged = ("sklearn-elasticnet", "statsmodels", "glum", "glmnet")
+    if source in averaged or (source == "sklearn" and linear and ratio > 0):
         total *= needed(rows, "rows", f"{source} averages this loss over the rows")
     l2 = total * (1 - ratio) / 2
     if source == "glmnet" and linear and l2:
@@ -108,6 +146,7 @@ class Translation(Result):
     rows: float | None
     sigma: float | None
     y_sd: float | None
+    source: str
 
     @property
     def pymc(self) -> str:
@@ -126,28 +165,17 @@ class Translation(Result):
 
     @property
     def calls(self) -> dict[str, str]:
-        """What to type in each library, by the name of its convention."""
-        total = self.l1 + 2 * self.l2
-        ratio, mean = _exact(self.l1 / total), self._per_row(total)
+        """What to type in each library, by the name of its convention.
+
+        The Python calls carry the solver and tolerance that they need to reach the optimum.
+        """
         calls = {"textbook": self._textbook(), "pymc": self.pymc, "bayescompare": self._ours()}
-        if not self._linear:
-            calls["sklearn"] = f"LogisticRegression(alpha={_exact(total)}, l1_ratio={ratio})"
-            calls["sklearn-C"] = f"LogisticRegression(C={_exact(1 / total)}, l1_ratio={ratio})"
-        elif not self.l1:
-            calls["sklearn"] = f"Ridge(alpha={_exact(total)})"
-        else:
-            calls["sklearn"] = (
-                f"ElasticNet(alpha={mean}, l1_ratio={ratio})" if self.l2 else f"Lasso(alpha={mean})"
-            )
-        # statsmodels penalises the constant's column too, unless its strength is 0.
-        model = "OLS(y, X1)" if self._linear else "GLM(y, X1, family=sm.families.Binomial())"
-        calls["statsmodels"] = f"sm.{model}.fit_regularized(alpha=np.r_[0, [{mean}] * p], L1_wt={ratio})"
-        if not self._linear and not self.l2:
-            calls["statsmodels-logit"] = (
-                f"sm.Logit(y, X1).fit_regularized(alpha=np.r_[0, [{_exact(total)}] * p])"
-            )
+        calls |= self._scikit_learn() | self._statsmodels()
         family = "normal" if self._linear else "binomial"
-        calls["glum"] = f'GeneralizedLinearRegressor(family="{family}", alpha={mean}, l1_ratio={ratio})'
+        calls["glum"] = (
+            f'GeneralizedLinearRegressor(family="{family}", alpha={self._per_row(self._total)}, '
+            f"l1_ratio={self._ratio}, gradient_tol=1e-10, max_iter=1000)"
+        )
         calls["glmnet"] = self._glmnet()
         return calls
 
@@ -168,8 +196,14 @@ class Translation(Result):
             f"In PyMC: {self.pymc}",
             "The intercept is not penalised, so its prior is pm.Flat. The columns are used as they are: "
             "if one library standardises them, standardise them for all.",
-            "For statsmodels, X1 is sm.add_constant(X) and p is the number of columns of X.",
+            self._about_statsmodels(),
         ]
+        if self._linear and self.source == "sklearn" and not self.l1:
+            findings.insert(
+                0,
+                "The strength was read as Ridge's alpha. That of ElasticNet(l1_ratio=0) stands for a "
+                "penalty n times as strong; its source is 'sklearn-elasticnet'.",
+            )
         if self.rows is None:
             findings.append("n is the number of rows; give rows to have it filled in.")
         if self._linear and self.sigma is None:
@@ -187,6 +221,74 @@ class Translation(Result):
     @property
     def _linear(self) -> bool:
         return self.family == "linear"
+
+    @property
+    def _total(self) -> float:
+        return self.l1 + 2 * self.l2
+
+    @property
+    def _ratio(self) -> str:
+        return _exact(self.l1 / self._total)
+
+    def _scikit_learn(self) -> dict[str, str]:
+        if not self._linear:
+            solver = "newton-cd" if self.l1 else "newton-cholesky"
+            rest = f'l1_ratio={self._ratio}, solver="{solver}", tol=1e-10, max_iter=1000'
+            return {
+                "sklearn": f"LogisticRegression(alpha={_exact(self._total)}, {rest})",
+                "sklearn-C": f"LogisticRegression(C={_exact(1 / self._total)}, {rest})",
+            }
+        mean, tight = self._per_row(self._total), "tol=1e-12, max_iter=10**6"
+        if not self.l1:
+            return {"sklearn": f"Ridge(alpha={_exact(self._total)})"}
+        if not self.l2:
+            return {"sklearn": f"Lasso(alpha={mean}, {tight})"}
+        return {"sklearn": f"ElasticNet(alpha={mean}, l1_ratio={self._ratio}, {tight})"}
+
+    def _statsmodels(self) -> dict[str, str]:
+        """Its default method never revives a weight that was once 0, and its ridge is wrong on wide tables.
+
+        It penalises the constant's column too, unless its strength is 0.
+        """
+        alpha = f"alpha=np.r_[0, [{self._per_row(self._total)}] * p]"
+        # Its default trimming can set to 0 the real weight of a column of large numbers.
+        tight = 'acc=1e-15, maxiter=10000, trim_mode="size", size_trim_tol=1e-12'
+        slsqp = f'method="l1_slsqp", {tight}'
+        if self._linear:
+            data, rows = "y, X1", "len(y)"
+            if self.l2:  # an L2 penalty is the squared error of one more row for each weight
+                more = f"{_exact(math.sqrt(2 * self.l2))} * np.eye(p + 1)[1:]"
+                data, rows = f"np.r_[y, [0] * p], np.vstack([X1, {more}])", "len(y) + p"
+                alpha = f"alpha=np.r_[0, [{_exact(self.l1)}] * p] / ({rows})"
+            if not self.l1:
+                return {"statsmodels": f"sm.OLS({data}).fit()"}
+            # SLSQP fails on a loss in the billions, so both loss and penalty are divided by the target's sd.
+            model = f"sm.GLM({data}, var_weights=np.ones({rows}) / y.std())"
+            return {"statsmodels": f"{model}.fit_regularized({alpha} / y.std(), {slsqp})"}
+        fit = "sm.GLM(y, X1, family=sm.families.Binomial()).fit_regularized"
+        if not self.l1:  # it passes no tolerance on to SciPy
+            method = "lambda f, x, jac, **_: scipy.optimize.minimize(f, x, jac=jac, tol=1e-12)"
+            return {"statsmodels": f"{fit}({alpha}, L1_wt=0, opt_method={method})"}
+        if self.l2:
+            return {}
+        summed = f"alpha=np.r_[0, [{_exact(self.l1)}] * p]"
+        return {
+            "statsmodels": f"{fit}({alpha}, {slsqp})",
+            "statsmodels-logit": f"sm.Logit(y, X1).fit_regularized({summed}, {tight})",
+        }
+
+    def _about_statsmodels(self) -> str:
+        spelling = f"Its own spelling is alpha={self._per_row(self._total)}, L1_wt={self._ratio}"
+        if not self._statsmodels():
+            return (
+                f"No call is given for statsmodels. {spelling}, but its one method for a logistic elastic "
+                "net can stop far from the optimum, above all on columns that are not standardised."
+            )
+        names = "For statsmodels, X1 is sm.add_constant(X) and p is the number of columns of X."
+        if self._linear:
+            rows = " The p added rows are the L2 penalty." if self.l2 else ""
+            return f"{names}{rows} {spelling}, but OLS.fit_regularized can miss the optimum with those."
+        return names if self.l1 else f"{names} The call needs import scipy."
 
     def _per_row(self, total: float) -> str:
         return f"{_exact(total)}/n" if self.rows is None else _exact(total / self.rows)

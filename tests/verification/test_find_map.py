@@ -1,5 +1,8 @@
 """`find_map` on hand-made PyMC models, against closed forms and other libraries."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pymc as pm
 import pytensor
@@ -225,10 +228,10 @@ def test_a_mixture_leaves_its_symmetric_start():
     assert_allclose(np.sort(bc.find_map(model)["means"]), [y[20:].mean(), y[:20].mean()], atol=1e-10)
 
 
-def test_a_corner_that_is_not_an_abs_raises():
+def test_a_corner_that_is_written_with_a_condition_raises():
     with pm.Model() as model:
         w = pm.Normal("w", 1, 1)
-        pm.Potential("hinge", -5 * pt.maximum(w - 0.3, 0))
+        pm.Potential("hinge", -5 * pt.where(w > 0.3, w - 0.3, 0))
     with pytest.raises(bc.ConvergenceError, match="corner"):
         bc.find_map(model)
 
@@ -325,3 +328,33 @@ def test_bad_models_are_refused():
             bc.find_map(model)
     with pytest.raises(ValueError, match="max_iter=0"):
         bc.find_map(spike(), max_iter=0)
+
+
+def test_near_certain_rows_keep_their_digits_without_a_long_double(monkeypatch):
+    monkeypatch.setattr(np, "longdouble", np.float64)
+    result = bc.verify(linear_model.LogisticRegression(alpha=1e-3), *datasets.load_wine(return_X_y=True))
+    assert result.outcome == "equal"
+    assert result.max_abs_diff < 1e-9
+
+
+def test_overlapping_calls_leave_pytensor_as_it_was():
+    def settings():
+        config = pytensor.config
+        return config.traceback__limit, config.mode, config.cxx, config.optdb__max_use_ratio
+
+    def walk(total):
+        with pm.Model() as model:
+            sums = pytensor.scan(
+                lambda a, b: a + b, pm.Flat("w", shape=1), pt.zeros(()), return_updates=False
+            )
+            pm.Normal("y", sums, 1, observed=[total])
+        return model
+
+    def solve(model):
+        together.wait()
+        return bc.find_map(model)["w"][0]
+
+    before, models, together = settings(), [walk(total) for total in range(4)], threading.Barrier(2)
+    with ThreadPoolExecutor(2) as pool:
+        assert_allclose(list(pool.map(solve, models)), range(4), atol=1e-9)
+    assert settings() == before

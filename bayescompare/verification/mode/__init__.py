@@ -13,13 +13,39 @@ if TYPE_CHECKING:
 
 @quiet()
 def find_map(pymc_model: pm.Model, *, max_iter: int | None = None) -> Parameters:
-    """The mode of a PyMC model with continuous parameters: each free variable and Deterministic by name.
+    """Find the mode of a PyMC model with continuous parameters.
 
-    It maximises `logp(jacobian=False)` from the model's initial point. A value at the peak of a Laplace
-    prior, or on a bound, is exactly there. Of several modes it finds one.
+    It maximises `logp(jacobian=False)` from the model's initial point, and for a small model from four
+    other points too. A value at the peak of a Laplace prior, or on a bound, is exactly there. Of several
+    modes it returns the highest that it found.
 
-    Raises `NoFiniteOptimumError` if the density has no highest point, and `ConvergenceError` if the
-    optimality conditions do not hold after `max_iter` Newton steps.
+    Parameters
+    ----------
+    pymc_model : pm.Model
+    max_iter : int, optional
+        The most Newton steps from one start; 300 by default.
+
+    Returns
+    -------
+    dict of str to ndarray
+        Each free variable and Deterministic, by name.
+
+    Raises
+    ------
+    NoFiniteOptimumError
+        If the density has no highest point.
+    ConvergenceError
+        If the optimality conditions do not hold where the search ends.
+    InputError
+        If a parameter is discrete, the density is random, or the likelihood is a step function.
+
+    Examples
+    --------
+    >>> import pymc as pm
+    >>> with pm.Model() as model:
+    ...     y = pm.Normal("y", pm.Laplace("w", 0, 1), 1, observed=3)
+    >>> float(find_map(model)["w"].round(9))
+    2.0
     """
     # PyMC is imported here, where its warnings are silenced.
     from bayescompare.verification.mode.graphs import untraced

@@ -167,7 +167,7 @@ def _fills_known_shape(node: Any) -> bool:
     return is_fill and None not in node.outputs[0].type.shape
 
 
-def _value_of(leaf: Constant | SharedVariable) -> Any:
+def _value_of(leaf: Any) -> Any:
     return leaf.data if isinstance(leaf, Constant) else leaf.get_value()
 
 
@@ -206,7 +206,7 @@ def _loop(loop: Any) -> Kernel:
     """A series, such as a derivative of the incomplete gamma function, summed for all elements at once."""
     arrays = {variable: pt.vector(dtype=variable.dtype) for variable in loop.inputs}
     for node in toposort(loop.outputs):
-        operands = [arrays[v] if v in arrays else pt.constant(v.data) for v in node.inputs]
+        operands = [arrays[v] if v in arrays else pt.constant(_value_of(v)) for v in node.inputs]
         arrays.update(zip(node.outputs, Elemwise(node.op).make_node(*operands).outputs, strict=True))
     body = Program([arrays[v] for v in loop.inputs], [arrays[v] for v in loop.outputs])
     carried = len(loop.outputs) - loop.is_while

@@ -28,7 +28,7 @@ def _extremum(_: Any, node: Any) -> list[Any] | None:
     (first, second), result = node.inputs, node.outputs[0]
     if result.dtype != "float64":
         return None
-    gap = pt.switch(pt.isinf(first - second), pt.sign(first - second), first - second)
+    gap = pt.switch(pt.isinf(first) | pt.isinf(second), pt.switch(first > second, 1, -1), first - second)
     way = 1 if node.op == pt.maximum else -1
     picked = pt.switch(pt.eq(gap, 0), (first + second) / 2, pt.switch(way * gap > 0, first, second))
     return [picked + way * (pt.abs(gap) - pt.switch(pt.eq(gap, 0), 0, pt.switch(gap > 0, gap, -gap))) / 2]

@@ -91,10 +91,12 @@ class _Block:
 
     def make_convex(self) -> bool:
         """Stiffen what rests on a kink or a bound, which changes no step that leaves it there."""
-        resting = self.slopes[np.abs(self.kinks) < 1e-9]
-        stiff = resting.T @ resting + sparse.diags_array(1.0 * (np.minimum(self.below, self.above) < 1e-30))
-        for weight in (0, 1, 1e3, 1e6) if stiff.count_nonzero() else (0,):
-            hessian = self.hessian + (weight * stiff + _RIDGE * sparse.eye_array(len(self.gradient)))
+        on_kink, on_bound = np.abs(self.kinks) < 1e-9, np.minimum(self.below, self.above) < 1e-30
+        for weight in (0, 1, 1e3, 1e6) if on_kink.any() or on_bound.any() else (0,):
+            hessian = self.hessian.copy()
+            hessian.flat[:: len(hessian) + 1] += weight * on_bound + _RIDGE
+            if weight:
+                hessian += (weight * self.slopes[on_kink].T @ self.slopes[on_kink]).toarray()
             try:
                 self.factor = cho_factor(hessian, check_finite=False)
             except np.linalg.LinAlgError:
@@ -142,6 +144,8 @@ class _Block:
 
 def _free_directions(x: Array, layout: Layout, fixed: Array) -> tuple[sparse.csr_array, Array]:
     """A direction for each kept parameter. The largest of a simplex is not kept: it absorbs the rest."""
+    if not layout.simplexes and not len(fixed):
+        return sparse.eye_array(len(x), format="csr"), np.arange(len(x))
     absorber = np.full(len(x), -1)
     for rows in layout.simplexes:
         absorber[rows] = np.take_along_axis(rows, x[rows].argmax(axis=1)[:, None], axis=1)

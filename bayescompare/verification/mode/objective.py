@@ -19,10 +19,11 @@ from pymc.logprob.utils import CheckParameterValue, local_remove_check_parameter
 from pymc.pytensorf import rewrite_pregrad
 from pytensor.gradient import NullTypeGradError
 from pytensor.graph import clone_replace, rewrite_graph
-from pytensor.graph.rewriting.basic import in2out
+from pytensor.graph.rewriting.basic import in2out, node_rewriter
 from pytensor.graph.traversal import ancestors, applys_between
 from pytensor.graph.utils import MethodNotDefined
 from pytensor.scalar import Sign
+from pytensor.tensor.special import LogSoftmax
 from scipy import sparse
 
 from bayescompare.support.arrays import Array
@@ -67,8 +68,7 @@ class Objective:
         checks = [node for node in applys_between([], [logp]) if isinstance(node.op, CheckParameterValue)]
         conditions = [condition for node in checks for condition in node.inputs[1:]]
         self._valid = Program(self._inputs, conditions)
-        restate = in2out(local_remove_check_parameter, *CORNER_REWRITES)
-        logp = rewrite_graph(clone_replace(logp), include=(), custom_rewrite=restate)
+        logp = _rewritten(logp, local_remove_check_parameter, *CORNER_REWRITES)
         # These rewrites turn log(sigmoid(x)) and its like into forms that do not overflow.
         self._graph = -rewrite_pregrad(logp)
         self._value = Program(self._inputs, [self._graph])
@@ -106,7 +106,7 @@ class Objective:
         return self.layout.join(self._gradient(*self.layout.split(x)))
 
     def precise_gradient(self, x: Array) -> Array:
-        """In extended precision, where the platform and the model's functions have it."""
+        """With more digits: in extended precision, where the platform and the model's functions have it."""
         try:
             return self.layout.join(self._precise_gradient(*self.layout.split(x.astype(np.longdouble))))
         except TypeError:
@@ -114,7 +114,10 @@ class Objective:
 
     @cached_property
     def _precise_gradient(self) -> Program:
-        return Program(self._inputs, self._gradients, real=np.longdouble, derivative=True)
+        gradients = self._gradients
+        if np.finfo(np.longdouble).eps == np.finfo(float).eps:
+            gradients = _grad(_rewritten(self._graph, _softmax_against_likeliest), self._inputs)
+        return Program(self._inputs, gradients, real=np.longdouble, derivative=True)
 
     def kinks(self, x: Array) -> Array:
         return _flat(self._kinks(*self.layout.split(x)))
@@ -185,6 +188,9 @@ class Objective:
         direction = source.type()
         outputs = _grad((self._gradients[variable] * direction).sum(), self._inputs)
         for argument in self._arguments:
+            if source not in ancestors([argument]):
+                outputs.append(pt.zeros_like(argument))
+                continue
             # Reverse mode twice is forward mode, and every operation has a reverse mode.
             weights = pt.zeros_like(argument)
             pulled = pt.grad(None, source, known_grads={argument: weights}, disconnected_inputs="ignore")
@@ -209,6 +215,23 @@ def log_terms(layout: Layout) -> list[Any]:
     terms = densities + layout.in_values(list(model.potentials))
     require_not_random(terms)
     return terms
+
+
+def _rewritten(graph: Any, *rewrites: Any) -> Any:
+    return rewrite_graph(clone_replace(graph), include=(), custom_rewrite=in2out(*rewrites))
+
+
+@node_rewriter([LogSoftmax])
+def _softmax_against_likeliest(_: Any, node: Any) -> list[Any]:
+    """The same function, whose gradient has `1 − p` as the sum of the other classes' probabilities.
+
+    By subtraction, a near-certain row's `1 − p` keeps few of its digits.
+    """
+    [scores], axis = node.inputs, node.op.axis
+    gaps = scores - scores.max(axis, keepdims=True)
+    is_top = pt.eq(gaps, 0)
+    gaps = pt.switch(is_top & pt.eq(is_top.sum(axis, keepdims=True), 1), 0, gaps)
+    return [gaps - pt.log(pt.exp(gaps).sum(axis, keepdims=True))]
 
 
 def _grad(cost: Any, variables: list[Any]) -> Any:

@@ -7,6 +7,8 @@ import numpy as np
 from bayescompare.support.arrays import Array
 from bayescompare.verification.mode.objective import Objective
 
+_FADED = 1e-3
+
 
 def settle_scales(objective: Objective, x: Array, value: float) -> tuple[Array, float]:
     """Move each scale to where its own derivative changes sign, if that lowers the objective.
@@ -26,9 +28,14 @@ def settle_scales(objective: Objective, x: Array, value: float) -> tuple[Array, 
 
     logs, low, high = np.zeros(len(at)), np.full(len(at), -np.inf), np.full(len(at), np.inf)
     for attempt in range(16):
-        too_large = objective.gradient(moved(logs))[at] > 0
+        point = moved(logs)
+        slope = objective.gradient(point)[at] * (point[at] - edge)  # against the logarithm
+        too_large = slope > 0
         low, high = np.where(too_large, low, logs), np.where(too_large, logs, high)
-        stride = np.where(too_large, -1, 1) * 0.25 * 3.0 ** min(attempt, 4)
+        longest = 0.25 * 3.0 ** min(attempt, 4)
+        # As a Student's t nears the Normal, the slope fades like 1/ν, and beyond that lies rounding error.
+        growth = np.fmin(longest, np.log(np.maximum(-slope / _FADED, 1.1)))
+        stride = np.where(too_large, -longest, growth)
         logs = np.where(high - low < np.inf, (low + high) / 2, logs + stride)
         if np.all(high - low < 0.1):
             break

@@ -37,7 +37,8 @@ def search(objective: Objective, max_iter: int | None = None, start: Array | Non
             return Mode(state.x, state.units, state.distance, state.limit, iteration + 1)
     raise ConvergenceError(
         f"The search for the mode did not converge in {counted(max_iter, 'Newton step')}: the last was "
-        f"{state.distance:.2g} standard deviations long. Raise max_iter, or give tighter priors."
+        f"{state.distance:.2g} standard deviations long. "
+        "Give initvals nearer the answer or tighter priors, or raise max_iter."
     )
 
 
@@ -123,7 +124,7 @@ class _Search:
         if self.stuck == 8:
             raise ConvergenceError(
                 "The search for the mode is stuck where the density has a corner or a cliff. Write corners "
-                "with abs(), as in max(0, z) = (z + abs(z)) / 2, and limits as a variable's own bounds."
+                "with abs(), maximum() or minimum(), and limits as a variable's own bounds."
             )
 
 
