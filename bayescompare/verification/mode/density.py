@@ -16,6 +16,7 @@ from pytensor.tensor.math import All, Sum
 from pytensor.tensor.random.type import RandomType
 from pytensor.tensor.shape import Shape, Shape_i
 
+from bayescompare.support.arrays import Array
 from bayescompare.support.errors import InputError, listing
 from bayescompare.verification.mode.graphs import Program, applies
 from bayescompare.verification.mode.parameters import Layout
@@ -49,18 +50,16 @@ def require_no_steps(likelihood: list[Any], inputs: list[Any]) -> None:
         )
 
 
-def stated_bounds(terms: list[Any], layout: Layout) -> tuple[Any, Any]:
+def stated_bounds(terms: list[Any], layout: Layout) -> tuple[Array, Array]:
     """The lower and upper bounds, on each position of the layout, beyond which a term is `-inf`.
 
     A transform need not know them all: that of `Truncated(Exponential, upper=5)` leaves out the 0.
     """
     lower, upper = np.full(layout.size, -np.inf), np.full(layout.size, np.inf)
-    positions = layout.split(np.arange(layout.size))
+    inputs, positions = set(layout.inputs), layout.split(np.arange(layout.size))
     for pair in _inequalities(terms):
         for (side, other), bounds, tighten in ((pair, upper, np.minimum), (pair[::-1], lower, np.maximum)):
-            if _before_broadcasting(side) in layout.inputs and set(layout.inputs).isdisjoint(
-                ancestors([other])
-            ):
+            if _before_broadcasting(side) in inputs and inputs.isdisjoint(ancestors([other])):
                 at, limits = np.broadcast_arrays(*Program(layout.inputs, [side, other])(*positions))
                 tighten.at(bounds, at, limits)
     return lower, upper
@@ -105,9 +104,8 @@ def _guard(variable: Any) -> tuple[Any, list[Any], bool] | None:
     if applies(variable, scalar.Switch):
         condition, if_true, if_false = variable.owner.inputs
         for kept, other, truth in ((if_true, if_false, True), (if_false, if_true, False)):
-            if isinstance(constant := _before_broadcasting(other), Constant) and np.all(
-                constant.data == -np.inf
-            ):
+            constant = _before_broadcasting(other)
+            if isinstance(constant, Constant) and np.all(constant.data == -np.inf):
                 return kept, [condition], truth
     return None
 

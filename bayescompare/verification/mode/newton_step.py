@@ -120,10 +120,13 @@ class _Block:
     def solve(self) -> tuple[Array, Array, Array]:
         """The step, the kinks that it zeroes, and -1 or 1 for each parameter that it takes to a limit."""
         count, landed = len(self.kinks), np.zeros(len(self.gradient), int)
-        if not count:
-            d = -cho_solve(self.factor, self.gradient, check_finite=False)
-            if np.all((-self.below < d) & (d < self.above)):
-                return d, np.zeros(0, bool), landed
+        if self.kinks.all():  # a plain Newton step is the answer if it crosses no kink and no limit
+            sides = np.sign(self.kinks)
+            gradient = self.gradient + self.slopes.T @ (self.costs * sides)
+            d = -cho_solve(self.factor, gradient, check_finite=False)
+            clearance = sides * (self.kinks + self.slopes @ d)
+            if np.all((-self.below < d) & (d < self.above)) and np.all(clearance > 1e-6):
+                return d, np.zeros(count, bool), landed
         # A limit is a kink that is free on one side and too steep to climb on the other.
         identity = sparse.eye_array(len(landed), format="csr")
         floors, ceilings = np.flatnonzero(self.below < np.inf), np.flatnonzero(self.above < np.inf)
