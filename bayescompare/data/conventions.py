@@ -43,6 +43,7 @@ class Conventions:
     keep_case: bool = False
     unit: str = ""
     fraction_limit: float | None = None  # among percentages, a number above this is not taken as a fraction
+    decimal_given: bool = False  # by the user, and not just found
 
     @property
     def marks(self) -> tuple[str, ...]:

@@ -20,6 +20,7 @@ from bayescompare.support.arguments import require_number
 from bayescompare.support.arrays import Array, Parameters
 from bayescompare.support.errors import InputError, listing
 from bayescompare.support.quiet import quiet
+from bayescompare.support.shared import pytensor_lock
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -68,7 +69,8 @@ class Estimator(BaseEstimator):
     @quiet()
     def to_pymc(self, X: Any, y: Any, sample_weight: Any = None) -> pm.Model:
         """The PyMC model whose mode is this estimator's fit."""
-        return self.problem(X, y, sample_weight).to_pymc()
+        with pytensor_lock:
+            return self.problem(X, y, sample_weight).to_pymc()
 
     def state(self, problem: Problem) -> Parameters:
         """The fitted parameters, as a state of `problem`."""

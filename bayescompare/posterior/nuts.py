@@ -8,6 +8,7 @@ import numpy as np
 from bayescompare.estimators.problem import Problem
 from bayescompare.posterior.runs import Run
 from bayescompare.support.progress import progress
+from bayescompare.support.shared import pytensor_lock
 
 _CHAINS = 4
 _TUNE = 800
@@ -16,7 +17,7 @@ _STATS = {"diverging": "diverging", "energy": "energy", "lp": "logp", "acceptanc
 
 def nuts_runs(problem: Problem, count: int, rng: np.random.Generator) -> Generator[Run, int]:
     """Send a larger count for another run; after divergences, it takes smaller steps."""
-    with progress("Compiling the PyMC model"):
+    with progress("Compiling the PyMC model"), pytensor_lock:
         import nutpie
 
         model = problem.to_pymc()

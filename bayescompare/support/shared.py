@@ -1,8 +1,12 @@
-"""A change to the process that blocks in several threads may need at once."""
+"""Changes to the process that blocks in several threads may need at once."""
 
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
+
+# PyTensor changes its process-wide settings while it infers a shape or links a function, and of two such
+# calls that overlap, the later restores what the earlier had set. So one thread at a time works on graphs.
+pytensor_lock = threading.RLock()
 
 
 class SharedContext:

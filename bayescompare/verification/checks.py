@@ -12,6 +12,7 @@ from bayescompare.estimators.base import Estimator
 from bayescompare.estimators.problem import Problem
 from bayescompare.support.errors import ConvergenceError, InputError, NoFiniteOptimumError, listing
 from bayescompare.support.quiet import quiet
+from bayescompare.support.shared import pytensor_lock
 from bayescompare.support.words import counted, in_words, number
 from bayescompare.verification.certificate import (
     TOLERANCE,
@@ -108,7 +109,6 @@ def verify_problem(
     # PyMC is imported here, where its warnings are silenced.
     from bayescompare.verification.bayes_rule import logistic_checks
     from bayescompare.verification.evidence import Evidence
-    from bayescompare.verification.mode.graphs import untraced
     from bayescompare.verification.mode.parameters import variable_names
     from bayescompare.verification.pymc_side import PymcSide, own_model
     from bayescompare.verification.readings import matched_names
@@ -133,7 +133,7 @@ def verify_problem(
             said = f"Different: the solver's terms are {listing(ours)}, but PyMC's are {listing(labels)}."
             return replace(unanswered, outcome=Outcome.DIFFERENT, sentences=[said])
 
-    with untraced():
+    with pytensor_lock:
         model, y_unit = own_model(problem) if pymc_model is None else (pymc_model, 1.0)
         side = PymcSide(model, max_iter)
     solver_error = None
@@ -145,7 +145,7 @@ def verify_problem(
         except (ConvergenceError, NoFiniteOptimumError) as error:
             fit, solver_error = None, error
 
-    with untraced(), np.errstate(all="ignore"):
+    with pytensor_lock, np.errstate(all="ignore"):
         evidence, logistic = Evidence(problem, fit, side, names, seed, y_unit), []
         if fit is None or side.error:
             verdict = _without_answers(evidence, solver_error)

@@ -52,8 +52,8 @@ def translate(
         As the source spells it. For "pymc" it is the Normal's sd or the Laplace's scale.
     source : str
         "textbook", "pymc", "sklearn", "sklearn-C", "sklearn-elasticnet", "statsmodels",
-        "statsmodels-logit", "glum" or "glmnet". For linear regression "sklearn" means `Ridge` without
-        `l1_ratio`, and `Lasso` or `ElasticNet` with one above 0.
+        "statsmodels-logit", "glum" or "glmnet". For linear regression "sklearn" means `Ridge` for an
+        L2 penalty, and `Lasso` or `ElasticNet` with an `l1_ratio` above 0.
     family : {"logistic", "linear"}
     rows : float, optional
         The number of rows, or the sum of their weights.
@@ -84,12 +84,6 @@ def translate(
     linear = family == "linear"
     if not linear and (sigma, y_sd) != (None, None):
         raise InputError("sigma and y_sd belong to linear regression; leave them out for family='logistic'.")
-    if linear and source == "sklearn" and l1_ratio == 0:
-        raise InputError(
-            "With an L1 ratio of 0, 'sklearn' could be Ridge, which sums its loss over the rows, or "
-            "ElasticNet, which averages it, and their alphas differ by a factor of n. For Ridge leave the "
-            "L1 ratio out; for ElasticNet use 'sklearn-elasticnet'."
-        )
     if source == "sklearn-elasticnet" and (not linear or l1_ratio is None):
         raise InputError(
             "Give l1_ratio: ElasticNet has one, which is 0.5 by default."
@@ -201,8 +195,9 @@ class Translation(Result):
         if self._linear and self.source == "sklearn" and not self.l1:
             findings.insert(
                 0,
-                "The strength was read as Ridge's alpha. That of ElasticNet(l1_ratio=0) stands for a "
-                "penalty n times as strong; its source is 'sklearn-elasticnet'.",
+                f"The strength was read as Ridge's alpha, which is ElasticNet(alpha="
+                f"{self._per_row(self._total)}, l1_ratio=0). If it is ElasticNet's alpha, the penalty is n "
+                "times as strong: use the source 'sklearn-elasticnet'.",
             )
         if self.rows is None:
             findings.append("n is the number of rows; give rows to have it filled in.")

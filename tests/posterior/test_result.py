@@ -56,7 +56,10 @@ def test_summary_puts_the_map_and_odds_ratios_beside_the_draws():
     posterior = bc.sample(model, X, y)
     table = posterior.summary(prob=0.8).loc[[f"coef[{term}]" for term in model.terms_]]
     draws = posterior.reported["coef"]
-    np.testing.assert_allclose(table["map"], model.coef_[0], atol=1e-9)
+    is_level = table.index.str.contains("colour")
+    shares = X["colour"].fillna("~").value_counts(normalize=True).sort_index()
+    centred = model.coef_[0] - is_level * (model.coef_[0, is_level] @ shares)
+    np.testing.assert_allclose(table["map"], centred, atol=1e-9)
     np.testing.assert_allclose(table[["lower", "upper"]].T, np.quantile(draws, [0.1, 0.9], axis=0))
     np.testing.assert_allclose(table["odds_upper"], np.exp(table["upper"]))
     assert np.isnan(posterior.summary().loc["intercept", "odds_ratio"])

@@ -99,4 +99,4 @@ def test_five_hundred_columns(tmp_path):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(40, 500))
     result = bc.compare(X, 5 * X[:, 0] + rng.normal(size=40), {"ridge": bc.LinearRegression()})
-    assert "The 12 largest of 500" in lay_out(result, tmp_path)["text"]
+    assert "The 12 of 500 that matter most" in lay_out(result, tmp_path)["text"]

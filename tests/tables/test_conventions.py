@@ -29,6 +29,7 @@ def comma(value):
 TRAINING = {
     "plain": (VALUES, {}, VALUES),
     "missing": ([999, *VALUES[1:]], {"missing": 999}, [0, *VALUES[1:]]),
+    "point given": (VALUES, {"decimal": "."}, VALUES),
     "comma given": (VALUES.astype(int), {"decimal": ","}, VALUES.astype(int)),
     "comma found": (map(comma, VALUES), {}, VALUES),
     "month given": (DAYS.strftime("%Y-%m-%d"), {"dates": "month-first"}, DAYS.day_of_year),
@@ -56,6 +57,7 @@ READ = [
     ("missing label", "?", 1),
     ("plain", "5.636", 5.636),
     ("plain", "5,636", 5636),
+    ("plain", "5,6", 5.6),
     ("plain", "$5", 5),
     ("comma given", "5.636", 5636),
     ("comma found", "5.636", 5636),
@@ -77,7 +79,7 @@ READ = [
     ("NA", "NA", 1),
 ]
 REFUSED = [
-    ("plain", "5,6", "has a decimal comma, but the training rows had a decimal point.*--decimal ,"),
+    ("point given", "5,6", "has a decimal comma, but the training rows had a decimal point.*--decimal ,"),
     ("comma found", "5.6", "has a decimal point.*--decimal \\."),
     ("month found", "25/04/2024", "has the day first.*--dates day-first"),
     ("day found", "04/25/2024", "has the month first"),

@@ -161,7 +161,6 @@ def test_ridge_at_alpha_4_is_a_prior_of_half_sigma():
     ("strength", "source", "options", "named"),
     [
         (1, "sklearn", {"l1_ratio": 1}, "Give rows"),
-        (1, "sklearn", {"l1_ratio": 0, "rows": 9}, "sklearn-elasticnet"),
         (1, "sklearn-elasticnet", {"l1_ratio": 0}, "Give rows"),
         (1, "sklearn-elasticnet", {"rows": 9}, "Give l1_ratio"),
         (1, "sklearn-elasticnet", {"family": "logistic"}, "linear regression"),
@@ -179,3 +178,9 @@ def test_ridge_at_alpha_4_is_a_prior_of_half_sigma():
 def test_bad_input_is_named(strength, source, options, named):
     with pytest.raises(bc.InputError, match=named):
         bc.translate(strength, source, **{"family": "linear", **options})
+
+
+def test_an_l2_strength_from_scikit_learn_is_ridge_s_and_the_first_finding_says_so():
+    translation = bc.translate(6, "sklearn", family="linear", l1_ratio=0, rows=12)
+    assert translation.calls["sklearn"] == "Ridge(alpha=6)"
+    assert "ElasticNet(alpha=0.5, l1_ratio=0)" in translation.findings[0]

@@ -221,7 +221,7 @@ class FaultySolver(LinearProblem):
     """Ridge, solved exactly and consistently, for an objective with one mistake in it."""
 
     def __init__(self, fault, problem):
-        super().__init__(problem.estimator, problem.data)
+        super().__init__(problem.estimator, problem.data, problem.statistics)
         X, rows = self.design.matrix(self.data.cells), len(self.data)
         self.X = np.column_stack([X, np.ones(rows)]) * (-1 if fault == "sign" else 1)
         self.ridge = np.append([2.0 if fault == "variance" else 4.0] * 5, 4.0 * (fault == "intercept"))

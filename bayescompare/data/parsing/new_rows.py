@@ -114,8 +114,14 @@ class NewRowReader(ColumnReader):
             unit = next((found for found in pd.unique(units) if found in CURRENCIES), "")
         if (foreign := is_number & (units != unit) & (units != "")).any():
             raise text.error(foreign, other_unit(units[foreign.argmax()], unit))
-        if conventions.decimal and not self.options.decimal:
-            self._require(text, conventions.decimal, decimal_evidence(digits), self._decimal_shown)
+        if (trained := conventions.decimal) and not self.options.decimal:
+            evidence = decimal_evidence(digits)
+            # Programs write decimal points in every country, so finding them rules out no later commas.
+            only_commas = evidence[","].any() and not (evidence["."] | evidence[None]).any()
+            if only_commas and not conventions.decimal_given:
+                conventions = replace(conventions, decimal=",")
+            else:
+                self._require(text, trained, evidence, self._decimal_shown)
         typed = super()._numbers(text, conventions, unit)
         if unit == PERCENT and (bare := (units == "") & (np.abs(typed.values) > 0)).any():
             marks = conventions.marks_in(typed.values, 100).values()

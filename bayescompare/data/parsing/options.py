@@ -44,7 +44,8 @@ class FileOptions:
 
     @property
     def conventions(self) -> Conventions:
-        return Conventions(self.missing, self.not_missing, self.decimal, self.dates, bool(self.keep_case))
+        stated = self.missing, self.not_missing, self.decimal, self.dates, bool(self.keep_case)
+        return Conventions(*stated, decimal_given=self.decimal is not None)
 
 
 def as_list(given: Any) -> list[Any]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from bayescompare.support.arrays import Parameters
 from bayescompare.support.quiet import quiet
+from bayescompare.support.shared import pytensor_lock
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -48,10 +49,9 @@ def find_map(pymc_model: pm.Model, *, max_iter: int | None = None) -> Parameters
     2.0
     """
     # PyMC is imported here, where its warnings are silenced.
-    from bayescompare.verification.mode.graphs import untraced
     from bayescompare.verification.mode.objective import Objective
     from bayescompare.verification.mode.restarts import highest_mode
 
-    with untraced():
+    with pytensor_lock:
         objective = Objective(pymc_model)
         return objective.layout.named(highest_mode(objective, max_iter).x)

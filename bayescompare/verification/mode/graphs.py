@@ -6,9 +6,7 @@ carry a leading batch axis, which turns many Hessian-vector products into one ma
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
 from functools import partial, reduce
 from typing import Any
 
@@ -45,18 +43,6 @@ _ELEMENTWISE: dict[type, Callable[..., Array]] = {
     scalar.Cast: np.asarray,
     scalar.Identity: np.asarray,
 }
-
-
-_pytensor = threading.RLock()
-
-
-def untraced() -> AbstractContextManager[Any]:
-    """Let one thread at a time work on graphs.
-
-    PyTensor changes its process-wide settings while it infers a shape or links a function, and of
-    two such calls that overlap, the later restores what the earlier had set.
-    """
-    return _pytensor
 
 
 def applies(variable: Any, operation: Any) -> bool:
