@@ -7,7 +7,7 @@ import numpy as np
 from bayescompare.posterior.effects import reference_class
 from bayescompare.posterior.result import Posterior
 from bayescompare.posterior.runs import evenly, take
-from bayescompare.studies.drivers import NORMAL_DEVIATION, Driver, Drivers, clear_columns, ranked
+from bayescompare.studies.drivers import NORMAL_DEVIATION, Driver, Drivers, clear_columns, ranked, total_sizes
 from bayescompare.support.arrays import Array, Parameters
 
 _MOST_DRAWS = 2000
@@ -44,7 +44,8 @@ def class_differences(posterior: Posterior, most: int) -> Drivers:
         quantity = quantities[at]
         label = f"{labels[others[row]]}: {quantity.label}" if len(others) > 1 else quantity.label
         largest.append(Driver(label, quantity.description, quantity.rows, *estimates, scale=1 / quantity.sd))
-    leaders = clear_columns([quantity.column for quantity in quantities], draws, sizes)
+    columns = [quantity.column for quantity in quantities]
+    leaders = clear_columns(columns, draws, total_sizes(columns, sizes))
     return Drivers(largest, sizes.size, leaders, labels[against])
 
 

@@ -8,16 +8,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import compress
+from typing import Any
 
 import numpy as np
 
-from bayescompare.data.dataset import MISSING, Cells
+from bayescompare.data.dataset import MISSING
 from bayescompare.data.parsing.spelling import FLAGS
 from bayescompare.posterior.effects import MISSING_LABEL, Contrasts, Term
 from bayescompare.posterior.result import Posterior
-from bayescompare.posterior.runs import evenly
 from bayescompare.posterior.summaries import interval
-from bayescompare.support.arrays import Array, Parameters
+from bayescompare.support.arrays import Array
 from bayescompare.support.words import number
 
 type Estimates = tuple[float, float, float, float]  # lower, mean, upper and MAP
@@ -89,7 +90,9 @@ def drivers(posterior: Posterior, most: int) -> Drivers:
                 driver, label=label, probability_change=_probability_change(posterior, step, own)
             )
         largest.append(driver)
-    leaders = clear_columns([step.column for step in all_steps], effects, sizes)
+    columns = [step.column for step in all_steps]
+    importance = _covariances(posterior, contrasts) if posterior.has_rows else total_sizes(columns, sizes)
+    leaders = clear_columns(columns, effects, importance)
     return Drivers(largest, sizes.size, leaders, None if labels is None else labels[contrasts.against])
 
 
@@ -106,14 +109,36 @@ def ranked(effects: Array, mode: Array, sizes: Array, most: int) -> Iterator[tup
         yield row, at, (lower, effects[:, row, at].mean(), upper, mode[row, at])
 
 
-def clear_columns(columns: list[str], effects: Array, sizes: Array) -> list[str]:
-    """By total size, the columns that have an effect clear of zero. `effects` are draws × classes × terms."""
+def clear_columns(columns: list[str], effects: Array, importance: dict[str, float]) -> list[str]:
+    """By importance, the columns that have an effect clear of zero. `effects` are draws × classes × terms."""
     is_clear = (np.abs(np.sign(effects).mean(0)) > PROB).any(0)
-    totals: dict[str, float] = {}
+    return sorted(dict.fromkeys(compress(columns, is_clear)), key=lambda column: -importance[column])
+
+
+def total_sizes(columns: list[str], sizes: Array) -> dict[str, float]:
+    """From classes × terms, the sum for each column."""
+    totals = dict.fromkeys(columns, 0.0)
     for column, size in zip(columns, sizes.sum(0), strict=True):
-        totals[column] = totals.get(column, 0) + size
-    clear = dict.fromkeys(column for column, flag in zip(columns, is_clear, strict=True) if flag)
-    return sorted(clear, key=lambda column: -totals[column])
+        totals[column] += size
+    return totals
+
+
+def _covariances(posterior: Posterior, contrasts: Contrasts) -> dict[str, float]:
+    """The size of each column's covariance with the score that it adds to (Pratt's measure).
+
+    Two columns that nearly repeat each other can have large effects that cancel, and then rank low.
+    """
+    problem: Any = posterior.problem
+    rows = _some_rows(np.arange(len(problem.data)))
+    terms, weights = problem.design.matrix(problem.data.cells.take(rows)), problem.data.row_weights[rows]
+    terms -= np.average(terms, axis=0, weights=weights)
+    weight = problem.scales.split(posterior.draws)[0].mean(0)
+    covariances = (weight * ((weight @ terms.T * weights) @ terms)).sum(0)
+    return {span.name: abs(covariances[span.terms].sum()) for span in contrasts.encoding.spans}
+
+
+def _some_rows(rows: Array) -> Array:
+    return np.random.default_rng(0).permutation(rows)[:_AVERAGED_ROWS]
 
 
 def report_contrasts(posterior: Posterior, against: object = None) -> Contrasts:
@@ -128,10 +153,11 @@ def report_contrasts(posterior: Posterior, against: object = None) -> Contrasts:
 
 def steps(contrasts: Contrasts) -> list[Step]:
     """The steps of every column that varies."""
-    problem, encoding = contrasts.problem, contrasts.encoding
+    problem: Any = contrasts.problem
+    encoding = contrasts.encoding
     sources = {span.name: span.source for span in encoding.spans}
-    sds = problem.effect_scales["coef"] * problem.y_scale  # type: ignore[attr-defined]
-    is_empty, total = problem.design.is_empty, problem.totals.weight  # type: ignore[attr-defined]
+    sds = problem.effect_scales["coef"] * problem.y_scale
+    is_empty, total = problem.design.is_empty, problem.totals.weight
     found: list[Step] = []
     for at, term in enumerate(contrasts.terms):
         source = sources[term.column]
@@ -198,11 +224,10 @@ def _probability_change(posterior: Posterior, step: Step, own: int) -> float:
     )
     if not len(rows):
         return np.nan
-    rows = np.random.default_rng(0).permutation(rows)[evenly(len(rows), _AVERAGED_ROWS)]
-    draws: Parameters = posterior.thinned(_AVERAGED_DRAWS)
+    rows, draws = _some_rows(rows), posterior.thinned(_AVERAGED_DRAWS)
 
     def probability(value: float) -> float:
-        cells: Cells = data.cells.take(rows)
+        cells = data.cells.take(rows)
         column = (cells.codes if is_level else cells.numbers)[:, source]
         column[:] = column + value if step.is_relative else value
         return np.average(problem.expected(draws, cells)[..., own].mean(1), weights=data.row_weights[rows])

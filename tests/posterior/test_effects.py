@@ -169,3 +169,11 @@ def test_models_without_such_effects_say_why():
         bc.sample(bc.NaiveBayes(), *mixed_table(60, 3)).effects()
     with pytest.raises(bc.InputError, match="is an amount"):
         bc.sample(bc.LinearRegression(), *mixed_table(60)).effects(against=1)
+
+
+def test_two_columns_whose_effects_cancel_do_not_lead():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(2000, 3)), columns=["enrolled", "attending", "teaching"])
+    X["attending"] = X["enrolled"] + 0.1 * X["attending"]
+    y = 3 * (X["attending"] - X["enrolled"]) + X["teaching"] + rng.normal(size=2000)
+    assert drivers(bc.sample(bc.LinearRegression(), X, y), 12).leaders[0] == "teaching"

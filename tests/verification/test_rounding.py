@@ -73,7 +73,7 @@ def test_the_units_of_y_do_not_matter(prior, unit):
     )
 
 
-@pytest.mark.parametrize("unit", [1, 100])
+@pytest.mark.parametrize("unit", [1, 10_000])
 def test_without_an_extended_long_double(unit, monkeypatch):
     monkeypatch.setattr(np, "longdouble", np.float64)
     X, y = datasets.load_wine(return_X_y=True)

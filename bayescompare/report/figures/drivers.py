@@ -35,7 +35,7 @@ def leaders(posterior: Posterior, found: Drivers) -> str:
         return f"the classes differ most in {names}"
     if len(found.leaders) == 1:
         return f"only {names} has an effect that is clearly different from zero"
-    return f"of the columns with a clear effect, {names} move the predictions most"
+    return f"{names} matter most among the columns with a clear effect"
 
 
 def driver_intervals(posterior: Posterior, found: Drivers, colour: str) -> Intervals:
