@@ -1,4 +1,4 @@
-"""Compiling where neither the installation nor the home directory can be written to."""
+"""Compiling where neither the installation nor the home directory can be written to, or the disk is full."""
 
 import os
 import subprocess
@@ -55,3 +55,18 @@ print(pytensor.config.base_compiledir)
 def test_a_compile_directory_that_the_user_chose_is_kept(tmp_path):
     (tmp_path / "settings").write_text(f"[global]\nbase_compiledir = {tmp_path / 'chosen'}\n")
     assert run(CHOSEN, tmp_path, PYTENSORRC=str(tmp_path / "settings")) == [str(tmp_path / "chosen")]
+
+
+FULL_DISK = """
+import resource, numpy as np
+resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+from bayescompare.solvers.compiled.gather import gather
+out = np.empty((1, 2))
+gather(np.eye(2), np.array([1]), np.ones(2), np.full(2, 3.0), out, 2)
+print(*out[0])
+"""
+
+
+def test_loops_compile_on_a_full_disk(tmp_path):
+    settings = {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "PYTHONDONTWRITEBYTECODE": "1"}
+    assert run(FULL_DISK, tmp_path, **settings, NUMBA_CACHE_LOCATOR_CLASSES="") == ["-3.0", "0.0"]

@@ -48,8 +48,13 @@ def compare(
         result = run(table.X, table.y, seed=seed, task=task, positive=chosen, command=command)
     try:
         deliver(result, as_json, out)  # first, so that a full disk does not cost the ranking
-    except (OSError, click.exceptions.Exit):  # nor does a failed report, or a failed check, cost the models
-        _save(result, save, with_rows)
+    except (OSError, click.exceptions.Exit) as first:  # nor does a failed report or check cost the models
+        try:
+            _save(result, save, with_rows)
+        except OSError as second:
+            if not isinstance(first, OSError):
+                raise
+            say(f"Error: {second}")
         raise
     _save(result, save, with_rows)
 

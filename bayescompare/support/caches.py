@@ -1,6 +1,7 @@
-"""Compiling where neither the installation nor the home directory can be written to."""
+"""Compiling where the installation and the home directory cannot be written to, or the disk is full."""
 
 import os
+import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,18 +10,33 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+_CACHE_BYTES = 20_000_000  # more than all that Numba keeps for this package
+
 
 def cached_njit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
-    """Numba's `njit`, with a cache on disk if Numba has somewhere to keep one."""
+    """Numba's `njit`, with a cache on disk if there is a place and room for one."""
     from numba import njit  # slow to import
 
     def decorate(function: Callable[..., Any]) -> Any:
         try:
-            return njit(cache=True, **options)(function)
+            cached = njit(cache=True, **options)(function)
         except RuntimeError:  # "cannot cache function": nothing is compiled yet, so nothing else can fail
             return njit(**options)(function)
+        # Numba gives up a call whose result it fails to write to the cache.
+        return cached if _has_room(cached.stats.cache_path) else njit(**options)(function)
 
     return decorate
+
+
+@cache
+def _has_room(folder: str) -> bool:
+    room = [shutil.disk_usage(folder).free]
+    if sys.platform != "win32":
+        import resource
+
+        if (limit := resource.getrlimit(resource.RLIMIT_FSIZE)[0]) != resource.RLIM_INFINITY:
+            room.append(limit)
+    return min(room) > _CACHE_BYTES
 
 
 @contextmanager
