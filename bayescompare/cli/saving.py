@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import json
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from bayescompare.cli.inputs import check_output
 from bayescompare.support.errors import InputError
@@ -58,9 +59,13 @@ def _is_from_a_run(path: Path) -> bool:
     from bayescompare.posterior.storage import file_attributes
 
     attributes = file_attributes(path)
-    if attributes.get("bayescompare_format") == 1:
-        return (
-            path.stem in _FORMAT_1_NAMES
-            and file_attributes(path.with_name(BEST)).get("bayescompare_format") == 1
-        )
-    return attributes.get("bayescompare_comparison_file") == path.name
+    if attributes.get("bayescompare_format") != 1:
+        return attributes.get("bayescompare_comparison_file") == path.name
+    baseline = file_attributes(path.with_name("baseline.nc"))  # which every run writes
+    return path.stem in _FORMAT_1_NAMES and _run_of(attributes) == _run_of(baseline)
+
+
+def _run_of(attributes: dict[str, Any]) -> list[Any]:
+    """What the files of one run have in common."""
+    model = json.loads(attributes.get("bayescompare_model", "{}"))
+    return [attributes.get("bayescompare_format"), *map(model.get, ("target", "classes", "seed"))]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -59,3 +60,32 @@ class Totals:
             statistics.of("total_missing", lambda: weights @ np.isnan(data.cells.numbers)),
             [counts[0] for counts in statistics.level_counts("total_by_level", data, data.weights, None)],
         )
+
+
+class Spreads(NamedTuple):
+    """Of each numeric column, over the cells that are filled."""
+
+    sd: Array
+    deviation: Array  # the mean absolute one
+    pairs: Array  # for a column of two values: the lower, the higher, and the weight at each; otherwise NaN
+
+    @classmethod
+    def of(cls, data: Dataset, statistics: Statistics) -> Spreads:
+        def compute() -> Array:
+            columns = [_spread(column, data.row_weights) for column in data.cells.numbers.T]
+            return np.reshape(columns, (len(columns), 6)).T
+
+        sd, deviation, *pairs = statistics.of("spreads", compute)
+        return cls(sd, deviation, np.array(pairs))
+
+
+def _spread(column: Array, weights: Array) -> list[float]:
+    is_filled = ~np.isnan(column)
+    values, weights, no_pair = column[is_filled], weights[is_filled], [np.nan] * 4
+    if not len(values) or (low := values.min()) == (high := values.max()):
+        return [0.0, 0.0, *no_pair]
+    distance = np.abs(values - np.average(values, weights=weights))
+    spread = [np.average(distance**2, weights=weights) ** 0.5, np.average(distance, weights=weights)]
+    at_low, at_high = values == low, values == high
+    is_pair = (at_low | at_high).all()
+    return spread + ([low, high, weights[at_low].sum(), weights[at_high].sum()] if is_pair else no_pair)

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayescompare.data.dataset import Cells, Dataset
-from bayescompare.data.statistics import Statistics, Totals
+from bayescompare.data.statistics import Spreads, Statistics, Totals
 from bayescompare.priors import Prior
 from bayescompare.support.arrays import Array, Parameters
 from bayescompare.support.errors import (
@@ -57,9 +57,13 @@ class Problem(ABC):
     def totals(self) -> Totals:
         return Totals.of(self.data, self.statistics)
 
+    @cached_property
+    def spreads(self) -> Spreads:
+        return Spreads.of(self.data, self.statistics)
+
     def in_place_of_rows(self) -> Parameters:
         """All that predictions and summaries need of the training rows, for `Estimator.problem_on`."""
-        _ = self.totals, self.effect_scales  # which add their statistics when first asked for
+        _ = self.totals, self.spreads, self.effect_scales  # which add their statistics when first asked for
         return self.statistics | {MODE + name: np.asarray(value) for name, value in self.mode.items()}
 
     # The fit

@@ -126,13 +126,13 @@ class RegressionProblem(Problem):
         return f"{self.prior.describe()}, on the weights of {columns}, {self._weight_units}{chosen}"
 
     def log_prior(self, draws: Parameters) -> Array:
-        return -self.strengths.penalty(self._in_prior_units(draws))
+        return -self.strengths.penalty(self.in_prior_units(draws))
 
     def prior_draws(self, rng: np.random.Generator, draws: Parameters) -> Parameters:
         unit = draws["sigma"].reshape(-1, 1) if "sigma" in draws else 1.0
         return draws | {"weight": self.strengths.draw(rng, draws.get("weight", np.empty((1, 0))), unit)}
 
-    def _in_prior_units(self, draws: Parameters) -> Array:
+    def in_prior_units(self, draws: Parameters) -> Array:
         weight = self.scales.split(draws)[0]
         return weight / draws["sigma"][..., None, None] if "sigma" in draws else weight
 

@@ -15,7 +15,7 @@ from bayescompare.data.parsing.new_rows import level_name
 from bayescompare.data.targets import class_position
 from bayescompare.estimators.problem import Problem
 from bayescompare.estimators.regression import RegressionProblem
-from bayescompare.posterior.identified import logistic_weights
+from bayescompare.posterior.identified import identified, logistic_weights
 from bayescompare.posterior.summaries import estimates, odds_ratios
 from bayescompare.support.arrays import Array, Parameters
 from bayescompare.support.errors import InputError, listing
@@ -71,7 +71,8 @@ class Contrasts:
     def weights(self, draws: Parameters) -> Array:
         """Draws × classes × weights, against the reference class. A numeric target has one class."""
         if isinstance(self.problem, RegressionProblem):
-            coef = self.problem.scales.to_user(draws)["coef"]
+            reported = self.problem.scales.to_user(draws)
+            coef = identified(self.problem, reported)["coef"]
         else:
             coef = logistic_weights(self.problem, draws)[1]["coef"]
         if coef.ndim == 2:

@@ -4,12 +4,15 @@ With an indicator for every level, or weights for every class, adding one number
 prediction. Only the prior holds that shift, and its uncertainty would widen every interval.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from bayescompare.data.encoding import Encoding, Span
 from bayescompare.estimators.problem import Problem
 from bayescompare.estimators.regression import RegressionProblem
-from bayescompare.support.arrays import Parameters
+from bayescompare.priors import Prior
+from bayescompare.support.arrays import Array, Parameters
 from bayescompare.support.errors import InputError
 from bayescompare.support.words import in_words
 
@@ -23,30 +26,56 @@ def identified(problem: Problem, reported: Parameters) -> Parameters:
     """Centre levels on their row-weighted mean, and classes on their plain mean or their reference."""
     if not isinstance(problem, RegressionProblem) or "coef" not in reported:
         return reported
-    centred = centred_levels(problem.design.encoding, reported)
+    design = problem.design
+    if design.encoding.degree > 1:
+        reported = _without_powers_of_flags(design.encoding, problem.spreads.pairs, reported)
+    # In a model without an intercept, a constant column takes its place.
+    constants = np.flatnonzero((design.sd == 0) & ~design.is_empty & ("intercept" not in reported))
+    centred = centred_levels(design.encoding, reported, constants)
     if problem.scales.outputs == 1 or problem.scales.reference is not None:
         return centred
     class_axis = {"coef": -2, "intercept": -1}
     return {name: values - values.mean(class_axis[name], keepdims=True) for name, values in centred.items()}
 
 
-def centred_levels(encoding: Encoding, reported: Parameters) -> Parameters:
-    """Move the mean of each full set of indicators' weights into the intercept."""
+def centred_levels(encoding: Encoding, reported: Parameters, constants: Iterable[int] = ()) -> Parameters:
+    """Move the mean of each full set of indicators' weights into the intercept, or what stands for it."""
     spans = _full_spans(encoding)
     if not spans:
         return reported
     coef = reported["coef"].copy()
-    # In a model without an intercept the first such column takes its place, so the data identify its mean.
-    absorbing = None if "intercept" in reported else spans.pop(0)
     total = np.zeros_like(coef[..., :1])
     for span in spans:
         mean = coef[..., span.terms] @ encoding.shares[span.source][:, None]
         coef[..., span.terms] -= mean
         total += mean
-    if absorbing:
-        coef[..., absorbing.terms] += total
-        return reported | {"coef": coef}
-    return reported | {"coef": coef, "intercept": reported["intercept"] + total[..., 0]}
+    if "intercept" in reported:
+        return reported | {"coef": coef, "intercept": reported["intercept"] + total[..., 0]}
+    is_constant = set(constants)
+    constant = next(
+        (s for s in encoding.spans if s.first_level is None and s.terms.start in is_constant), None
+    )
+    if constant:
+        coef[..., constant.terms.start] += total[..., 0] / encoding.fill[constant.source]
+    else:  # the first such column stands for the intercept, so the data identify its mean
+        coef[..., spans[0].terms] += total
+    return reported | {"coef": coef}
+
+
+def _without_powers_of_flags(encoding: Encoding, pairs: Array, reported: Parameters) -> Parameters:
+    """On two values every power is a straight line, so the data identify only that line's slope."""
+    coef, intercept = reported["coef"].copy(), reported.get("intercept")
+    powers = np.arange(1, encoding.degree + 1)
+    for span in encoding.spans:
+        low, high = pairs[:2, span.source] if span.first_level is None else (np.nan, np.nan)
+        if np.isnan(low) or encoding.has_gaps[span.source] or (intercept is None and low * high):
+            continue
+        terms = slice(span.terms.start, span.terms.start + encoding.degree)
+        at_low, at_high = coef[..., terms] @ low**powers, coef[..., terms] @ high**powers
+        coef[..., terms] = 0
+        coef[..., terms.start] = slope = (at_high - at_low) / (high - low)
+        intercept = None if intercept is None else intercept + at_low - slope * low
+    return reported | {"coef": coef} | ({} if intercept is None else {"intercept": intercept})
 
 
 def centring_note(problem: Problem) -> str:
@@ -75,3 +104,21 @@ def logistic_weights(problem: Problem, state: Parameters) -> tuple[Encoding, Par
         raise InputError("Only a naive Bayes posterior maps to logistic weights; this one's are in idata.")
     encoding = problem.fitted().as_logistic().encoding_  # which says why, where there is no such form
     return encoding, centred_levels(encoding, form)
+
+
+def is_set_by_chosen_prior(problem: Problem, draws: Parameters) -> bool:
+    """Whether a strength was chosen that leaves the data under half of the weights' degrees of freedom.
+
+    A weak signal leads to such a strength. It predicts well, but its intervals mostly repeat the prior.
+    """
+    if (
+        not isinstance(problem, RegressionProblem)
+        or isinstance(problem.estimator.prior, Prior)
+        or not problem.terms
+    ):
+        return False
+    prior, weight = problem.prior, problem.in_prior_units(draws)
+    variance = 2 * prior.scale**2 if prior.l1 else prior.sd**2
+    terms = np.count_nonzero(~problem.design.is_empty) - len(_full_spans(problem.design.encoding))
+    classes = 2 if problem.data.classes is None else len(problem.data.classes)
+    return bool(np.sum(1 - weight.var(0) / variance) < terms * (classes - 1) / 2)

@@ -1,7 +1,7 @@
 """Bringing a posterior that was saved in an earlier format up to date."""
 
 import numpy as np
-import xarray as xr
+import pandas as pd
 
 from bayescompare.posterior.groups import as_coordinate, row_labels
 from bayescompare.posterior.identified import identified
@@ -18,7 +18,7 @@ def from_format_1(posterior: Posterior) -> bool:
     for group in idata.children.values():
         for dim, labels in expected.items():
             is_whole = group.sizes.get(dim) == len(labels)
-            if is_whole and not np.array_equal(group.dataset[dim].values, xr.DataArray(labels).values):
+            if is_whole and not pd.Index(group.dataset[dim].values).equals(pd.Index(labels)):
                 return False
     for name in {"posterior", "prior"} & set(idata.children):
         dataset = idata[name].to_dataset()

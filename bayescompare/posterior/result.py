@@ -14,7 +14,7 @@ from bayescompare.data.columns import read_cells
 from bayescompare.data.dataset import Cells
 from bayescompare.estimators.problem import Problem
 from bayescompare.posterior.diagnostics import Diagnostics
-from bayescompare.posterior.identified import centring_note, logistic_weights, shown
+from bayescompare.posterior.identified import centring_note, is_set_by_chosen_prior, logistic_weights, shown
 from bayescompare.posterior.runs import Run, evenly, take
 from bayescompare.support.arguments import require_option
 from bayescompare.support.arrays import Array, Parameters
@@ -267,6 +267,23 @@ class Posterior(Result):
         return self.diagnostics.passed
 
     @property
+    def caveats(self) -> list[str]:
+        """What keeps the intervals from meaning what a reader would take them to."""
+        caveats = []
+        if is_set_by_chosen_prior(self.problem, self.draws):
+            caveats.append(
+                "The strength was chosen for prediction, and is so high that the prior does more than the "
+                "data to set these intervals. They do not rule out larger effects; for that, use a weak "
+                "prior such as Gaussian(sd=1)."
+            )
+        if getattr(self.problem.estimator, "class_weight", None) is not None:
+            caveats.append(
+                "class_weight counts each row as several copies, or as part of one. The probabilities and "
+                "intervals are those of such a table, not of this one."
+            )
+        return caveats
+
+    @property
     def findings(self) -> list[str]:
         data, table = self.problem.data, self.table
         findings = [
@@ -277,6 +294,7 @@ class Posterior(Result):
             findings.append(
                 f"Odds ratios are for {data.target} = {self.classes_[1]}, per unit of each column."
             )
+        findings += self.caveats
         if against := centring_note(self.problem):
             findings.append(against)
         if zeros := int(table["map_zero"].sum()):

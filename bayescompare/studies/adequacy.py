@@ -1,4 +1,8 @@
-"""Whether a model's predictions look like the data: calibration, residuals and predictive checks."""
+"""Whether a model's predictions look like the data: calibration, residuals and predictive checks.
+
+Leaving a row out moves its prediction slightly away from its own outcome. Among rows that are otherwise
+alike, sorting by that prediction would sort them by outcome. So rows are grouped by predictions from folds.
+"""
 
 from dataclasses import dataclass
 
@@ -40,14 +44,17 @@ class Calibration:
         return int(np.sum((self.stated < self.lower) | (self.stated > self.upper)))
 
 
-def calibration(y: Array, probability: Array) -> Calibration:
-    binary, bins = probability.shape[1] == 2, 10 if len(y) >= 1000 else 5
-    stated = probability[:, 1] if binary else probability.max(axis=1)
-    happened = y == (1 if binary else probability.argmax(axis=1))
+def calibration(y: Array, probability: Array, on_folds: Array | None = None) -> Calibration:
+    on_folds = probability if on_folds is None else on_folds
+    event = np.ones_like(y) if probability.shape[1] == 2 else on_folds.argmax(axis=1)
+    stated, sorted_by = (values[np.arange(len(y)), event] for values in (probability, on_folds))
+    happened, bins = y == event, 10 if len(y) >= 1000 else 5
     # Of a rare outcome, bins of equal width would put nearly every row in one.
     edges = np.linspace(0, 1, bins + 1)[1:-1]
-    edges = np.quantile(stated, edges) if is_lopsided(y) else edges
-    _, place, counts = np.unique(edges.searchsorted(stated, "right"), return_inverse=True, return_counts=True)
+    edges = np.quantile(sorted_by, edges) if is_lopsided(y) else edges
+    _, place, counts = np.unique(
+        edges.searchsorted(sorted_by, "right"), return_inverse=True, return_counts=True
+    )
     hits = np.bincount(place, happened).astype(int)
     lower, upper = np.transpose(
         [binomtest(k, n).proportion_ci(method="wilson") for k, n in zip(hits, counts, strict=True)]
@@ -71,10 +78,11 @@ class Mistakes:
         return "underconfident" if self.made < self.lower else "as expected"
 
 
-def mistakes(y: Array, probability: Array) -> Mistakes:
-    doubt = np.clip(1 - probability.max(axis=1), 0, 1)
+def mistakes(y: Array, probability: Array, on_folds: Array | None = None) -> Mistakes:
+    predicted = (probability if on_folds is None else on_folds).argmax(axis=1)
+    doubt = np.clip(1 - probability[np.arange(len(y)), predicted], 0, 1)
     expected, reach = doubt.sum(), Z * np.sqrt(np.sum(doubt * (1 - doubt)))
-    made = int(np.sum(probability.argmax(axis=1) != y))
+    made = int(np.sum(predicted != y))
     return Mistakes(made, expected, max(0.0, np.floor(expected - reach)), np.ceil(expected + reach))
 
 

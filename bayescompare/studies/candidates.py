@@ -6,19 +6,24 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from sklearn.base import clone
 
 from bayescompare.data.dataset import Cells, Dataset, Schema
 from bayescompare.estimators.linear import LinearRegression
 from bayescompare.estimators.logistic import LogisticRegression
 from bayescompare.estimators.naive_bayes import NaiveBayes
+from bayescompare.posterior.identified import is_set_by_chosen_prior
 from bayescompare.posterior.sampling import sample_problem
-from bayescompare.priors import Flat
+from bayescompare.priors import Flat, Gaussian
 from bayescompare.support.arrays import Array
-from bayescompare.support.errors import InputError
+from bayescompare.support.errors import ConvergenceError, InputError
 
 if TYPE_CHECKING:
     from bayescompare.estimators.problem import Problem
     from bayescompare.posterior.result import Posterior
+
+WEAK_PRIOR = Gaussian(sd=1.0)  # on standardised columns, in log-odds or in units of σ
+_ROWS_A_WEIGHT = 5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,6 +59,25 @@ def baseline_problem(data: Dataset) -> Problem:
     bare = replace(data, schema=Schema([], {}, [], data.schema.named), cells=nothing)
     model = LinearRegression(prior=Flat()) if data.classes is None else NaiveBayes(smoothing=0)
     return model.problem_on(bare)
+
+
+def under_a_weak_prior(posterior: Posterior, seed: int) -> Posterior | None:
+    """The same regression with intervals that the data set, where a chosen prior has set its own.
+
+    None also if there are too few rows for the data to set them.
+    """
+    problem = posterior.problem
+    if not is_set_by_chosen_prior(problem, posterior.draws):
+        return None
+    if len(problem.data) < _ROWS_A_WEIGHT * posterior.reported["coef"][0].size:
+        return None
+    estimator = clone(problem.estimator).set_params(prior=WEAK_PRIOR, standardize=True)
+    if getattr(estimator, "sigma", None):  # the prior would be in the target's units
+        estimator.set_params(prior=Gaussian(sd=WEAK_PRIOR.sd * estimator.sigma))
+    try:
+        return sample_problem(estimator.problem_on(problem.data), seed=seed)
+    except ConvergenceError:
+        return None
 
 
 def enter(problem: Problem, rows: Array, draws: int, seed: int) -> Entry:

@@ -7,10 +7,11 @@ import numpy as np
 from bayescompare.posterior.effects import reference_class
 from bayescompare.posterior.result import Posterior
 from bayescompare.posterior.runs import evenly, take
-from bayescompare.studies.drivers import NORMAL_DEVIATION, Driver, Drivers, clear_columns, ranked, total_sizes
+from bayescompare.studies.drivers import Driver, Drivers, clear_columns, ranked, total_sizes
 from bayescompare.support.arrays import Array, Parameters
 
 _MOST_DRAWS = 2000
+_NORMAL_DEVIATION = (2 / np.pi) ** 0.5  # a Normal variable's mean absolute deviation, in sds
 
 
 class _Quantity(NamedTuple):
@@ -52,7 +53,7 @@ def class_differences(posterior: Posterior, most: int) -> Drivers:
 def _quantities(problem: Any) -> list[_Quantity]:
     summary = problem.columns
     found = [
-        _Quantity(at, name, name, "mean", (), sd, NORMAL_DEVIATION)
+        _Quantity(at, name, name, "mean", (), sd, _NORMAL_DEVIATION)
         for at, (name, sd) in enumerate(zip(summary.numeric, summary.scale, strict=True))
     ]
     start = len(found)

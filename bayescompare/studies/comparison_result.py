@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from bayescompare.studies.candidates import under_a_weak_prior
 from bayescompare.studies.comparison_scores import Measures, lead
 from bayescompare.studies.comparison_verdict import accuracy_caveat, verdict
 from bayescompare.support.results import Result, json_number
@@ -115,6 +116,19 @@ class Comparison(Result):
     def remarks(self) -> list[str]:
         absent = [f"{name} was left out. {reason}" for name, reason in self.left_out.items()]
         return [*absent, *accuracy_caveat(self.data), *self.notes]
+
+    @cached_property
+    def explained(self) -> str | None:
+        """The model whose effects the report opens with: the best one with weights, or else the best."""
+        rivals = [name for name in self.entries if name != self.baseline]
+        return min(rivals, key=lambda name: "coef" not in self.entries[name].problem.dims, default=None)
+
+    @cached_property
+    def weak_prior(self) -> Posterior | None:
+        """`explained` under a weak prior, if its own intervals mostly repeat the prior that was chosen."""
+        if self.explained is None:
+            return None
+        return under_a_weak_prior(self.posteriors[self.explained], self.arguments["seed"])
 
     def beats_baseline(self, name: str) -> bool:
         return lead(self.entries[name], self.entries[self.baseline]).clear

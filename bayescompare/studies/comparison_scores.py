@@ -48,6 +48,7 @@ class Measures:
 
     values: dict[str, float]
     map_lead: Gap
+    on_folds: Array  # the MAP's mean or probabilities for each scored row; the posterior's if it had no fit
 
 
 def scoring_folds(rows: Rows, scored: Array, seed: int) -> Folds:
@@ -70,7 +71,8 @@ def measure(entry: Entry, folds: Folds, seed: int) -> Measures:
     for (_, test), prediction in zip(folds, predictions, strict=False):
         at_map[test] = prediction
     if data.classes is None:
-        return _regression(data.y[scored], entry.score.prediction, at_map[scored])
+        values, gap = _regression(data.y[scored], entry.score.prediction, at_map[scored])
+        return Measures(values, gap, at_map[scored] if predictions else entry.score.prediction)
     y, map_density = data.y[scored], at_map[scored, data.y[scored]]
     values = {
         "log_loss": -entry.pointwise.mean(),
@@ -82,10 +84,11 @@ def measure(entry: Entry, folds: Folds, seed: int) -> Measures:
     # Stratified folds keep the classes' shares, which leaving one row out does not.
     own = np.bincount(data.y)[y]
     head_start = np.log(own / len(data)) - np.log((own - 1) / (len(data) - 1))
-    return Measures(values, Gap.of(map_density - entry.pointwise - head_start, entry.score.mcse))
+    gap = Gap.of(map_density - entry.pointwise - head_start, entry.score.mcse)
+    return Measures(values, gap, np.exp(at_map[scored]) if predictions else entry.score.prediction)
 
 
-def _regression(y: Array, posterior_mean: Array, map_mean: Array) -> Measures:
+def _regression(y: Array, posterior_mean: Array, map_mean: Array) -> tuple[dict[str, float], Gap]:
     errors, map_errors = (y - posterior_mean) ** 2, (y - map_mean) ** 2
     values = {
         "rmse": np.sqrt(errors.mean()),
@@ -93,7 +96,7 @@ def _regression(y: Array, posterior_mean: Array, map_mean: Array) -> Measures:
         "r2": 1 - errors.mean() / y.var(),
     }
     # Over twice the variance, a squared error is a Normal log density.
-    return Measures(values, Gap.of((errors - map_errors) / (errors.mean() + map_errors.mean())))
+    return values, Gap.of((errors - map_errors) / (errors.mean() + map_errors.mean()))
 
 
 def auc(y: Array, log_probability: Array) -> float:

@@ -8,10 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import compress
+from itertools import islice
 from typing import Any
 
 import numpy as np
+from scipy.linalg import pinvh
+from scipy.stats import chi2, norm
 
 from bayescompare.data.dataset import MISSING
 from bayescompare.data.parsing.spelling import FLAGS
@@ -24,9 +26,9 @@ from bayescompare.support.words import number
 type Estimates = tuple[float, float, float, float]  # lower, mean, upper and MAP
 
 PROB = 0.95
+MOST_LEADERS = 3
 _MOST_VALUES = 20_000_000  # draws × weights that are held at once
 _AVERAGED_ROWS, _AVERAGED_DRAWS = 1000, 100
-NORMAL_DEVIATION = (2 / np.pi) ** 0.5  # a Normal variable's mean absolute deviation, in sds
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class Driver:
 class Drivers:
     largest: list[Driver]
     count: int
-    leaders: list[str] = field(default_factory=list)  # the columns with a clear effect, largest first
+    leaders: list[str] = field(default_factory=list)  # the first few columns with a clear effect
     against: object = None  # the reference class
 
 
@@ -110,9 +112,25 @@ def ranked(effects: Array, mode: Array, sizes: Array, most: int) -> Iterator[tup
 
 
 def clear_columns(columns: list[str], effects: Array, importance: dict[str, float]) -> list[str]:
-    """By importance, the columns that have an effect clear of zero. `effects` are draws × classes × terms."""
-    is_clear = (np.abs(np.sign(effects).mean(0)) > PROB).any(0)
-    return sorted(dict.fromkeys(compress(columns, is_clear)), key=lambda column: -importance[column])
+    """The most important columns whose effects are clearly not all zero.
+
+    `effects` are draws × classes × terms.
+    """
+    by_importance, names = sorted(set(columns), key=lambda name: (-importance[name], name)), np.array(columns)
+    clear = (name for name in by_importance if _excludes_zero(effects[..., names == name]))
+    return list(islice(clear, MOST_LEADERS))
+
+
+def _excludes_zero(effects: Array) -> bool:
+    """Whether the joint 95% region does, which depends on neither the reference nor the number of levels."""
+    draws = effects.reshape(len(effects), -1)
+    if not (draws := draws[:, draws.std(0) > 0]).size:
+        return False
+    distances = draws.mean(0) / draws.std(0)
+    if len(distances) > len(draws) / 20:  # too many for the draws to estimate their correlations
+        return bool(np.abs(distances).max() > norm.isf((1 - PROB) / 2 / len(distances)))
+    precision, rank = pinvh(np.atleast_2d(np.corrcoef(draws.T)), rtol=1e-6, return_rank=True)
+    return bool(distances @ precision @ distances > chi2.ppf(PROB, rank))
 
 
 def total_sizes(columns: list[str], sizes: Array) -> dict[str, float]:
@@ -153,18 +171,15 @@ def report_contrasts(posterior: Posterior, against: object = None) -> Contrasts:
 
 def steps(contrasts: Contrasts) -> list[Step]:
     """The steps of every column that varies."""
-    problem: Any = contrasts.problem
-    encoding = contrasts.encoding
+    encoding, total = contrasts.encoding, contrasts.problem.totals.weight
     sources = {span.name: span.source for span in encoding.spans}
-    sds = problem.effect_scales["coef"] * problem.y_scale
-    is_empty, total = problem.design.is_empty, problem.totals.weight
     found: list[Step] = []
     for at, term in enumerate(contrasts.terms):
         source = sources[term.column]
-        if term.level is not None:
+        if term.level is None and term.name == term.column:
+            found += _number_steps(contrasts, at, term.column, source)
+        elif term.level is not None and term.rows and term.reference_rows:
             found.append(_level_step(contrasts, at, term, encoding.fill, source, term.rows / total))
-        elif term.name == term.column and not is_empty[term.weight]:
-            found += _number_steps(contrasts, at, term.column, source, sds[term.weight])
     return found
 
 
@@ -189,24 +204,21 @@ def _level_step(contrasts: Contrasts, at: int, term: Term, means: Array, source:
     )
 
 
-def _number_steps(contrasts: Contrasts, at: int, name: str, source: int, sd: float) -> Iterator[Step]:
-    encoding, data = contrasts.encoding, contrasts.problem.data
-    mean, column = encoding.fill[source], data.cells.numbers[:, source]
-    is_known = ~np.isnan(column)
-    known, weights = column[is_known], data.row_weights[is_known]
-    deviation = np.average(np.abs(known - mean), weights=weights) if len(known) else NORMAL_DEVIATION * sd
+def _number_steps(contrasts: Contrasts, at: int, name: str, source: int) -> Iterator[Step]:
+    encoding, spreads = contrasts.encoding, contrasts.problem.spreads
+    mean, sd, deviation = encoding.fill[source], spreads.sd[source], spreads.deviation[source]
+    low, high, at_low, at_high = spreads.pairs[:, source]
 
     def between(before: float, after: float, description: str) -> Step:
         powers = {at + k: after ** (k + 1) - before ** (k + 1) for k in range(encoding.degree)}
         return Step(name, name, description, powers, deviation / (after - before), before, after)
 
-    if len(known) and ((known == known.min()) | (known == known.max())).all():  # a flag spelt in numbers
-        low, high = known.min(), known.max()
-        step = between(low, high, f"{high:g} against {low:g}")
-        yield replace(step, rows=(weights[known == high].sum(), weights[known == low].sum()))
-    elif (
-        encoding.degree > 1
-    ):  # a curve can fall and then rise, so one step across the mean could show nothing
+    if not sd:
+        return
+    if not np.isnan(low):  # a flag spelt in numbers
+        yield replace(between(low, high, f"{high:g} against {low:g}"), rows=(at_high, at_low))
+    elif encoding.degree > 1:
+        # A curve can fall and then rise, so one step across the mean could show nothing.
         yield between(mean - sd, mean, f"from {number(mean - sd)} to {number(mean)}")
         yield between(mean, mean + sd, f"from {number(mean)} to {number(mean + sd)}")
     else:

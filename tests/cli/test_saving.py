@@ -60,10 +60,11 @@ def test_a_second_run_replaces_the_first_and_nothing_else(run, results):
 
 def test_a_run_in_format_1_is_replaced_too(run):
     Path("models").mkdir()
-    for name in "best", "gnb1", "mine":
+    for name in "baseline", "gnb1", "mine":
         shutil.copy(FORMAT_1, f"models/{name}.nc")
+    shutil.copy(FORMAT_1.with_name("linear.nc"), "models/nb.nc")  # of another target, so not of that run
     run("-t amount")
-    assert contents().keys() == REGRESSION | {"mine.nc"}
+    assert contents().keys() == REGRESSION | {"mine.nc", "nb.nc"}
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,9 @@ import xarray as xr
 from problems import mixed_table, numeric_table
 
 import bayescompare as bc
+from bayescompare.posterior.migration import from_format_1
 from bayescompare.report import page
+from bayescompare.report.figures.drivers import find_drivers
 
 SAVED = Path(__file__).parent / "saved"
 
@@ -115,6 +117,7 @@ def test_files_of_format_2_still_open(name):
 )
 def test_without_its_rows_a_posterior_says_the_same(tmp_path, model, classes, columns):
     X, y = mixed_table(61, classes)
+    X["owner"] = np.arange(61) % 2
     X = X.iloc[:, columns].set_axis([f"patient {n}" for n in range(61)])
     before = bc.sample(model, X, y, sample_weight=1 + np.arange(61) % 3)
     before.add("log_likelihood", "posterior_predictive", "log_prior")
@@ -130,6 +133,8 @@ def test_without_its_rows_a_posterior_says_the_same(tmp_path, model, classes, co
         pd.testing.assert_frame_equal(getattr(after, call)(), getattr(before, call)())
     pd.testing.assert_frame_equal(after.predict_interval(X), before.predict_interval(X))
     assert "61 rows" in page.page(after)
+    for ours, theirs in zip(*(find_drivers(post, 9).largest for post in (after, before)), strict=True):
+        assert (ours.description, ours.rows, ours.mean) == (theirs.description, theirs.rows, theirs.mean)
     for call in after.loo, after.predictive_sample, lambda: after.add("log_likelihood"):
         with pytest.raises(bc.InputError, match=r"without its training rows.*--with-rows"):
             call()
@@ -189,6 +194,13 @@ def test_a_full_disk_is_an_error_and_costs_no_earlier_file(saved):
     finished = subprocess.run([sys.executable, "-B", "-c", FULL_DISK, saved], capture_output=True, text=True)
     assert finished.returncode == 0 and saved.name in finished.stdout, finished.stderr
     assert saved.read_bytes() == whole and list(saved.parent.iterdir()) == [saved]
+
+
+@pytest.mark.parametrize("labels", [[np.nan, *range(59)], pd.to_datetime([None, *range(59)], unit="D")])
+def test_a_missing_row_label_is_no_damage_in_format_1(labels):
+    X, y = mixed_table(60)
+    posterior = bc.sample(bc.LinearRegression(bc.Flat()), X.set_axis(labels), y)
+    assert from_format_1(posterior)
 
 
 def test_other_files_get_a_clear_error(saved):

@@ -10,8 +10,14 @@ from bayescompare.report.intervals import Interval, Intervals
 from bayescompare.report.style import new_figure, shorten
 from bayescompare.studies import adequacy
 from bayescompare.studies.candidates import Entry
+from bayescompare.studies.comparison_scores import Measures
 from bayescompare.studies.losses import is_lopsided
+from bayescompare.support.arrays import Array
 from bayescompare.support.words import counted, in_words, number
+
+type HeldOut = dict[
+    str, tuple[Array, Array, Array]
+]  # the targets, and predictions by leave-one-out and folds
 
 MOST_POINTS = 700
 PATTERNS = {
@@ -22,23 +28,20 @@ PATTERNS = {
 }
 
 
-def adequacy_blocks(entries: dict[str, Entry], colour: dict[str, str]) -> list[Any]:
+def adequacy_blocks(
+    entries: dict[str, Entry], measures: dict[str, Measures], colour: dict[str, str]
+) -> list[Any]:
     """`entries` are best first."""
+    held_out = {
+        name: (entry.problem.data.y[entry.score.rows], entry.score.prediction, measures[name].on_folds)
+        for name, entry in entries.items()
+    }
     name, best = next(iter(entries.items()))
-    if best.problem.data.classes is None:
-        return [
-            Row(
-                [
-                    _residuals(name, best, colour[name]),
-                    replication_picture(name, best.posterior, colour[name]),
-                ]
-            )
-        ]
-    return [Row([_calibration(entries, colour), _mistakes(entries, colour)])]
-
-
-def _held_out(entry: Entry) -> tuple[Any, Any]:
-    return entry.problem.data.y[entry.score.rows], entry.score.prediction
+    if (classes := best.problem.data.classes) is not None:
+        return [Row([_calibration(held_out, classes, colour), _mistakes(held_out, colour)])]
+    y, _, on_folds = held_out[name]
+    residuals = _residuals(name, adequacy.residuals(y, on_folds), best.problem.data.target, colour[name])
+    return [Row([residuals, replication_picture(name, best.posterior, colour[name])])]
 
 
 def _misses(misses: int, bins: int) -> str:
@@ -50,8 +53,8 @@ def _misses(misses: int, bins: int) -> str:
     return f"in {misses} of {counted(bins, 'bin')}, {reading}"
 
 
-def _calibration(entries: dict[str, Entry], colour: dict[str, str]) -> Picture:
-    curves = {name: adequacy.calibration(*_held_out(entry)) for name, entry in entries.items()}
+def _calibration(held_out: HeldOut, classes: Array, colour: dict[str, str]) -> Picture:
+    curves = {name: adequacy.calibration(*values) for name, values in held_out.items()}
     name, best = next(iter(curves.items()))
     figure, axes = new_figure(size=(4.8, 3.5))
     axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle="--")
@@ -66,11 +69,10 @@ def _calibration(entries: dict[str, Entry], colour: dict[str, str]) -> Picture:
         shown = (curve.counts >= 5) | (other == name)
         lines += axes.plot(curve.stated[shown], curve.seen[shown], "o-", color=colour[other], **weight)
     axes.legend(lines, [shorten(other, 20) for other in curves], loc="upper left")
-    classes: Any = entries[name].problem.data.classes
     event = f"“{shorten(classes[1], 22)}”" if len(classes) == 2 else "the likeliest class"
     axes.set(title="Calibration", xlabel=f"held-out probability of {event}", ylabel="share that came true")
     ends = np.concatenate([best.stated, best.lower, best.upper])
-    low, high = (ends.min(), ends.max()) if is_lopsided(_held_out(entries[name])[0]) else (0, 1)
+    low, high = (ends.min(), ends.max()) if is_lopsided(held_out[name][0]) else (0, 1)
     limits = low - 0.03 * (high - low), high + 0.03 * (high - low)
     axes.set(xlim=limits, ylim=limits)
     sentence = (
@@ -84,8 +86,8 @@ def _calibration(entries: dict[str, Entry], colour: dict[str, str]) -> Picture:
     return Picture(figure, sentence)
 
 
-def _mistakes(entries: dict[str, Entry], colour: dict[str, str]) -> Intervals:
-    found = {name: adequacy.mistakes(*_held_out(entry)) for name, entry in entries.items()}
+def _mistakes(held_out: HeldOut, colour: dict[str, str]) -> Intervals:
+    found = {name: adequacy.mistakes(*values) for name, values in held_out.items()}
     rows = [
         Interval(
             name, colour[name], m.lower, m.expected, m.upper, [f"{m.expected:,.0f}", f"{m.made:,}"], m.made
@@ -104,8 +106,7 @@ def _mistakes(entries: dict[str, Entry], colour: dict[str, str]) -> Intervals:
     return Intervals("model", "mistakes", ["expected", "made"], rows, caption)
 
 
-def _residuals(name: str, entry: Entry, colour: str) -> Picture:
-    found = adequacy.residuals(*_held_out(entry))
+def _residuals(name: str, found: adequacy.Residuals, target: str, colour: str) -> Picture:
     shown = np.random.default_rng(0).permutation(len(found.residual))[:MOST_POINTS]
     figure, axes = new_figure(left=0.8)
     axes.plot(
@@ -113,10 +114,9 @@ def _residuals(name: str, entry: Entry, colour: str) -> Picture:
     )
     axes.axhline(0, color=GREY, linewidth=0.8)
     axes.plot(found.centre, found.mean, "o-", color=INK, linewidth=1.2, markersize=3)
-    target = shorten(entry.problem.data.target, 22)
     axes.set(
         title=f"Residuals of {shorten(name)}",
-        xlabel=f"held-out prediction of {target}",
+        xlabel=f"held-out prediction of {shorten(target, 22)}",
         ylabel="actual minus predicted",
     )
     spread = f"{number(found.spread_ratio, 2)} times as wide for high predictions as for low ones, "

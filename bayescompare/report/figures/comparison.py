@@ -12,7 +12,7 @@ from bayescompare.report.blocks import Code, Contents, Opening, Picture, Points,
 from bayescompare.report.colours import GREY, colours
 from bayescompare.report.figures.adequacy import adequacy_blocks
 from bayescompare.report.figures.diagnostics import diagnostics_table, khat_picture, trace_picture
-from bayescompare.report.figures.drivers import driver_intervals, find_drivers, has_weights, leaders
+from bayescompare.report.figures.drivers import driver_intervals, find_drivers, leaders
 from bayescompare.report.figures.posterior import model_blocks, sensitivity_blocks
 from bayescompare.report.figures.verification import certificate
 from bayescompare.report.figures.weights import weights_blocks
@@ -38,7 +38,7 @@ def _(result: Comparison) -> list[Any]:
     posteriors = {name: entry.posterior for name, entry in rivals.items()}
     parts = {
         "What drives the prediction": _drivers(result, posteriors, colour),
-        "Do the predictions hold up?": adequacy_blocks(rivals or result.entries, colour),
+        "Do the predictions hold up?": adequacy_blocks(rivals or result.entries, result.measures, colour),
         "Naive Bayes beside logistic regression": weights_blocks(posteriors, colour),
         "Studies": _studies(result),
         "Verification": _verification(result),
@@ -130,26 +130,33 @@ def _ranking(result: Comparison) -> Intervals:
 
 def _drivers(result: Comparison, posteriors: dict[str, Posterior], colour: dict[str, str]) -> list[Any]:
     """The best model with weights is shown open: a weight allows for the other columns."""
-    found = {name: find_drivers(posterior, MOST_DRIVERS) for name, posterior in posteriors.items()}
-    shown = {
-        name: driver_intervals(posteriors[name], d, colour[name]) for name, d in found.items() if d.count
-    }
-    if not shown:
+    if (first := result.explained) is None:
         return []
-    first = min(shown, key=lambda name: not has_weights(posteriors[name]))
-    which = first if first == next(iter(shown)) else f"{first}, the best model that has weights"
-    opening = f"According to {which}, {leaders(posteriors[first], found[first])}."
+    posterior = result.weak_prior or posteriors[first]
+    if not (found := find_drivers(posterior, MOST_DRIVERS)).count:
+        return []
+    which = first if first == next(iter(posteriors)) else f"{first}, the best model that has weights"
+    sentences = [f"According to {which}, {leaders(posterior, found)}."]
     if not result.beats_baseline(first):
-        opening = (
+        sentences = [
             f"These are the estimates of {which}. It does not clearly predict better than the baseline, so "
             "any of them may be chance."
+        ]
+    if result.weak_prior:
+        sentences.append(
+            "The strength that it chose for prediction is so high that its intervals would mostly repeat the "
+            f"prior, so these are under a weak one: {posterior.problem.describe_prior()}."
         )
-    return [
-        f"{opening} These are associations, not causes. Columns that are correlated share one effect, so "
-        "each can look small or unsure although together they matter.",
-        shown.pop(first),
-        *(Section(f"The same for {name}", [block], folded=True) for name, block in shown.items()),
-    ]
+    sentences.append(
+        "These are associations, not causes. Columns that are correlated share one effect, so each can look "
+        "small or unsure although together they matter."
+    )
+    blocks: list[Any] = [" ".join(sentences), driver_intervals(posterior, found, colour[first])]
+    for name, other in posteriors.items():
+        if other is not posterior and (found := find_drivers(other, MOST_DRIVERS)).count:
+            title = f"The same for {name}" + " at its chosen strength" * (name == first)
+            blocks.append(Section(title, [driver_intervals(other, found, colour[name])], folded=True))
+    return blocks
 
 
 def _studies(result: Comparison) -> list[Any]:

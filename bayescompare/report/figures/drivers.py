@@ -30,7 +30,7 @@ def leaders(posterior: Posterior, found: Drivers) -> str:
         return "no column is used"
     if not found.leaders:
         return "no single column has an effect that is clearly different from zero"
-    names = in_words(found.leaders[:3])
+    names = in_words(found.leaders)
     if not has_weights(posterior):
         return f"the classes differ most in {names}"
     if len(found.leaders) == 1:
@@ -55,7 +55,7 @@ def driver_intervals(posterior: Posterior, found: Drivers, colour: str) -> Inter
         shown = [row[name] for name in columns]
         rows.append(Interval(d.label, colour, lower, mean, upper, shown, mode, d.description))
     heading = "class: term" if classes is not None and len(classes) > 2 else "term"
-    caption = f"{_selection(found)} {_meaning(posterior, found)}"
+    caption = " ".join([_selection(found), _meaning(posterior, found), *posterior.caveats])
     return Intervals(
         heading, axis, columns, rows, caption, mark=MAP, minor=(PER_UNIT, MAP), notes_in_plot=True
     )

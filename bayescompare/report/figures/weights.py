@@ -25,7 +25,8 @@ def weights_blocks(posteriors: dict[str, Posterior], colour: dict[str, str]) -> 
             if pairs := weight_pairs(posteriors[generative], posteriors[direct]):
                 return [
                     f"{generative} is a logistic model too, but its weights come from each column on its "
-                    f"own, while {direct} fits them together. They differ where columns are correlated.",
+                    f"own, while {direct} fits them together. They differ where columns are correlated, "
+                    f"and where the prior of {direct} shrinks its weights.",
                     Row(
                         [
                             _scatter(pairs, generative, direct, colour),
