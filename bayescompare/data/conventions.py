@@ -44,6 +44,7 @@ class Conventions:
     unit: str = ""
     fraction_limit: float | None = None  # among percentages, a number above this is not taken as a fraction
     decimal_given: bool = False  # by the user, and not just found
+    guessed: bool = False  # every cell fits both decimal marks, or both date orders
 
     @property
     def marks(self) -> tuple[str, ...]:
@@ -58,7 +59,10 @@ class Conventions:
             if scale == 1 and abs(value) <= (self.fraction_limit or -1):
                 continue  # 1.0 stands for 100%, even if a cell that reads 1 is missing
             with np.errstate(over="ignore"):  # a file may hold the mark in single precision
-                cells = (numbers == value) | (numbers == float(np.float32(value)))
+                single = float(np.float32(value))
+            # That turns 99,999,999 into 100,000,000, which is as likely to be a value.
+            is_count = single.is_integer() and abs(single) < 2**53
+            cells = (numbers == value) | (numbers == (value if is_count else single))
             if cells.any():
                 found[mark] = cells
         return found
@@ -71,6 +75,8 @@ class Conventions:
         stated["missing"] = tuple(dict.fromkeys(self.missing + later.missing))
         kept = [mark for mark in self.not_missing if mark not in later.marks]
         stated["not_missing"] = tuple(dict.fromkeys([*kept, *later.not_missing]))
+        if later.decimal or later.dates:
+            stated["guessed"] = later.guessed
         if later.unit:
             stated["fraction_limit"] = later.fraction_limit
         return replace(self, **stated)
@@ -163,6 +169,13 @@ class NewRows:
     def conventions(self, name: str) -> Conventions:
         conventions = (self.trained.of(name) if self.trained else _UNSTATED).updated(self.given)
         applied = self.applied.of(name)
+        for option in ("decimal", "dates") if applied.guessed else ():
+            trained, found = getattr(conventions, option), getattr(applied, option)
+            if trained and found and trained != found:
+                raise InputError(
+                    f"Column {name!r} can be read in two ways. It was read with {option}={found!r}, but the "
+                    f"training rows had {trained!r}. Read its file again, and give {option}=."
+                )
         if applied.not_missing or applied.keep_case:
             return conventions.updated(Conventions((), applied.not_missing, keep_case=applied.keep_case))
         return conventions
@@ -189,7 +202,8 @@ class NewRows:
         # A model whose training frame lost its `attrs` does not know that its columns had no unit.
         known = self.trained is not None and bool(self.trained.columns or self.trained.usual != _UNSTATED)
         if known and applied.unit not in ("", conventions.unit):
-            raise InputError(f"Column {name!r} {other_unit(applied.unit, conventions.unit)}")
+            remedy = "Once it is converted, X.attrs.clear() forgets how its file was written."
+            raise InputError(f"Column {name!r} {other_unit(applied.unit, conventions.unit)} {remedy}")
         if conventions.unit != PERCENT:
             return values
         limits = [c.fraction_limit or np.inf for c in (conventions, applied) if c.unit == PERCENT]
@@ -206,6 +220,15 @@ NO_PERCENT_SIGN = (
     "has no % sign, but the training rows had one, so it may be a percentage or a fraction. "
     "Write it with the sign, as in 12.5%."
 )
+
+
+# How each choice reads in a message, and the option that makes it.
+CHOICES = {
+    ".": ("a decimal point", "--decimal ."),
+    ",": ("a decimal comma", "--decimal ,"),
+    "day-first": ("the day first", "--dates day-first"),
+    "month-first": ("the month first", "--dates month-first"),
+}
 
 
 def other_unit(found: str, trained: str) -> str:

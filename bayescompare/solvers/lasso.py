@@ -33,7 +33,7 @@ class Lasso(WorkingSetSolver):
         weights, working = self.solve(l1, l2), self.working
         # Where the objective is nearly flat, a small gradient does not mean a short way to the optimum, so go
         # on until only rounding error is left. The signs are large weights that cancel, or a slight L2 part.
-        if np.vdot(weights, weights) * self.size > 4 * self.total or 0 < l2.max() < 1e-4 * self.size:
+        if np.vdot(weights, weights) * self.size > self.total or 0 < l2.max() < 1e-4 * self.size:
             part, settings = weights[0, working], (float(self.size), 0.0, 0.0, 5)
             minimise_squares(
                 self.gram, self.correlations[working], l1[working], l2[working], part, *settings, *self._room

@@ -156,6 +156,8 @@ def verify_problem(
         stalled = pymc_model is None and max_iter is None and isinstance(side.error, ConvergenceError)
         if verdict[0] in (Outcome.DIFFERENT, Outcome.NOT_CONVERGED) and (side.mode or stalled):
             verdict = _within_rounding(evidence, logistic) or verdict
+        if verdict[0] != Outcome.NOT_FINITE and pymc_model is None and max_iter is None:
+            verdict = _exact_within_rounding(evidence, solver_error) or verdict
     outcome, checks, sentences = verdict
     result = replace(
         unanswered, outcome=outcome, mle=evidence.mle, map=evidence.map, checks=checks,
@@ -232,6 +234,22 @@ def _within_rounding(evidence: Evidence, logistic: list[Check]) -> Verdict | Non
         )
     sentences = [f"Equal within rounding: {verdict} {cause}", *_logistic_finding(logistic)]
     return Outcome.ROUNDING, checks + support, sentences
+
+
+def _exact_within_rounding(evidence: Evidence, solver_error: Exception | None) -> Verdict | None:
+    """In an exact fit, PyMC's search may stall, or stop at a σ that is only rounding error."""
+    from bayescompare.verification.regression_errors import RegressionErrors
+
+    problem: Any = evidence.problem
+    if not isinstance(solver_error, NoFiniteOptimumError) or "sigma" not in problem.dims:
+        return None
+    errors = RegressionErrors(problem, problem.fitted().state(problem) | {"sigma": np.ones(())})
+    if not (evidence.same_objective.passed and errors.is_exact()):
+        return None
+    verdict = (
+        "No finite optimum: at the solver's weights, PyMC's density grows until σ is only rounding error."
+    )
+    return Outcome.NOT_FINITE, [evidence.same_objective], [verdict, f"The solver: {solver_error}"]
 
 
 def _all_hold(checks: list[Check]) -> bool:

@@ -98,6 +98,14 @@ class RegressionErrors:
             cause = self._loosest_weights(moves.get("weight", np.zeros(0)))
         return NearestMode(state, self.inputs.reported(moves, is_bound=True), cause)
 
+    def is_exact(self) -> bool:
+        """Whether PyMC's density at these weights still grows as σ falls to the residuals' rounding error."""
+        model, y_unit = own_model(self.problem)
+        objective = Objective(model)
+        vector, least = StateVector(objective.layout), self.prediction_error.max()
+        low, high = (vector(self.state | {"sigma": least * times}) / y_unit for times in (10, 20))
+        return bool(objective.value(low) < objective.value(high))
+
     def _loosest_weights(self, moves: Array) -> str:
         """Why the weights that rounding moves furthest are so loosely held."""
         sizes = np.sqrt(np.mean(self._X**2, axis=0))

@@ -79,6 +79,8 @@ def translate(
     for name, value in {"strength": strength, "rows": rows, "sigma": sigma, "y_sd": y_sd}.items():
         if value is not None or name == "strength":
             require_number(name, value, positive=True)
+        if value is not None and not 1e-50 <= value <= 1e50:  # their squares are multiplied together
+            raise InputError(f"{name}={value!r} is out of range; give a number from 1e-50 to 1e50.")
     if l1_ratio is not None and not (isinstance(l1_ratio, Real) and 0 <= l1_ratio <= 1):
         raise InputError(f"l1_ratio={l1_ratio!r} is not valid; give a number from 0 (L2) to 1 (L1).")
     linear = family == "linear"

@@ -9,6 +9,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import LeaveOneOut, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import bayescompare as bc
 from bayescompare.studies.curves import LearningCurves
@@ -122,3 +123,11 @@ def test_sizes_without_a_fit_are_blank_and_no_fit_at_all_is_an_error():
         bc.learning_curves(OLS, X, y, sizes=[4, 5], rounds=2)
     with pytest.raises(ValueError, match="none to test"):
         bc.learning_curves(OLS, X, y, sizes=[50, 442])
+
+
+def test_a_fault_in_our_estimator_inside_a_pipeline_is_not_called_bad_input(monkeypatch):
+    monkeypatch.setattr(bc.LinearRegression, "problem_on", lambda *_: int("a fault"))
+    X = np.random.default_rng(0).normal(size=(20, 2))
+    with pytest.raises(ValueError, match="a fault") as raised:
+        bc.estimate_error(make_pipeline(StandardScaler(), bc.LinearRegression()), X, X[:, 0])
+    assert not isinstance(raised.value, bc.InputError)

@@ -265,3 +265,61 @@ def test_what_is_no_array_is_bad_input(X, y, weights):
     if weights is None:
         with pytest.raises(bc.InputError):
             bc.prepare_table(X, y)
+
+
+@pytest.mark.parametrize("cells", [['"big', "a", 'small"', "b"], ["a", '"', '"', "b"]])
+def test_two_stray_quotation_marks_do_not_join_rows(read, cells):
+    with pytest.raises(bc.InputError, match=r"row [23] opens a quotation mark"):
+        read("s,x,y\n" + "".join(f"{s},{n / 2},{n % 2}\n" for n, s in enumerate(cells * 3)))
+
+
+@pytest.mark.parametrize("mark", ",\t")
+def test_a_last_cell_of_two_lines_is_one_cell(read, mark):
+    text = 'x,y,s\n1.5,0,a\n2,1,"on two\nlines of text"\n4,1,a\n3,0,b\n'.replace(",", mark)
+    assert "lines of text" in read(text, categorical="s")[0].s[1]
+
+
+@pytest.mark.parametrize(
+    ("cells", "options"),
+    [
+        (["1.5", "2.25", "3", "0.5"], {"decimal": ","}),
+        (["03/25/2024", "04/30/2024"] * 2, {"dates": "day-first"}),
+    ],
+)
+def test_an_option_that_contradicts_the_file_is_refused(read, cells, options):
+    with pytest.raises(bc.InputError, match=r"Row 2, .* contradicts --d"):
+        read(column(cells), **options)
+
+
+def test_a_remark_merged_into_the_target_is_no_class(read):
+    rows = [[n / 2, "uv"[n % 2], "pq"[n % 3 == 0]] for n in range(12)]
+    assert set(read(workbook([["a", "g", "y"], *rows, [7, "withdrew"]], "B14:C14"))[1]) == {"p", "q"}
+
+
+def test_a_slip_or_a_number_next_to_a_mark_stays_a_number(read):
+    amounts = [*range(50, 900, 7), "095", 100_000_000]
+    X, _ = read(
+        "x,y\n" + "".join(f"{x},{n % 2}\n" for n, x in enumerate(amounts)), missing=99_999_999, features="x"
+    )
+    assert X.x.tolist() == [float(x) for x in amounts]
+
+
+@pytest.mark.parametrize(
+    ("trained", "new", "option"),
+    [
+        (["1,5", "2,5", "7", "1.200,5"], ["5.636", "1.200", "2.100", "3.400"], {"decimal": ","}),
+        (
+            ["03/25/2024", "03/01/2024", "04/10/2024", "04/12/2024"],
+            [f"03.0{d}.2024" for d in "4579"],
+            {"dates": "month-first"},
+        ),
+    ],
+)
+def test_a_second_file_that_was_read_the_other_way_is_refused(read, trained, new, option):
+    X, y = read(column(trained))
+    file = column(new).replace(";", ",")
+    model = bc.LogisticRegression(bc.Gaussian(1)).fit(X, y)
+    with pytest.raises(bc.InputError, match="can be read in two ways"):
+        model.predict(read(file)[0])
+    expected = model.predict_proba(pd.DataFrame({X.columns[0]: new}))
+    np.testing.assert_array_equal(model.predict_proba(read(file, **option)[0]), expected)

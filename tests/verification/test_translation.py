@@ -184,3 +184,9 @@ def test_an_l2_strength_from_scikit_learn_is_ridge_s_and_the_first_finding_says_
     translation = bc.translate(6, "sklearn", family="linear", l1_ratio=0, rows=12)
     assert translation.calls["sklearn"] == "Ridge(alpha=6)"
     assert "ElasticNet(alpha=0.5, l1_ratio=0)" in translation.findings[0]
+
+
+@pytest.mark.parametrize("strength", [1e-200, 1e200])
+def test_a_strength_whose_square_overflows_is_refused(strength):
+    with pytest.raises(bc.InputError, match="out of range"):
+        bc.translate(strength, "pymc", family="logistic")

@@ -61,7 +61,7 @@ def read_delimited(content: bytes, expected: Collection[str], options: FileOptio
     else:
         columns, numbers, notes = read(quoted=quoted)
         if quoted and len(numbers) and _cells_span_lines(content, numbers[-1], columns[-1][-1].as_py()):
-            _refuse_open_quotation(body, separator, header + 2)
+            _refuse_open_quotation(body, separator, width, header + 2)
     if not options.encoding and not encoding.startswith(("ascii", "utf")):
         notes.append(f"Read the text as {encoding}; if letters look wrong, name the --encoding.")
     sheet = make_sheet([*rows[:header], names], header, columns, numbers)
@@ -147,11 +147,17 @@ def _quotes_are_text(body: pa.Buffer, separator: str, width: int) -> bool:
     """
     if separator not in "\t|" or _end_of_cells(body, separator, r'"(?:[^"\r\n]++|"")*+" *') == body.size:
         return False
+    return _lines_are_rows(body, separator, width)
+
+
+def _lines_are_rows(body: pa.Buffer, separator: str, width: int) -> bool:
+    """Whether each line is a whole row if quotation marks, of which there are few, are taken as text."""
     try:
-        columns = _read_body(body, separator, width, 1, [], quoted=False)[0]
+        columns, _, remarks = _read_body(body, separator, width, 1, [], quoted=False)
     except InputError:
         return False
-    return all(pc.mean(pc.starts_with(column, '"')).as_py() < 0.5 for column in columns)
+    enclosed = (pc.mean(pc.match_substring_regex(column, '^".*" *$')).as_py() for column in columns)
+    return not remarks and all(share < 0.5 for share in enclosed)
 
 
 def _cells_span_lines(content: bytes, rows: int, last_cell: str | None) -> bool:
@@ -160,10 +166,12 @@ def _cells_span_lines(content: bytes, rows: int, last_cell: str | None) -> bool:
     return lines > rows or (last_cell or "").endswith(("\r", "\n"))
 
 
-def _refuse_open_quotation(body: pa.Buffer, separator: str, first_row: int) -> None:
+def _refuse_open_quotation(body: pa.Buffer, separator: str, width: int, first_row: int) -> None:
     """Raise if a stray quotation mark has joined several rows into one cell."""
     # Text after the closing mark is harmless if the quotation stays on one line.
-    quoted_cell = rf'"(?:[^"]++|"")*+" *|"(?:[^"\r\n]++|"")*+"[^{re.escape(separator)}\r\n]*+'
+    quoted_cell = rf'"(?:[^"\r\n]++|"")*+"[^{re.escape(separator)}\r\n]*+'
+    if width < 2 or not _lines_are_rows(body, separator, width):  # else two stray marks would pair up
+        quoted_cell = rf'"(?:[^"]++|"")*+" *|{quoted_cell}'
     end = _end_of_cells(body, separator, quoted_cell)
     if end < body.size:
         before = re.sub(rb'"[^"]*"', b"", body[:end].to_pybytes())

@@ -21,7 +21,7 @@ def read_sheet(path: str | os.PathLike[str], expected: Iterable[str], options: F
     """The table in a file. The `expected` column names help to find its sheet and header."""
     keys = {name_key(name) for name in expected}
     try:
-        content = _content(Path(path).expanduser())
+        content = _content(Path(os.path.expanduser(path)))
         if content.startswith(b"PAR1") and b"\0" in content[: 2**20]:  # text may start with PAR1 too
             return _read_parquet(content)
         if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):

@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from bayescompare.data.conventions import (
+    CHOICES,
     CLOCK,
     DAYS,
     NO_PERCENT_SIGN,
@@ -26,14 +27,6 @@ from bayescompare.data.parsing.spelling import FLAGS, label_key, tidy
 from bayescompare.data.parsing.text import Text, cell_error, find_marks, with_plain_type
 from bayescompare.data.parsing.values import ColumnReader, Typed, in_days, needs_reading
 from bayescompare.support.arrays import Array
-
-# How each choice reads in a message, and the option that makes it.
-_CHOICES = {
-    ".": ("a decimal point", "--decimal ."),
-    ",": ("a decimal comma", "--decimal ,"),
-    "day-first": ("the day first", "--dates day-first"),
-    "month-first": ("the month first", "--dates month-first"),
-}
 
 
 class NewRowReader(ColumnReader):
@@ -148,7 +141,7 @@ class NewRowReader(ColumnReader):
         `evidence` has the cells that fit only one choice, and under None those that fit both.
         """
         other = next(choice for choice in evidence if choice not in (trained, None))
-        (found, option), (expected, keeping) = _CHOICES[other], _CHOICES[trained]
+        (found, option), (expected, keeping) = CHOICES[other], CHOICES[trained]
         contrast = f"{found}, but the training rows had {expected}. Write it as they did, or"
         if evidence[other].any():
             raise text.error(evidence[other], f"has {contrast} predict with {option}")

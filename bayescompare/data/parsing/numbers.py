@@ -82,6 +82,7 @@ def are_codes(texts: pa.Array, counts: Array) -> bool:
         return False
     widths = np.asarray(pc.utf8_length(texts))
     widths_differ = widths[padded].max() > widths[matches(texts, r"^\d+$")].min()
+    widths_differ &= padded.sum() > 1  # one may be a slip
     return bool(widths_differ or len(texts) <= min(max(10, counts.sum() / 2), _MOST_PADDED_CODES))
 
 

@@ -13,15 +13,17 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayescompare.data.conventions import CLOCK, DAYS, PERCENT, Conventions
-from bayescompare.data.parsing.dates import compact_dates, read_dates
+from bayescompare.data.conventions import CHOICES, CLOCK, DAYS, PERCENT, Conventions
+from bayescompare.data.parsing.dates import compact_dates, order_evidence, read_dates
 from bayescompare.data.parsing.numbers import (
     agreed_decimal,
     are_codes,
+    decimal_evidence,
     has_leading_zeros,
     matches,
     plain_numbers,
     read_numbers,
+    split_numbers,
 )
 from bayescompare.data.parsing.options import FileOptions
 from bayescompare.data.parsing.spelling import MISSING_MARKS, POSSIBLE_LABEL, label_key
@@ -134,22 +136,36 @@ class ColumnReader:
 
     def _numbers(self, text: Text, conventions: Conventions, unit: str | None = None) -> Typed:
         """One value for each distinct text, as `_dates` gives too."""
+        guessed = False
 
         def settle(example: str, mixed: bool) -> str:
+            nonlocal guessed
             separator = self.options.separator
             if self._decimal_elsewhere:
                 return self._decimal_elsewhere
             if separator == "," if "," in example else separator in (",", None) and not mixed:
+                guessed = True
                 return "."
             raise text.error_at(example, "may be a decimal or thousands. Use --decimal . or --decimal ,")
 
         numbers = read_numbers(text.distinct, text.counts, conventions.decimal, settle, unit)
-        return Typed(numbers.values, numbers.note, Conventions(decimal=numbers.decimal, unit=numbers.unit))
+        if (given := self.options.decimal) and np.isnan(numbers.values).mean() > 0.2:
+            digits, units = split_numbers(text.distinct)
+            if pd.notna(units).mean() > 0.8:
+                _require_given(text, given, decimal_evidence(digits))
+        shown = Conventions(decimal=numbers.decimal, unit=numbers.unit, guessed=guessed)
+        return Typed(numbers.values, numbers.note, shown)
 
     def _dates(self, text: Text, conventions: Conventions) -> Typed:
         advice = "may have the day or the month first. Use --dates day-first or --dates month-first."
         dates, order = read_dates(text.distinct, conventions.dates, lambda cell: text.error_at(cell, advice))
-        return Typed(dates, shown=Conventions(dates=order))
+        if order is None:
+            return Typed(dates)
+        evidence = order_evidence(text.distinct)
+        if given := self.options.dates:
+            _require_given(text, given, evidence)
+        guessed = not conventions.dates and not evidence[order].any()
+        return Typed(dates, shown=Conventions(dates=order, guessed=guessed))
 
     @cached_property
     def _first_texts(self) -> pa.ChunkedArray:
@@ -203,6 +219,15 @@ def notes_on_marks(options: FileOptions, read: dict[str, Typed], target_marks: f
     return notes
 
 
+def _require_given(text: Text, given: str, evidence: dict[str | None, Array]) -> None:
+    """Raise if cells fit only the other decimal mark or date order, as they would otherwise be labels."""
+    other = next(choice for choice in evidence if choice not in (given, None))
+    if evidence[other].any():
+        (found, _), (_, option) = CHOICES[other], CHOICES[given]
+        remedy = "Leave the option out, correct the cell, or name the column in --categorical."
+        raise text.error(evidence[other], f"has {found}, which contradicts {option}. {remedy}")
+
+
 def _labels(text: Text, conventions: Conventions) -> Typed:
     labels, note = text.labels(conventions.keep_case)
     if POSSIBLE_LABEL in text.marks.difference(conventions.marks) and len(text.distinct):
@@ -223,7 +248,7 @@ def _without_marks(typed: Typed, conventions: Conventions) -> Typed:
     if values.dtype == float:
         found = conventions.updated(typed.shown).marks_in(values, 100 if unit == PERCENT else 1)
     else:
-        dates = pd.to_datetime(list(conventions.marks), format="%Y-%m-%d", errors="coerce").to_numpy()
+        dates = np.asarray(pc.strptime(pa.array(conventions.marks), "%Y-%m-%d", "us", error_is_null=True))
         found = {mark: values == date for mark, date in zip(conventions.marks, dates, strict=True)}
     found = {mark: cells for mark, cells in found.items() if cells.any()}
     for cells in found.values():

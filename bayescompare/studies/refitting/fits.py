@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from traceback import walk_tb
 from typing import Any
 
 import numpy as np
@@ -119,6 +120,8 @@ def _fit_other(model: Any, train: Rows, rng: np.random.Generator, labels_only: b
     try:
         fitted.fit(X, labels)
     except ValueError as error:  # this is how another library's estimator refuses its rows
+        if not isinstance(error, InputError) and _passed_through_us(error):
+            raise
         raise InputError(
             f"{type(model).__name__} could not be fitted on {len(train):,} rows: {error}"
         ) from error
@@ -132,6 +135,12 @@ def _fit_other(model: Any, train: Rows, rng: np.random.Generator, labels_only: b
         return np.log(np.maximum(np.asarray(fitted.predict_proba(test.X)) @ columns, np.finfo(float).eps))
 
     return predict
+
+
+def _passed_through_us(error: Exception) -> bool:
+    """Whether it came from one of our estimators inside the other library's, where it would be a fault."""
+    modules = [frame.f_globals.get("__name__", "") for frame, _ in walk_tb(error.__traceback__)]
+    return any(name.startswith("bayescompare.") for name in modules[1:])
 
 
 def _seeded_copy(model: Any, rng: np.random.Generator) -> Any:
