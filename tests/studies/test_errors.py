@@ -126,7 +126,7 @@ def test_sizes_without_a_fit_are_blank_and_no_fit_at_all_is_an_error():
 
 
 def test_a_fault_in_our_estimator_inside_a_pipeline_is_not_called_bad_input(monkeypatch):
-    monkeypatch.setattr(bc.LinearRegression, "problem", lambda *_: int("a fault"))
+    monkeypatch.setattr(bc.LinearRegression, "_dataset", lambda *_: int("a fault"))
     X = np.random.default_rng(0).normal(size=(20, 2))
     with pytest.raises(ValueError, match="a fault") as raised:
         bc.estimate_error(make_pipeline(StandardScaler(), bc.LinearRegression()), X, X[:, 0])

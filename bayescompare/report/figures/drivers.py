@@ -94,7 +94,7 @@ def _selection(found: Drivers) -> str:
     sure = sum(driver.lower > 0 or driver.upper < 0 for driver in found.largest)
     which = f"The {shown} of {found.count:,} that matter most" if shown < found.count else "Every effect"
     return (
-        f"{which}, ordered by their size over all the rows, so that a rare level counts for little: "
+        f"{which}, ordered by size over all the rows, so that a rare level counts for little: "
         "posterior mean (dot), 95% interval (bar) and MAP (diamond). "
         f"The bar excludes zero for {sure or 'none'} of them."
         + " The rows are those at the level and at its reference."
