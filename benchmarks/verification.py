@@ -3,9 +3,11 @@
 `pm.find_MAP` is timed once, compilation included, since a model is verified once.
 """
 
+import os
 import time
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,7 +20,8 @@ from bayescompare.support.quiet import quiet
 from bayescompare.verification.certificate import differences, largest
 from benchmarks.harness import Row, best_time
 from benchmarks.tables import simulated
-from tests.reference import DATA
+
+DATA = Path(os.environ.get("BAYESCOMPARE_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 # The target, then the columns that are not features.
 TABLES = {
