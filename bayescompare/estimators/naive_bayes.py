@@ -190,10 +190,6 @@ class NaiveBayesProblem(Problem):
             coef, intercept = coef[..., 0, :], intercept[..., 0]
         return {"coef": coef, "intercept": intercept}
 
-    @property
-    def logistic_terms(self) -> list[str]:
-        return self.columns.encoding.terms
-
     # The posterior
 
     def exact_draws(self, rng: np.random.Generator, count: int) -> Parameters:

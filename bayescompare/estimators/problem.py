@@ -117,6 +117,10 @@ class Problem(ABC):
         """The user's labels along each dimension."""
 
     @property
+    def has_weights(self) -> bool:
+        return "coef" in self.dims
+
+    @property
     def shapes(self) -> dict[str, tuple[int, ...]]:
         coords = self.coords
         return {name: tuple(len(coords[dim]) for dim in dims) for name, dims in self.dims.items()}
@@ -185,11 +189,6 @@ class Problem(ABC):
         Takes a state or draws. None for a family that is not generative.
         """
         return None
-
-    @property
-    def logistic_terms(self) -> list[str]:
-        """The name of each `coef` of `logistic_form`: the terms of a logistic regression on these rows."""
-        return []
 
     # Draws
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from bayescompare.estimators.problem import Problem
     from bayescompare.posterior.result import Posterior
 
-WEAK_PRIOR = Gaussian(sd=1.0)  # on standardised columns, in log-odds or in units of σ
+_WEAK_SD = 1.0  # on standardised columns, in log-odds or in units of σ
 _ROWS_A_WEIGHT = 5
 
 
@@ -71,9 +71,8 @@ def under_a_weak_prior(posterior: Posterior, seed: int) -> Posterior | None:
         return None
     if len(problem.data) < _ROWS_A_WEIGHT * posterior.reported["coef"][0].size:
         return None
-    estimator = clone(problem.estimator).set_params(prior=WEAK_PRIOR, standardize=True)
-    if getattr(estimator, "sigma", None):  # the prior would be in the target's units
-        estimator.set_params(prior=Gaussian(sd=WEAK_PRIOR.sd * estimator.sigma))
+    unit = getattr(problem.estimator, "sigma", None) or 1  # with σ known, a prior is in the target's units
+    estimator = clone(problem.estimator).set_params(prior=Gaussian(sd=_WEAK_SD * unit), standardize=True)
     try:
         return sample_problem(estimator.problem_on(problem.data), seed=seed)
     except ConvergenceError:

@@ -121,7 +121,7 @@ class Comparison(Result):
     def explained(self) -> str | None:
         """The model whose effects the report opens with: the best one with weights, or else the best."""
         rivals = [name for name in self.entries if name != self.baseline]
-        return min(rivals, key=lambda name: "coef" not in self.entries[name].problem.dims, default=None)
+        return min(rivals, key=lambda name: not self.entries[name].problem.has_weights, default=None)
 
     @cached_property
     def weak_prior(self) -> Posterior | None:

@@ -17,7 +17,7 @@ from scipy.stats import chi2, norm
 
 from bayescompare.data.dataset import MISSING
 from bayescompare.data.parsing.spelling import FLAGS
-from bayescompare.posterior.effects import MISSING_LABEL, Contrasts, Term
+from bayescompare.posterior.effects import MISSING_LABEL, Contrasts
 from bayescompare.posterior.result import Posterior
 from bayescompare.posterior.summaries import interval
 from bayescompare.support.arrays import Array
@@ -171,21 +171,22 @@ def report_contrasts(posterior: Posterior, against: object = None) -> Contrasts:
 
 def steps(contrasts: Contrasts) -> list[Step]:
     """The steps of every column that varies."""
-    encoding, total = contrasts.encoding, contrasts.problem.totals.weight
-    sources = {span.name: span.source for span in encoding.spans}
+    sources = {span.name: span.source for span in contrasts.encoding.spans}
     found: list[Step] = []
     for at, term in enumerate(contrasts.terms):
         source = sources[term.column]
         if term.level is None and term.name == term.column:
             found += _number_steps(contrasts, at, term.column, source)
         elif term.level is not None and term.rows and term.reference_rows:
-            found.append(_level_step(contrasts, at, term, encoding.fill, source, term.rows / total))
+            found.append(_level_step(contrasts, at, source))
     return found
 
 
-def _level_step(contrasts: Contrasts, at: int, term: Term, means: Array, source: int, share: float) -> Step:
+def _level_step(contrasts: Contrasts, at: int, source: int) -> Step:
+    term = contrasts.terms[at]
+    share = term.rows / contrasts.problem.totals.weight
     if (levels := contrasts.encoding.schema.levels.get(term.column)) is None:
-        before, after = means[source], np.nan
+        before, after = contrasts.encoding.fill[source], np.nan
     else:
         before, after = (
             MISSING if label == MISSING_LABEL and label not in levels else levels.index(str(label))

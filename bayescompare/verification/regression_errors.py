@@ -11,7 +11,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from scipy.linalg import eigh, svdvals
 
 from bayescompare.estimators.regression import RegressionProblem
@@ -20,6 +19,7 @@ from bayescompare.support.errors import listing
 from bayescompare.support.words import number
 from bayescompare.verification.certificate import TOLERANCE
 from bayescompare.verification.error_bounds import ERROR, NearestMode, far_from_zero
+from bayescompare.verification.mode.hessian import as_array
 from bayescompare.verification.mode.objective import Expansion, Objective
 from bayescompare.verification.pymc_side import StateVector, own_model
 
@@ -77,11 +77,15 @@ class RegressionErrors:
         }
         return {name: np.broadcast_to(errors[name], np.shape(value)) for name, value in self.state.items()}
 
-    def nearest_mode(self, found: Parameters | None, agrees: bool) -> NearestMode | None:
-        """One Newton step on PyMC's density from the fit, less what the gradient's error accounts for."""
+    def _pymc_density(self) -> tuple[Objective, StateVector, float]:
+        """Our own PyMC model's, with the map from a state to its point, and the unit of y."""
         model, y_unit = own_model(self.problem)
         objective = Objective(model)
-        vector = StateVector(objective.layout)
+        return objective, StateVector(objective.layout), y_unit
+
+    def nearest_mode(self, found: Parameters | None, agrees: bool) -> NearestMode | None:
+        """One Newton step on PyMC's density from the fit, less what the gradient's error accounts for."""
+        objective, vector, y_unit = self._pymc_density()
         x = vector(self.state) / y_unit
         local = objective.expand(x)
         if not np.isfinite(local.gradient.sum() + local.hessian.sum()):
@@ -100,9 +104,8 @@ class RegressionErrors:
 
     def is_exact(self) -> bool:
         """Whether PyMC's density at these weights still grows as σ falls to the residuals' rounding error."""
-        model, y_unit = own_model(self.problem)
-        objective = Objective(model)
-        vector, least = StateVector(objective.layout), self.prediction_error.max()
+        objective, vector, y_unit = self._pymc_density()
+        least = self.prediction_error.max()
         low, high = (vector(self.state | {"sigma": least * times}) / y_unit for times in (10, 20))
         return bool(objective.value(low) < objective.value(high))
 
@@ -132,9 +135,7 @@ def _step_and_reach(local: Expansion, noise: Array) -> tuple[Array, Array]:
     hold = abs(local.slopes).T @ (local.costs * (local.kinks == 0))
     gradient = _shrunk(local.gradient + local.slopes.T @ (local.costs * np.sign(local.kinks)), hold)
     free = np.flatnonzero((hold == 0) | (np.abs(gradient) > noise))
-    hessian = (local.hessian.toarray() if sparse.issparse(local.hessian) else local.hessian)[
-        np.ix_(free, free)
-    ]
+    hessian = as_array(local.hessian)[np.ix_(free, free)]
     units = np.where(hessian.diagonal() > 0, hessian.diagonal(), 1) ** -0.5
     curvature, vectors = eigh(hessian * units * units[:, None])
     curvature = np.maximum(curvature, np.finfo(float).eps)

@@ -13,12 +13,8 @@ from bayescompare.support.words import in_words, number
 ROWS, INTERVAL, PER_UNIT, MAP = "rows", "95% interval", "per unit", "MAP"
 
 
-def has_weights(posterior: Posterior) -> bool:
-    return "coef" in posterior.problem.dims
-
-
 def find_drivers(posterior: Posterior, most: int) -> Drivers:
-    if has_weights(posterior):
+    if posterior.problem.has_weights:
         return drivers(posterior, most)
     is_generative = "intercept" not in posterior.problem.dims and posterior.problem.data.classes is not None
     return class_differences(posterior, most) if is_generative else Drivers([], 0)
@@ -31,7 +27,7 @@ def leaders(posterior: Posterior, found: Drivers) -> str:
     if not found.leaders:
         return "no single column has an effect that is clearly different from zero"
     names = in_words(found.leaders)
-    if not has_weights(posterior):
+    if not posterior.problem.has_weights:
         return f"the classes differ most in {names}"
     if len(found.leaders) == 1:
         return f"only {names} has an effect that is clearly different from zero"
@@ -40,7 +36,7 @@ def leaders(posterior: Posterior, found: Drivers) -> str:
 
 def driver_intervals(posterior: Posterior, found: Drivers, colour: str) -> Intervals:
     classes, target = posterior.problem.data.classes, posterior.problem.data.target
-    if not has_weights(posterior):
+    if not posterior.problem.has_weights:
         cells, axis = _difference_cells, f"difference from {found.against}, in sds"
     elif classes is None:
         cells, axis = _amount_cells, f"change in {target}"
@@ -111,7 +107,7 @@ def _meaning(posterior: Posterior, found: Drivers) -> str:
         )
     is_binary = len(data.classes) == 2
     own = f"{data.target} = {data.classes[1]}" if is_binary else "the class named"
-    if not has_weights(posterior):
+    if not posterior.problem.has_weights:
         return (
             f"Each is a column's mean, or a level's share, in rows of {own} less that in rows of "
             f"{found.against}. No other column is held fixed."

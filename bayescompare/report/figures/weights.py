@@ -7,7 +7,6 @@ import numpy as np
 from bayescompare.posterior.result import Posterior
 from bayescompare.report.blocks import Picture, Row
 from bayescompare.report.colours import GREY
-from bayescompare.report.figures.drivers import has_weights
 from bayescompare.report.intervals import Interval, Intervals
 from bayescompare.report.style import new_figure, shorten
 from bayescompare.studies.effects import WeightPairs, weight_pairs
@@ -19,7 +18,7 @@ MOST_LISTED = 5
 
 def weights_blocks(posteriors: dict[str, Posterior], colour: dict[str, str]) -> list[Any]:
     """For the best model of each kind; nothing if there is no such pair."""
-    weighted = [name for name, posterior in posteriors.items() if has_weights(posterior)]
+    weighted = [name for name, posterior in posteriors.items() if posterior.problem.has_weights]
     for generative in (name for name in posteriors if name not in weighted):
         for direct in weighted:
             if pairs := weight_pairs(posteriors[generative], posteriors[direct]):
