@@ -1,3 +1,4 @@
+from .comparison.ranking import compare as compare
 from .data.example import example_table as example_table
 from .data.reading import read_table as read_table
 from .data.simulation import Simulation as Simulation
@@ -5,6 +6,8 @@ from .data.tables import prepare_table as prepare_table
 from .estimators.linear import LinearRegression as LinearRegression
 from .estimators.logistic import LogisticRegression as LogisticRegression
 from .estimators.naive_bayes import NaiveBayes as NaiveBayes
+from .interop.scikit_learn import from_sklearn as from_sklearn
+from .interop.translation import translate as translate
 from .posterior.sampling import sample as sample
 from .posterior.storage import load as load
 from .priors import Elastic as Elastic
@@ -13,7 +16,6 @@ from .priors import Gaussian as Gaussian
 from .priors import Laplace as Laplace
 from .report.page import write_report as write_report
 from .studies.bias_variance import bias_variance as bias_variance
-from .studies.comparison import compare as compare
 from .studies.complexity import bias_variance_sweep as bias_variance_sweep
 from .studies.complexity import overfitting as overfitting
 from .studies.course import run_course as run_course
@@ -36,8 +38,6 @@ from .support.errors import NoUniqueOptimumError as NoUniqueOptimumError
 from .support.errors import TooLargeError as TooLargeError
 from .verification.checks import verify as verify
 from .verification.mode import find_map as find_map
-from .verification.scikit_learn import from_sklearn as from_sklearn
-from .verification.translation import translate as translate
 
 __version__: str
 __all__: list[str]

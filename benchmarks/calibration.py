@@ -18,7 +18,7 @@ from scipy import stats
 from scipy.special import softmax
 
 import bayescompare as bc
-from bayescompare.studies.candidates import baseline_problem
+from bayescompare.comparison.candidates import baseline_problem
 from bayescompare.support.quiet import collected_notes
 
 type Simulated = tuple[Any, Any, Any, str, np.ndarray]  # the model, X, y, a variable and its true value
@@ -105,7 +105,7 @@ def shuffled_gains(shape: str, task: str, prior: str, shuffles: int) -> tuple[np
     for seed in range(shuffles):
         y = rng.permutation(y)
         posterior = bc.sample(family(prior), X, y, seed=seed)
-        baseline = baseline_problem(posterior.problem.data).exact_loo()
+        baseline = baseline_problem(posterior.problem.data).closed_form.held_out
         gains.append(posterior.loo().elpd_i.values - baseline.log_density)
     return np.sum(gains, axis=1), np.std(gains, axis=1) * np.sqrt(len(X))
 

@@ -17,7 +17,7 @@ import xarray as xr
 from sklearn import datasets
 
 import bayescompare as bc
-from bayescompare.posterior.groups import by_chain
+from bayescompare.posterior.inference_data import by_chain
 from bayescompare.support.quiet import quiet
 from benchmarks.harness import Row
 from benchmarks.tables import Table, simulated

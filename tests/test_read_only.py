@@ -26,8 +26,8 @@ def run(script, tmp_path, **settings):
 
 WITHOUT_A_CACHE = """
 import os, numpy as np, bayescompare as bc
-from bayescompare.posterior.first_run import advance_chains, compile_hmc_during
-from bayescompare.solvers import lasso, sparse
+from bayescompare.posterior.precompile import advance_chains, compile_hmc_during
+from bayescompare.solvers import lasso, proximal_newton
 from bayescompare.solvers.compiled.gather import gather
 compile_hmc_during(lambda: print("nothing can be handed over"))
 out = np.empty((1, 2))

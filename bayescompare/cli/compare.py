@@ -42,7 +42,7 @@ def compare(
     table = load_table(file, **reading)
     chosen = positive_class(positive, table)
     with working():
-        from bayescompare.studies.comparison import compare as run
+        from bayescompare.comparison.ranking import compare as run
 
         task, command = reading["task"], command_line()
         result = run(table.X, table.y, seed=seed, task=task, positive=chosen, command=command)

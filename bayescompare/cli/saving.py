@@ -11,7 +11,7 @@ from bayescompare.support.errors import InputError
 from bayescompare.support.files import replacing_together
 
 if TYPE_CHECKING:
-    from bayescompare.studies.comparison_result import Comparison
+    from bayescompare.comparison.result import Comparison
 
 BEST = "best.nc"
 # Files of format 1 do not say that a comparison wrote them, so they are known by these names.

@@ -7,9 +7,9 @@ import click
 
 from bayescompare.cli import options
 from bayescompare.cli.outputs import deliver, working
+from bayescompare.interop.translation import CONVENTIONS
+from bayescompare.interop.translation import translate as run
 from bayescompare.support.errors import InputError
-from bayescompare.verification.translation import CONVENTIONS
-from bayescompare.verification.translation import translate as run
 
 _POSITIVE = click.FloatRange(0, min_open=True)
 

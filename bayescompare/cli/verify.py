@@ -51,8 +51,8 @@ def verify(
     chosen = positive_class(positive, table)
     names = [name.strip() for listed in models for name in listed.split(",")]
     with working():
+        from bayescompare.comparison.certificates import verify_standard_models
         from bayescompare.data.columns import make_dataset
-        from bayescompare.studies.certificates import verify_standard_models
 
         data = make_dataset(table.X, table.y, classify=table.task == "classification", positive=chosen)
         result = verify_standard_models(data, names, penalty=penalty, standardize=not raw, seed=seed)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import log, sqrt
 from typing import Any
@@ -13,7 +13,7 @@ from sklearn.base import RegressorMixin
 
 from bayescompare.data.dataset import Cells, Dataset
 from bayescompare.data.statistics import Statistics
-from bayescompare.estimators.problem import HeldOut
+from bayescompare.estimators.bayesian_model import HeldOut
 from bayescompare.estimators.regression import Regression, RegressionProblem
 from bayescompare.estimators.scales import Scales
 from bayescompare.estimators.strengths import per_term
@@ -257,11 +257,9 @@ class LinearProblem(RegressionProblem):
         objective = self._at_noise(self.penalised, 1.0)
         return RidgePosterior(replace(objective, l2=objective.l2 + (objective.l1 > 0)), self.noise)
 
-    def exact_draws(self, rng: np.random.Generator, count: int) -> Parameters | None:
-        if self.strengths.l1.any():
-            return None
-        weights, sigma = self._conjugate.draws(rng, count)
-        return self._to_state(weights[:, None], sigma)
+    @property
+    def closed_form(self) -> ConjugateNormal | None:
+        return None if self.strengths.l1.any() else ConjugateNormal(self)
 
     def density(self) -> Density:
         sigma = self._noise_mode
@@ -299,8 +297,23 @@ class LinearProblem(RegressionProblem):
             cause = "nothing settles a coefficient or σ. Use more rows, or a prior such as prior='gaussian'"
             raise self._unscorable(lost, cause)
 
-    def exact_loo(self) -> HeldOut | None:
-        return None if self.strengths.l1.any() else self._held_out
+
+@dataclass(frozen=True)
+class ConjugateNormal:
+    """The closed form of a linear regression without an L1 penalty."""
+
+    problem: LinearProblem
+
+    def draws(self, rng: np.random.Generator, count: int) -> Parameters:
+        weights, sigma = self.problem._conjugate.draws(rng, count)
+        return self.problem._to_state(weights[:, None], sigma)
+
+    @property
+    def held_out(self) -> HeldOut:
+        return self.problem._held_out
+
+    def predict(self, cells: Cells) -> None:
+        return None
 
 
 def _mean(values: Array, weights: Array | None) -> float:

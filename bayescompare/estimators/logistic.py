@@ -18,7 +18,7 @@ from bayescompare.solvers import degeneracy
 from bayescompare.solvers.choice import Choice
 from bayescompare.solvers.cross_validation import choose_by_cross_validation
 from bayescompare.solvers.densities import Density, ScoreDensity
-from bayescompare.solvers.evidence import choose_by_evidence
+from bayescompare.solvers.dispatch import minimise
 from bayescompare.solvers.gradient import minimise_by_gradient
 from bayescompare.solvers.losses import (
     ClassLoss,
@@ -28,7 +28,7 @@ from bayescompare.solvers.losses import (
     sigmoid_pair,
     softmax,
 )
-from bayescompare.solvers.newton import minimise
+from bayescompare.solvers.marginal_likelihood import choose_by_evidence
 from bayescompare.solvers.objective import Objective, Solution
 from bayescompare.support.arguments import require_option
 from bayescompare.support.arrays import Array, Parameters, row_blocks

@@ -18,9 +18,10 @@ from bayescompare.data.moments import refuse_infinite
 from bayescompare.data.statistics import Statistics
 from bayescompare.data.targets import draw_classes
 from bayescompare.estimators.base import Classifier, Estimator, likelihood_weights
+from bayescompare.estimators.bayesian_model import HeldOut
 from bayescompare.estimators.log_odds import LogOdds
 from bayescompare.estimators.logistic import LogisticRegression
-from bayescompare.estimators.problem import HeldOut, Problem
+from bayescompare.estimators.problem import Problem
 from bayescompare.solvers.joint import Joint
 from bayescompare.solvers.losses import log_softmax, softmax
 from bayescompare.solvers.naive_bayes import Counts
@@ -192,7 +193,11 @@ class NaiveBayesProblem(Problem):
 
     # The posterior
 
-    def exact_draws(self, rng: np.random.Generator, count: int) -> Parameters:
+    @property
+    def closed_form(self) -> NaiveBayesProblem:
+        return self
+
+    def draws(self, rng: np.random.Generator, count: int) -> Parameters:
         return self.counts.draws(rng, count)
 
     def prior_draws(self, rng: np.random.Generator, draws: Parameters) -> Parameters:
@@ -217,23 +222,20 @@ class NaiveBayesProblem(Problem):
     def simulate(self, rng: np.random.Generator, draws: Parameters, cells: Cells) -> Array:
         return draw_classes(rng, self.expected(draws, cells))
 
-    def exact_prediction(self, cells: Cells) -> Array:
+    def predict(self, cells: Cells) -> Array:
         return softmax(self.counts.log_predictive(*self.columns.standardised(cells))).T
 
     @cached_property
-    def _held_out(self) -> HeldOut:
+    def held_out(self) -> HeldOut:
         weights = np.ones(len(self.data)) if self.weights is None else self.weights
         joint = self.counts.leave_one_out(*self.columns.standardised(self.data.cells), self.data.y, weights)
         log_probabilities = log_softmax(joint).T
         return HeldOut(log_probabilities[np.arange(len(self.data)), self.data.y], np.exp(log_probabilities))
 
     def require_scorable(self, rows: Array) -> None:
-        lost = np.asarray(rows)[np.isnan(self._held_out.log_density[rows])]
+        lost = np.asarray(rows)[np.isnan(self.held_out.log_density[rows])]
         if len(lost):
             raise self._unscorable(lost, "a column has no variance in its class. Use smoothing=1")
-
-    def exact_loo(self) -> HeldOut:
-        return self._held_out
 
 
 def _fixed_prior(class_prior: Any, classes: int) -> Array | None:

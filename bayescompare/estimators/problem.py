@@ -1,23 +1,22 @@
-"""One model on one table: all that verification, sampling and scoring need to know of a family.
+"""A built-in model on one table: a Bayesian model that also has a hand-written solver and predicts new rows.
 
-A *state* maps the PyMC model's own variable names to values: `weight`, `offset` and `sigma` for
-the regressions, on the columns that the prior is on. `report` turns a state into what users see,
-in their units. *Draws* are a state whose arrays have one more, leading, axis.
+The states of a regression hold `weight`, `offset` and any `sigma`, on the columns that the prior is on.
+`report` turns a state into what users see, in their units.
 """
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from abc import abstractmethod
+from collections.abc import Callable
 from functools import cached_property
-from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
+from bayescompare.data.columns import read_cells
 from bayescompare.data.dataset import Cells, Dataset
 from bayescompare.data.statistics import Spreads, Statistics, Totals
+from bayescompare.estimators.bayesian_model import BayesianModel
 from bayescompare.priors import Prior
 from bayescompare.support.arrays import Array, Parameters
 from bayescompare.support.errors import (
@@ -32,26 +31,33 @@ if TYPE_CHECKING:
 
     from bayescompare.models.naive_bayes_inputs import NaiveBayesInputs
     from bayescompare.models.regression_inputs import RegressionInputs
-    from bayescompare.solvers.densities import Density
 
 MODE = "mode_"  # before the name of each of its variables, among the saved statistics
 
 
-@dataclass(frozen=True)
-class HeldOut:
-    """Each training row, predicted from the others."""
+class Preprocessing(Protocol):
+    """Steps that were fitted elsewhere, and stand between the user's table and the model's columns."""
 
-    log_density: Array  # log p(y_i | x_i, other rows)
-    prediction: Array  # the mean of y, or rows × classes probabilities
+    @property
+    def caveats(self) -> list[str]:
+        """What the posterior takes as given."""
+
+    def transform(self, X: Any) -> Any:
+        """The model's columns."""
 
 
-class Problem(ABC):
+class Problem(BayesianModel):
     """Made by `estimator.problem(X, y)`, or from a dataset by `estimator.problem_on(data)`."""
 
     estimator: Any
     data: Dataset  # it has no rows if the posterior was saved without them
     statistics: Statistics
     prior: Prior | None = None  # on the weights, with its strength settled; None without weights
+    preprocessing: Preprocessing | None = None
+
+    @property
+    def name(self) -> str:
+        return type(self.estimator).__name__
 
     @cached_property
     def totals(self) -> Totals:
@@ -91,10 +97,6 @@ class Problem(ABC):
         return estimator
 
     @abstractmethod
-    def report(self, state: Parameters) -> Parameters:
-        """A state, or draws, in the user's units: `coef`, `intercept`, `sigma`, and so on."""
-
-    @abstractmethod
     def state_of(self, reported: Parameters) -> Parameters:
         """The inverse of `report`, for one state."""
 
@@ -107,45 +109,13 @@ class Problem(ABC):
         return self.state_of(self.estimates_of(model))
 
     @property
-    @abstractmethod
-    def dims(self) -> dict[str, tuple[str, ...]]:
-        """The dimensions of each reported variable."""
-
-    @property
-    @abstractmethod
-    def coords(self) -> dict[str, list[Any]]:
-        """The user's labels along each dimension."""
-
-    @property
     def has_weights(self) -> bool:
         return "coef" in self.dims
-
-    @property
-    def shapes(self) -> dict[str, tuple[int, ...]]:
-        coords = self.coords
-        return {name: tuple(len(coords[dim]) for dim in dims) for name, dims in self.dims.items()}
-
-    def labels(self, names: Iterable[str] | None = None) -> list[str]:
-        """A label for each reported number, such as `coef[age]`: of these variables, or of all."""
-        coords, dims = self.coords, self.dims
-        return [
-            f"{name}[{', '.join(map(str, cell))}]" if cell else name
-            for name in (dims if names is None else names)
-            for cell in product(*(coords[dim] for dim in dims[name]))
-        ]
 
     @property
     @abstractmethod
     def effect_scales(self) -> Parameters:
         """Factors that free each reported variable of units: for `coef`, the effect per sd."""
-
-    @abstractmethod
-    def describe_prior(self) -> str:
-        """The prior in a sentence, with its units."""
-
-    @abstractmethod
-    def equations(self) -> list[str]:
-        """The model, one line of plain text an equation."""
 
     # The PyMC side, and what to hold it against
 
@@ -193,36 +163,21 @@ class Problem(ABC):
     # Draws
 
     def require_proper(self) -> None:
-        """Raise `ImproperPosteriorError`, with cause and remedy, unless the posterior is proper."""
         try:
             self.require_unique()
         except (NoFiniteOptimumError, NoUniqueOptimumError) as error:
             raise ImproperPosteriorError(f"The posterior is improper. {error}") from None
 
-    def exact_draws(self, rng: np.random.Generator, count: int) -> Parameters | None:
-        """Independent posterior draws, or None if the model is not conjugate."""
-        return None
-
-    def density(self) -> Density:
-        """The posterior for HMC. Needed only where `exact_draws` gives None."""
-        raise NotImplementedError
-
-    @abstractmethod
-    def prior_draws(self, rng: np.random.Generator, draws: Parameters) -> Parameters:
-        """As many draws from the prior. What has a flat prior keeps its values from `draws`.
-
-        Raises `ValueError` if no parameter has a proper prior.
-        """
-
-    @abstractmethod
-    def log_prior(self, draws: Parameters) -> Array:
-        """The log prior density of each draw, up to a constant; of `weight / sigma` where σ is unknown."""
+    def _unscorable(self, rows: Any, cause: str) -> ImproperPosteriorError:
+        labels = listing(np.asarray(self.data.index)[rows], 3)
+        return ImproperPosteriorError(f"Row {labels} cannot be scored: without it {cause}.")
 
     # Predictions
 
-    @abstractmethod
-    def log_likelihood(self, draws: Parameters, rows: Any) -> Array:
-        """Rows × draws of `log p(y | x, θ)` for the training `rows`, without their weights."""
+    def read(self, X: Any) -> Cells:
+        """New rows, read as the training rows were."""
+        columns = X if self.preprocessing is None else self.preprocessing.transform(X)
+        return read_cells(columns, self.data.schema, "The posterior")
 
     @abstractmethod
     def expected(self, draws: Parameters, cells: Cells) -> Array:
@@ -232,28 +187,15 @@ class Problem(ABC):
     def simulate(self, rng: np.random.Generator, draws: Parameters, cells: Cells) -> Array:
         """Rows × draws of new targets: numbers, or positions in `data.classes`."""
 
-    def exact_prediction(self, cells: Cells) -> Array | None:
-        """The posterior predictive in closed form, or None where it is the mean of `expected`."""
-        return None
+    def fitted_values(self, draws: Parameters, rows: Any) -> Array:
+        return self.expected(draws, self.data.cells.take(rows))
 
-    # Leave-one-out
+    def replicate(self, rng: np.random.Generator, draws: Parameters, rows: Any) -> Array:
+        return self.simulate(rng, draws, self.data.cells.take(rows))
 
-    @abstractmethod
-    def require_scorable(self, rows: Array) -> None:
-        """Raise `ImproperPosteriorError` if leaving out one of `rows` makes the posterior improper."""
+    @property
+    def is_discrete(self) -> bool:
+        return self.data.classes is not None
 
-    def _unscorable(self, rows: Any, cause: str) -> ImproperPosteriorError:
-        labels = listing(np.asarray(self.data.index)[rows], 3)
-        return ImproperPosteriorError(f"Row {labels} cannot be scored: without it {cause}.")
-
-    def exact_loo(self) -> HeldOut | None:
-        """Leave-one-out in closed form, the choice of strength included; None if there is none."""
-        return None
-
-    def choice_correction(self, sensitivity: Array) -> Array:
-        """What each row's score changes by when the strength is chosen without that row.
-
-        `sensitivity` is the derivative of the row's score in the log of the strength: the mean of
-        `log_prior` over the posterior, less its mean over the posterior without the row.
-        """
-        return np.zeros(len(self.data))
+    def log_mass(self, draws: Parameters, rows: Any) -> Array:
+        return self.log_likelihood(draws, rows)

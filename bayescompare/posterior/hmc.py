@@ -9,9 +9,9 @@ from math import ceil, exp, pi
 import numpy as np
 
 from bayescompare.estimators.problem import Problem
-from bayescompare.posterior.frames import Frame
 from bayescompare.posterior.runs import Run
 from bayescompare.posterior.trajectories import Trace, advance_chains, new_trace, turns
+from bayescompare.posterior.whitening import Whitening
 from bayescompare.solvers.threads import one_blas_thread
 from bayescompare.support.arrays import Array
 from bayescompare.support.progress import progress
@@ -29,12 +29,12 @@ _BETWEEN_SIGNALS = 2e9  # compiled code does not hear Ctrl-C
 
 
 class Chains:
-    def __init__(self, frame: Frame, z: Array, rng: np.random.Generator, step: float = 0.7) -> None:
+    def __init__(self, frame: Whitening, z: Array, rng: np.random.Generator, step: float = 0.7) -> None:
         self.rng, self.step = rng, step
         self.move(frame, z)
 
     @classmethod
-    def scattered(cls, frame: Frame, count: int, rng: np.random.Generator) -> Chains:
+    def scattered(cls, frame: Whitening, count: int, rng: np.random.Generator) -> Chains:
         """Start at draws from the frame's Gaussian, pulled in where the posterior falls off much faster."""
         size = len(frame.centre)
         z = rng.standard_normal((count, size))
@@ -45,7 +45,7 @@ class Chains:
             z[is_far] *= 0.6
         return cls(frame, z, rng)
 
-    def move(self, frame: Frame, z: Array) -> None:
+    def move(self, frame: Whitening, z: Array) -> None:
         self.frame, self.z = frame, z.astype(frame.density.dtype)
         self.potential, self.gradient = frame.evaluate(z, self.blur)
 
@@ -157,8 +157,9 @@ def hmc_runs(problem: Problem, count: int, rng: np.random.Generator) -> Generato
     """Send a larger count to have the same chains run on."""
     with progress("Warming up"):
         density = problem.density()
+        assert density is not None
         with one_blas_thread():
-            chains = Chains.scattered(Frame.at_mode(density), 16, rng)
+            chains = Chains.scattered(Whitening.at_mode(density), 16, rng)
             chains.warm_up()
     # More chains are quicker a draw, but R-hat needs each to be long, the more so far from a Gaussian.
     shortest = 250 if chains.steps <= 2 else 500

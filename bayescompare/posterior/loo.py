@@ -11,7 +11,8 @@ from arviz_stats.utils import ELPDDataLOO
 
 from bayescompare.data.dataset import Dataset
 from bayescompare.estimators.problem import Problem
-from bayescompare.posterior.groups import row_labels
+from bayescompare.posterior.inference_data import row_labels
+from bayescompare.posterior.predictions import exact_prediction
 from bayescompare.posterior.psis import GOOD_K, Reweighting
 from bayescompare.posterior.runs import Run, evenly, take
 from bayescompare.support.arrays import Array, row_blocks
@@ -66,7 +67,8 @@ def leave_one_out(problem: Problem, run: Run, rows: Any, rng: np.random.Generato
     def by_row(values: Array) -> xr.DataArray:
         return xr.DataArray(values, coords, "row", name="y")
 
-    if exact := problem.exact_loo():
+    if problem.closed_form:
+        exact = problem.closed_form.held_out
         scores = exact.log_density[rows]
         fitted = _fitted_total(problem, run, rows)
         fields = {"method": "exact", "prediction": exact.prediction[rows], "warning": False}
@@ -74,7 +76,7 @@ def leave_one_out(problem: Problem, run: Run, rows: Any, rng: np.random.Generato
         held = Reweighting(problem, run, rows, rng)
         refitted, spared = rows[held.unreliable], rows[held.near_certain]
         if len(refitted):
-            from bayescompare.posterior.refits import refit  # Numba is slow to import
+            from bayescompare.posterior.hmc_refits import refit  # Numba is slow to import
 
             refit(held, rng)
             notes.append(f"A refit replaced the unreliable PSIS estimate of {counted(len(refitted), 'row')}.")
@@ -129,7 +131,7 @@ def _fitted_total(problem: Problem, run: Run, rows: Array) -> float:
     data, total = problem.data, 0.0
     draws = take(run.draws, evenly(run.count, max(100, 2**22 // len(rows))))
     for block in row_blocks(len(rows), 1000, 2**20):
-        probabilities = problem.exact_prediction(data.cells.take(rows[block]))
+        probabilities = exact_prediction(problem, data.cells.take(rows[block]))
         if probabilities is None or data.classes is None:
             values = problem.log_likelihood(draws, rows[block])
             top = values.max(1)

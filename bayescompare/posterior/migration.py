@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from bayescompare.posterior.groups import as_coordinate, row_labels
 from bayescompare.posterior.identified import identified
+from bayescompare.posterior.inference_data import as_coordinate, row_labels
 from bayescompare.posterior.result import Posterior
 
 

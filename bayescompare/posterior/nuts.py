@@ -22,7 +22,7 @@ def nuts_runs(problem: Problem, count: int, rng: np.random.Generator) -> Generat
 
         model = problem.to_pymc()
         # A conjugate model's mode can lie on the edge of its support, where no chain can start.
-        exact = problem.exact_draws(rng, 1)
+        exact = problem.closed_form.draws(rng, 1) if problem.closed_form else None
         start = problem.mode if exact is None else {name: values[0] for name, values in exact.items()}
         free = {variable.name for variable in model.free_RVs}
         compiled = nutpie.compile_pymc_model(

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayescompare.data.dataset import MISSING, Cells
+from bayescompare.estimators.bayesian_model import BayesianModel
 from bayescompare.estimators.problem import Problem
 from bayescompare.posterior.runs import Run
 from bayescompare.posterior.summaries import interval
@@ -13,9 +14,14 @@ from bayescompare.support.arrays import Array, row_blocks
 from bayescompare.support.progress import progress
 
 
+def exact_prediction(problem: BayesianModel, cells: Cells) -> Array | None:
+    """The posterior predictive probabilities, where they have a closed form."""
+    return problem.closed_form.predict(cells) if problem.closed_form else None
+
+
 def predictive_mean(problem: Problem, run: Run, cells: Cells) -> Array:
     """The mean of y, or rows × classes probabilities."""
-    exact = problem.exact_prediction(cells)
+    exact = exact_prediction(problem, cells)
     if exact is not None:
         return exact
     return np.concatenate([expected.mean(1) for expected in _expected(problem, run, cells)])
@@ -52,7 +58,7 @@ def _mean_and_ends(
 ) -> Array:
     """`predictive_mean` and then each of `ends`, from one pass over the rows."""
     stacked = np.hstack([[expected.mean(1), *ends(expected)] for expected in _expected(problem, run, cells)])
-    if (exact := problem.exact_prediction(cells)) is not None:
+    if (exact := exact_prediction(problem, cells)) is not None:
         stacked[0] = exact
     return stacked
 

@@ -24,7 +24,9 @@ class Reweighting:
 
     def __init__(self, problem: Problem, run: Run, rows: Array, rng: np.random.Generator) -> None:
         self.problem, self.run, self.rows = problem, run, rows
-        self.density = problem.density()
+        density = problem.density()
+        assert density is not None
+        self.density = density
         self.points = self.density.points(run.draws, rng)
         self.log_prior = problem.log_prior(run.draws)
         first = slice(1)

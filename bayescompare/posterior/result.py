@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayescompare.data.columns import read_cells
 from bayescompare.data.dataset import Cells
 from bayescompare.estimators.problem import Problem
 from bayescompare.posterior.diagnostics import Diagnostics
@@ -70,7 +69,7 @@ class Posterior(Result):
     def idata(self) -> xr.DataTree:
         import xarray as xr
 
-        from bayescompare.posterior.groups import first_groups
+        from bayescompare.posterior.inference_data import first_groups
 
         tree = xr.DataTree.from_dict(first_groups(self.problem, self.run, self.reported))
         tree["posterior"].attrs = {"inference_library": "bayescompare", "sampler": self.sampler}
@@ -82,7 +81,7 @@ class Posterior(Result):
         They are "log_likelihood", "log_prior", "prior", "prior_predictive" and "posterior_predictive".
         What has a flat prior, such as an intercept, keeps its posterior draws in the prior's groups.
         """
-        from bayescompare.posterior.groups import OPTIONAL, optional_group
+        from bayescompare.posterior.inference_data import OPTIONAL, optional_group
 
         for group in groups:
             require_option("group", group, OPTIONAL)
@@ -96,7 +95,7 @@ class Posterior(Result):
 
     def predictive_sample(self, rows: int = 500, draws: int = 200, prior: bool = False) -> xr.DataTree:
         """Simulated targets beside the observed ones, for at most this many training rows and draws."""
-        from bayescompare.posterior.groups import predictive_sample
+        from bayescompare.posterior.inference_data import predictive_sample
 
         self._require_rows("a predictive sample")
         with quiet():
@@ -106,7 +105,7 @@ class Posterior(Result):
         """A GNB-2 posterior as logistic weights, `coef` and `intercept`, draw by draw."""
         import xarray as xr
 
-        from bayescompare.posterior.groups import by_chain
+        from bayescompare.posterior.inference_data import by_chain
 
         encoding, form = logistic_weights(self.problem, self.draws)
         by_class = ("class",) * (form["intercept"].ndim - 1)
@@ -219,7 +218,7 @@ class Posterior(Result):
         return table.set_axis(X.index) if hasattr(X, "iloc") else table
 
     def _cells(self, X: Any) -> Cells:
-        return read_cells(X, self.problem.data.schema, "The posterior")
+        return self.problem.read(X)
 
     def save(self, path: str | os.PathLike[str], rows: bool = True) -> Path:
         """Write one netCDF file, for `bc.load` and for ArviZ.
@@ -269,7 +268,7 @@ class Posterior(Result):
     @property
     def caveats(self) -> list[str]:
         """What keeps the intervals from meaning what a reader would take them to."""
-        caveats = []
+        caveats = list(self.problem.preprocessing.caveats) if self.problem.preprocessing else []
         if is_set_by_chosen_prior(self.problem, self.draws):
             caveats.append(
                 "The strength was chosen for prediction, and is so high that the prior does more than the "

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from bayescompare.estimators.base import Estimator
+from bayescompare.estimators.bayesian_model import ClosedForm
 from bayescompare.estimators.problem import Problem
 from bayescompare.posterior.diagnostics import Diagnostics, judge
 from bayescompare.posterior.identified import shown
@@ -100,16 +101,12 @@ def _longest_run(problem: Problem, draws: int, sampler: str) -> int:
             f"{draws:,} draws of {size:,} parameters would not fit in memory; the limit is {MAX_VALUES:,} "
             "values. Use fewer draws, columns or classes, or use fit() for the mode alone."
         )
-    if size > MAX_HMC_PARAMETERS and sampler == "auto" and not _is_conjugate(problem):
+    if size > MAX_HMC_PARAMETERS and sampler == "auto" and problem.closed_form is None:
         raise TooLargeError(
             f"The posterior has {size:,} parameters and the limit for HMC is {MAX_HMC_PARAMETERS:,}. "
             "Use fewer columns or classes, use sampler='nuts', or use fit() for the mode alone."
         )
     return min(max(_LONGEST, 2 * draws), MAX_VALUES // size)
-
-
-def _is_conjugate(problem: Problem) -> bool:
-    return problem.exact_draws(np.random.default_rng(0), 1) is not None
 
 
 def _samplers(
@@ -118,8 +115,8 @@ def _samplers(
     """In the order to try them. Each yields a run, and a longer one when it is sent a larger count."""
     if sampler == "nuts":
         return [nuts_runs(problem, count, rng)]
-    if _is_conjugate(problem):
-        return [_exact_runs(problem, count, rng)]
+    if problem.closed_form:
+        return [_exact_runs(problem.closed_form, count, rng)]
     from bayescompare.posterior.hmc import hmc_runs  # Numba is slow to import
 
     return [hmc_runs(problem, count, rng), nuts_runs(problem, count, rng)]
@@ -145,8 +142,8 @@ def _judged(problem: Problem, run: Run) -> Diagnostics:
     return judge(values[some].reshape(-1, run.chains, run.count // run.chains), labels[some], run.divergences)
 
 
-def _exact_runs(problem: Problem, count: int, rng: np.random.Generator) -> Generator[Run, int]:
+def _exact_runs(closed_form: ClosedForm, count: int, rng: np.random.Generator) -> Generator[Run, int]:
     chains = 4
     while True:
         count = chains * ceil(count / chains)
-        count = yield Run("exact", chains, count, problem.exact_draws(rng, count) or {})
+        count = yield Run("exact", chains, count, closed_form.draws(rng, count))

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import eigh, qr, solve_triangular
 
+from bayescompare.solvers.dispatch import minimise
 from bayescompare.solvers.losses import ClassLoss
-from bayescompare.solvers.newton import minimise
 from bayescompare.solvers.objective import Objective, Solution
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import ConvergenceError

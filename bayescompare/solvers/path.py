@@ -7,8 +7,8 @@ from math import inf
 import numpy as np
 from scipy.linalg.blas import dnrm2
 
+from bayescompare.solvers.dispatch import minimise
 from bayescompare.solvers.losses import SquaredLoss
-from bayescompare.solvers.newton import minimise
 from bayescompare.solvers.objective import Objective, Solution
 from bayescompare.support.arrays import Array
 
@@ -68,7 +68,7 @@ def _newton(unit: Objective, start: Array, tol: float, max_iter: int) -> Callabl
     """From a strength and a guess to the optimum. Each call leaves its Hessian for the next."""
     last = Solution(start, 0)
     if unit.has_l1:
-        from bayescompare.solvers.sparse import ProximalNewton
+        from bayescompare.solvers.proximal_newton import ProximalNewton
 
         solver = ProximalNewton(unit, tol, max_iter, last, is_path=True)
         return lambda strength, guess: solver.solve_from(guess, strength * unit.l1, strength * unit.l2)

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bayescompare.solvers.dispatch import minimise
 from bayescompare.solvers.gradient import minimise_by_gradient
 from bayescompare.solvers.least_squares import by_normal_equations, weighted_target
-from bayescompare.solvers.newton import minimise
 from bayescompare.solvers.objective import Objective, Solution, not_converged
 from bayescompare.solvers.row_space import is_wide
 from bayescompare.support.arrays import Array

@@ -16,8 +16,8 @@ from bayescompare.data.columns import column_position
 from bayescompare.data.dataset import Cells, Dataset
 from bayescompare.estimators.base import Estimator
 from bayescompare.estimators.linear import LinearRegression
+from bayescompare.estimators.standard import standard_models
 from bayescompare.posterior.sampling import sample_problem
-from bayescompare.studies.candidates import standard_models
 from bayescompare.studies.losses import Loss, is_lopsided, loss_named
 from bayescompare.studies.refitting.fits import classifies, fit, without_columns
 from bayescompare.studies.refitting.resampling import cross_predict, make_folds, standard_error

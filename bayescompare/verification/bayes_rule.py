@@ -52,7 +52,7 @@ def logistic_checks(problem: Problem, mode: Parameters, seed: int) -> list[Check
     checks = [check("at the mode", [mode])]
     try:
         problem.require_proper()
-        draws = problem.exact_draws(rng, DRAWS)
+        draws = problem.closed_form.draws(rng, DRAWS) if problem.closed_form else None
     except ImproperPosteriorError:
         return checks
     if draws:

@@ -10,6 +10,7 @@ import numpy as np
 
 from bayescompare.estimators.base import Estimator
 from bayescompare.estimators.problem import Problem
+from bayescompare.interop.scikit_learn import Foreign
 from bayescompare.support.errors import ConvergenceError, InputError, NoFiniteOptimumError, listing
 from bayescompare.support.quiet import quiet
 from bayescompare.support.shared import pytensor_lock
@@ -24,7 +25,6 @@ from bayescompare.verification.certificate import (
 )
 from bayescompare.verification.conversion import with_conversion_checked
 from bayescompare.verification.public_fit import PublicFit
-from bayescompare.verification.scikit_learn import Foreign
 
 if TYPE_CHECKING:
     import pymc as pm

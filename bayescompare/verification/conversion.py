@@ -10,6 +10,7 @@ import numpy as np
 from sklearn import linear_model
 from sklearn.base import clone
 
+from bayescompare.interop.scikit_learn import AVERAGED, LOGISTIC, SUMMED, Foreign
 from bayescompare.support.errors import InputError, listing
 from bayescompare.support.quiet import quiet
 from bayescompare.support.words import number
@@ -21,7 +22,6 @@ from bayescompare.verification.certificate import (
     differences,
     largest,
 )
-from bayescompare.verification.scikit_learn import AVERAGED, LOGISTIC, SUMMED, Foreign
 
 _SAME_MODEL = 1e-7  # the solver's tolerance, added up along a row
 _OBJECTIVE = {"alpha", "C", "l1_ratio", "fit_intercept", "class_weight"}

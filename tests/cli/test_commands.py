@@ -113,7 +113,7 @@ def test_verify_at_a_given_penalty_shows_the_ridge_solution():
 
 
 def test_a_failed_verification_exits_with_1_and_still_reports(monkeypatch):
-    from bayescompare.studies import certificates
+    from bayescompare.comparison import certificates
 
     real = certificates.verify_problem
     monkeypatch.setattr(certificates, "verify_problem", lambda problem, seed: real(problem, max_iter=1))
@@ -123,7 +123,7 @@ def test_a_failed_verification_exits_with_1_and_still_reports(monkeypatch):
 
 
 def test_translate():
-    from bayescompare.verification import translation
+    from bayescompare.interop import translation
 
     [source] = [option for option in translate_command.params if option.name == "source"]
     assert tuple(translation.CONVENTIONS) == tuple(source.type.choices)

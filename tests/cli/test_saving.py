@@ -10,7 +10,7 @@ from problems import mixed_table
 
 import bayescompare as bc
 from bayescompare.cli import main
-from bayescompare.studies import comparison
+from bayescompare.comparison import ranking
 
 FORMAT_1 = Path(__file__).parents[1] / "posterior" / "saved" / "logistic.nc"
 REGRESSION = {"best.nc", "baseline.nc", "ols.nc", "ridge.nc", "lasso.nc"}
@@ -30,7 +30,7 @@ def run(results, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     X, amount = mixed_table(60)
     X.assign(amount=amount, kind=mixed_table(60, 2)[1]).to_csv("table.csv", index=False)
-    monkeypatch.setattr(comparison, "compare", lambda X, y, **_: results[y.name])
+    monkeypatch.setattr(ranking, "compare", lambda X, y, **_: results[y.name])
     monkeypatch.setattr("bayescompare.report.page.page", lambda result: "")
     return lambda line: CliRunner().invoke(main, f"compare table.csv --save models {line}".split())
 

@@ -5,7 +5,7 @@ import pytest
 from scipy.special import expit
 from sklearn.calibration import calibration_curve
 
-from bayescompare.studies import adequacy
+from bayescompare.comparison import adequacy
 
 
 @pytest.fixture

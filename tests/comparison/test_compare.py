@@ -11,8 +11,8 @@ from sklearn import datasets, linear_model, metrics
 from sklearn.naive_bayes import GaussianNB
 
 import bayescompare as bc
-from bayescompare.studies import comparison
-from bayescompare.studies.comparison_scores import auc, brier
+from bayescompare.comparison import ranking
+from bayescompare.comparison.measures import auc, brier
 
 
 def compare(*arguments, **options):
@@ -199,10 +199,8 @@ def test_scikit_learn_models_are_taken_and_decide_the_task():
 
 
 def test_a_failed_verification_fails_the_comparison(monkeypatch):
-    real = comparison.verify_problem
-    monkeypatch.setattr(
-        comparison, "verify_problem", lambda problem, seed: real(problem, max_iter=1, seed=seed)
-    )
+    real = ranking.verify_problem
+    monkeypatch.setattr(ranking, "verify_problem", lambda problem, seed: real(problem, max_iter=1, seed=seed))
     result = compare(*line(), {"lasso": bc.LinearRegression(prior="laplace")})
     assert not result.passed and not result.table.loc["lasso", "verified"]
     assert any(text.startswith("lasso failed verification") for text in result.findings)

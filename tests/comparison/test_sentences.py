@@ -11,8 +11,8 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import cross_val_predict
 
 import bayescompare as bc
+from bayescompare.comparison import side_studies
 from bayescompare.report import page
-from bayescompare.studies import comparison_studies
 from bayescompare.studies.curves import LearningCurves
 from bayescompare.studies.losses import LOSSES
 from bayescompare.studies.selection_curve import SelectionCurve
@@ -105,7 +105,7 @@ def test_a_fault_in_a_study_surfaces_and_a_study_that_cannot_apply_is_named(monk
     X, y = load_diabetes(return_X_y=True, as_frame=True)
     models = {"ols": bc.LinearRegression(bc.Flat())}
     assert "No model has a penalty" in page.page(bc.compare(X, y, models))
-    monkeypatch.setattr(comparison_studies, "rank_features", lambda *_, **__: np.ones(2) + np.ones(3))
+    monkeypatch.setattr(side_studies, "rank_features", lambda *_, **__: np.ones(2) + np.ones(3))
     with pytest.raises(ValueError, match="broadcast") as caught:
         bc.compare(X, y, models)
     assert not isinstance(caught.value, bc.InputError)

@@ -126,5 +126,5 @@ def test_leave_one_out_with_a_nearly_empty_column_equals_refitting(variance, fil
     problem.require_scorable(np.arange(100))
     for row in (*filled, 99):
         others = bc.NaiveBayes(variance).problem(np.delete(X, row, 0), np.delete(y, row))
-        refitted = others.exact_prediction(problem.data.cells.take([row]))[0]
-        np.testing.assert_allclose(problem.exact_loo().prediction[row], refitted, rtol=1e-9)
+        refitted = others.closed_form.predict(problem.data.cells.take([row]))[0]
+        np.testing.assert_allclose(problem.closed_form.held_out.prediction[row], refitted, rtol=1e-9)

@@ -9,7 +9,7 @@ from problems import mixed_table
 from scipy.special import softmax
 
 import bayescompare as bc
-from bayescompare.studies.drivers import drivers
+from bayescompare.posterior.drivers import drivers
 
 
 def assert_intervals_agree(ours, theirs, share=0.1):

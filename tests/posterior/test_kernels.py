@@ -11,8 +11,8 @@ from scipy.signal import lfilter
 import bayescompare as bc
 from bayescompare.posterior.bridge import bridge
 from bayescompare.posterior.diagnostics import judge, screen
-from bayescompare.posterior.frames import Frame
 from bayescompare.posterior.pareto import smoothed
+from bayescompare.posterior.whitening import Whitening
 
 ELASTIC = bc.Elastic(0.7, 0.3)
 MODELS = {
@@ -30,7 +30,7 @@ def frame_and_points(name, double=False):
     rng = np.random.default_rng(1)
     problem = model.problem(X, y, rng.uniform(0.5, 2, len(y)))
     density = problem.density()
-    frame = Frame.at_mode(density.in_double() if double else density)
+    frame = Whitening.at_mode(density.in_double() if double else density)
     return problem, frame, 2 * rng.normal(size=(6, len(density.mode)))
 
 

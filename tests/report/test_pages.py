@@ -14,9 +14,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import bayescompare as bc
+from bayescompare.posterior.implied_weights import weight_pairs
 from bayescompare.report import page, recipes
 from bayescompare.report.colours import colours
-from bayescompare.studies.effects import weight_pairs
 from bayescompare.support.results import Result
 
 

@@ -174,7 +174,7 @@ def test_a_working_set_too_large_for_a_hessian_is_finished_by_gradient(monkeypat
     X, y = numeric_table(300, 250, 2, correlation=0.1)
     model = bc.LogisticRegression(bc.Elastic(0.5, 1))
     expected = clone(model).fit(X, y)
-    monkeypatch.setattr("bayescompare.solvers.sparse.LARGEST_HESSIAN", 100)
+    monkeypatch.setattr("bayescompare.solvers.proximal_newton.LARGEST_HESSIAN", 100)
     assert np.count_nonzero(expected.coef_) > 100
     assert_same_fit(model.fit(X, y), expected, X)
 

@@ -12,8 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 import bayescompare as bc
+from bayescompare.interop.scikit_learn import Foreign
 from bayescompare.support.errors import InputError
-from bayescompare.verification.scikit_learn import Foreign
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore:.*converge")
 

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from bayescompare.comparison import adequacy
+from bayescompare.comparison.candidates import Entry
+from bayescompare.comparison.measures import Measures
 from bayescompare.report.blocks import Picture, Row
 from bayescompare.report.colours import GREY, INK
 from bayescompare.report.intervals import Interval, Intervals
 from bayescompare.report.style import new_figure, shorten
-from bayescompare.studies import adequacy
-from bayescompare.studies.candidates import Entry
-from bayescompare.studies.comparison_scores import Measures
 from bayescompare.studies.losses import is_lopsided
 from bayescompare.support.arrays import Array
 from bayescompare.support.words import counted, in_words, number

@@ -6,6 +6,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from bayescompare.comparison.result import Comparison
 from bayescompare.posterior.result import Posterior
 from bayescompare.report import hooks, recipes
 from bayescompare.report.blocks import Code, Contents, Opening, Picture, Points, Row, Section, Status, Table
@@ -17,7 +18,6 @@ from bayescompare.report.figures.posterior import model_blocks, sensitivity_bloc
 from bayescompare.report.figures.verification import certificate
 from bayescompare.report.figures.weights import weights_blocks
 from bayescompare.report.intervals import Interval, Intervals
-from bayescompare.studies.comparison_result import Comparison
 from bayescompare.support.words import counted, in_words, number
 from bayescompare.verification.certificate import Outcome
 

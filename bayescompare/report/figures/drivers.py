@@ -4,10 +4,10 @@ from math import isnan
 
 import numpy as np
 
+from bayescompare.posterior.class_differences import class_differences
+from bayescompare.posterior.drivers import Driver, Drivers, drivers
 from bayescompare.posterior.result import Posterior
 from bayescompare.report.intervals import Interval, Intervals
-from bayescompare.studies.class_differences import class_differences
-from bayescompare.studies.drivers import Driver, Drivers, drivers
 from bayescompare.support.words import in_words, number
 
 ROWS, INTERVAL, PER_UNIT, MAP = "rows", "95% interval", "per unit", "MAP"

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from bayescompare.posterior.implied_weights import WeightPairs, weight_pairs
 from bayescompare.posterior.result import Posterior
 from bayescompare.report.blocks import Picture, Row
 from bayescompare.report.colours import GREY
 from bayescompare.report.intervals import Interval, Intervals
 from bayescompare.report.style import new_figure, shorten
-from bayescompare.studies.effects import WeightPairs, weight_pairs
 from bayescompare.support.words import number
 
 MOST_POINTS = 150

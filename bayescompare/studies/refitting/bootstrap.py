@@ -20,7 +20,7 @@ _MOST_WEIGHTS = 200  # past this a fit's arithmetic outweighs its overhead
 
 class BootstrapFits:
     def __init__(self, problem: RegressionProblem, objective: Objective, test: Rows) -> None:
-        from bayescompare.solvers.sparse import RowWeightings  # Numba is slow to import
+        from bayescompare.solvers.proximal_newton import RowWeightings  # Numba is slow to import
 
         self.objective = objective
         self.solver = RowWeightings(objective, problem.solution.weights.astype(float))

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from bayescompare.studies.candidates import under_a_weak_prior
-from bayescompare.studies.comparison_scores import Measures, lead
-from bayescompare.studies.comparison_verdict import accuracy_caveat, verdict
+from bayescompare.comparison.candidates import under_a_weak_prior
+from bayescompare.comparison.measures import Measures, lead
+from bayescompare.comparison.verdict import accuracy_caveat, verdict
 from bayescompare.support.results import Result, json_number
 from bayescompare.support.words import number
 
 if TYPE_CHECKING:
+    from bayescompare.comparison.candidates import Entry
     from bayescompare.data.dataset import Dataset
     from bayescompare.data.tables import Table
     from bayescompare.posterior.result import Posterior
-    from bayescompare.studies.candidates import Entry
     from bayescompare.verification.certificate import Verification
 
 HEADINGS = {

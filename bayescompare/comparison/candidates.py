@@ -10,7 +10,6 @@ from sklearn.base import clone
 
 from bayescompare.data.dataset import Cells, Dataset, Schema
 from bayescompare.estimators.linear import LinearRegression
-from bayescompare.estimators.logistic import LogisticRegression
 from bayescompare.estimators.naive_bayes import NaiveBayes
 from bayescompare.posterior.identified import is_set_by_chosen_prior
 from bayescompare.posterior.sampling import sample_problem
@@ -40,17 +39,6 @@ class Entry:
     @property
     def pointwise(self) -> Array:
         return np.asarray(self.score.elpd_i)
-
-
-def standard_models(data: Dataset) -> dict[str, Any]:
-    """The models that `compare` tries when given none, besides the baseline."""
-    if data.classes is None:
-        priors = {"ols": Flat(), "ridge": "gaussian", "lasso": "laplace"}
-        return {name: LinearRegression(prior=prior) for name, prior in priors.items()}
-    logistic = {"logistic-l2": LogisticRegression(), "logistic-l1": LogisticRegression(prior="laplace")}
-    if not data.schema.numeric:
-        return {**logistic, "nb": NaiveBayes()}
-    return {**logistic, "gnb1": NaiveBayes(variance="per_class"), "gnb2": NaiveBayes(variance="shared")}
 
 
 def baseline_problem(data: Dataset) -> Problem:

@@ -12,11 +12,11 @@ from scipy.linalg import solve_triangular
 from scipy.special import logsumexp
 
 from bayescompare.posterior.bridge import Bridge, bridge
-from bayescompare.posterior.frames import Frame, Stretch
 from bayescompare.posterior.hmc import Chains, acceptance
 from bayescompare.posterior.psis import Reweighting
 from bayescompare.posterior.runs import evenly
 from bayescompare.posterior.trajectories import Trace
+from bayescompare.posterior.whitening import Stretch, Whitening
 from bayescompare.solvers.threads import one_blas_thread
 from bayescompare.support.arrays import Array, row_blocks
 from bayescompare.support.progress import progress
@@ -51,7 +51,7 @@ class _Refitter:
         self.step = float(np.mean(held.run.stats.get("step_size", 0.3)))
         self.points = held.points[evenly(len(held.points), max(500, 4 * len(self.density.mode)))]
         self.gross: set[int] = set()
-        self.frame = Frame.at_mode(self.density)
+        self.frame = Whitening.at_mode(self.density)
         self.z = solve_triangular(self.density.root.T, (self.points - self.density.mode).T).T
         for _ in range(2):  # each pass is shrunk towards the frame before it
             self.energy, gradients = self.frame.evaluate(self.z)
@@ -89,13 +89,13 @@ class _Refitter:
         """Refit one row with a whole warm-up, as it changes the posterior in more than one direction."""
         density = self.density.in_double() if at in self.gross else self.density
         centre, root = self.frame.centre.astype(density.dtype), self.frame.root.astype(density.dtype)
-        frame = Frame(density, centre, root, self.held.rows[[at]])
+        frame = Whitening(density, centre, root, self.held.rows[[at]])
         chains = Chains(frame, self.z[evenly(len(self.z), _MOST_CHAINS)], self.rng, self.step)
         chains.warm_up()
         growth = np.linalg.slogdet(chains.frame.root)[1] - np.linalg.slogdet(root)[1]
         self._score(at, chains.frame, growth, chains.draw(2 * _ITERATIONS), is_last=True)
 
-    def _score(self, at: int, frame: Frame, growth: float, trace: Trace, is_last: bool) -> None:
+    def _score(self, at: int, frame: Whitening, growth: float, trace: Trace, is_last: bool) -> None:
         """`growth` is the log of `frame`'s volume over that of the full posterior's frame."""
         held, row = self.held, frame.omit
         z = trace.z.reshape(-1, trace.z.shape[-1])
@@ -132,7 +132,7 @@ def _error(link: Bridge) -> float:
 
 
 def _restretched(stretch: Stretch, trace: Trace, chains_a_row: int) -> tuple[Stretch, Array]:
-    """`Frame.improved` in one dimension, for each row from its own chains."""
+    """`Whitening.improved` in one dimension, for each row from its own chains."""
     shape = (len(trace.z), -1, chains_a_row)
     position, slope = (stretch.along(each).astype(float).reshape(shape) for each in (trace.z, trace.gradient))
     variance = np.sqrt((position.var((0, 2)) + 0.01) / (slope.var((0, 2)) + 0.01))

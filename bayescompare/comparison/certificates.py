@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from bayescompare.data.dataset import Dataset
+from bayescompare.estimators.standard import standard_models
 from bayescompare.estimators.strengths import CHOSEN
-from bayescompare.studies.candidates import standard_models
 from bayescompare.support.errors import InputError, listing
 from bayescompare.support.progress import track
 from bayescompare.support.results import Result

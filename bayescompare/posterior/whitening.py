@@ -33,7 +33,7 @@ class Stretch:
 
 
 @dataclass(frozen=True)
-class Frame:
+class Whitening:
     """A density at `centre + z @ root`, as a function of z, which is chains × dimensions."""
 
     density: Density
@@ -43,7 +43,7 @@ class Frame:
     stretch: Stretch | None = None  # likewise
 
     @classmethod
-    def at_mode(cls, density: Density) -> Frame:
+    def at_mode(cls, density: Density) -> Whitening:
         return cls(density, density.mode.astype(density.dtype), density.root.astype(density.dtype, order="C"))
 
     @cached_property
@@ -85,7 +85,7 @@ class Frame:
             energy[chains], gradient[chains] = trace.potential[1], trace.gradient[1]
         return energy, gradient
 
-    def improved(self, z: Array, gradients: Array) -> tuple[Frame, Array]:
+    def improved(self, z: Array, gradients: Array) -> tuple[Whitening, Array]:
         """The frame of the Gaussian that best matches these draws and gradients, and the draws in it."""
         dtype, z, gradients = self.density.dtype, z.astype(float), gradients.astype(float)
         mean, slope = z.mean(0), gradients.mean(0)

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from bayescompare.estimators.logistic import LogisticRegression
-from bayescompare.posterior.frames import Frame
 from bayescompare.posterior.trajectories import advance_chains
+from bayescompare.posterior.whitening import Whitening
 from bayescompare.priors import Gaussian
 
 
@@ -32,4 +32,5 @@ def compile_hmc_during(work: Callable[[], object]) -> None:
 
 if __name__ == "__main__":
     density = LogisticRegression(Gaussian(1)).problem(np.eye(2), [0, 1]).density()
-    Frame.at_mode(density).evaluate(np.zeros((1, len(density.mode))))
+    assert density is not None
+    Whitening.at_mode(density).evaluate(np.zeros((1, len(density.mode))))

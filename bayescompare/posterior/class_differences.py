@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bayescompare.posterior.drivers import Driver, Drivers, clear_columns, ranked, total_sizes
 from bayescompare.posterior.effects import reference_class
 from bayescompare.posterior.result import Posterior
 from bayescompare.posterior.runs import evenly, take
-from bayescompare.studies.drivers import Driver, Drivers, clear_columns, ranked, total_sizes
 from bayescompare.support.arrays import Array, Parameters
 
 _MOST_DRAWS = 2000

@@ -8,18 +8,20 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, is_classifier
 
+from bayescompare.comparison.candidates import Entry, baseline_problem, enter
+from bayescompare.comparison.measures import measure, scoring_folds
+from bayescompare.comparison.result import Comparison
+from bayescompare.comparison.side_studies import side_studies
 from bayescompare.data.columns import make_dataset
 from bayescompare.data.dataset import Dataset
 from bayescompare.data.tables import Table, prepare_table
 from bayescompare.data.tasks import decide_task
 from bayescompare.estimators.base import Estimator
 from bayescompare.estimators.problem import Problem
+from bayescompare.estimators.standard import standard_models
+from bayescompare.interop.scikit_learn import Foreign
 from bayescompare.posterior.loo import scorable_rows, unscored_notes
 from bayescompare.posterior.sampling import LEAST_DRAWS
-from bayescompare.studies.candidates import Entry, baseline_problem, enter, standard_models
-from bayescompare.studies.comparison_result import Comparison
-from bayescompare.studies.comparison_scores import measure, scoring_folds
-from bayescompare.studies.comparison_studies import side_studies
 from bayescompare.studies.refitting.rows import Rows
 from bayescompare.support.arguments import require_count
 from bayescompare.support.arrays import Array
@@ -29,7 +31,6 @@ from bayescompare.support.quiet import collected_notes
 from bayescompare.support.words import in_words
 from bayescompare.verification.checks import verify_problem
 from bayescompare.verification.conversion import with_conversion_checked
-from bayescompare.verification.scikit_learn import Foreign
 
 LEAST_ROWS = 4  # with fewer, leaving one out makes the baseline's posterior improper
 
@@ -82,7 +83,7 @@ def compare(
             baseline += " (no features)"
         problems = {baseline: baseline_problem(data), **problems}
         if models is None:
-            from bayescompare.posterior.first_run import compile_hmc_during  # Numba is slow to import
+            from bayescompare.posterior.precompile import compile_hmc_during  # Numba is slow to import
 
             compile_hmc_during(lambda: _fit_all(problems))
         entries, refusals = _enter_all(problems, scored, draws, seed)

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from bayescompare.comparison.candidates import Entry
+from bayescompare.comparison.measures import Gap, Measures, lead
 from bayescompare.data.dataset import Dataset
-from bayescompare.studies.candidates import Entry
-from bayescompare.studies.comparison_scores import Gap, Measures, lead
 from bayescompare.studies.losses import is_lopsided
 from bayescompare.support.arrays import Array
 from bayescompare.support.words import in_words, number

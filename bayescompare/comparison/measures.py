@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
+from bayescompare.comparison.candidates import Entry
 from bayescompare.solvers.joint import safe_log
-from bayescompare.studies.candidates import Entry
 from bayescompare.studies.losses import LOSSES
 from bayescompare.studies.refitting.resampling import Folds, cross_predict, make_folds
 from bayescompare.studies.refitting.rows import Rows

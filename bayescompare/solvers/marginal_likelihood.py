@@ -9,9 +9,9 @@ import numpy as np
 from scipy.linalg import cho_solve
 
 from bayescompare.solvers.choice import LEAST_FREEDOM, Choice, implausibility, peak
-from bayescompare.solvers.metrics import upper_factor
-from bayescompare.solvers.newton import minimise
+from bayescompare.solvers.dispatch import minimise
 from bayescompare.solvers.objective import Objective, Solution
+from bayescompare.solvers.preconditioners import upper_factor
 from bayescompare.solvers.row_space import in_row_space, is_wide
 from bayescompare.support.arrays import Array, row_blocks
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayescompare.posterior.drivers import PROB, report_contrasts, step_effects, steps
 from bayescompare.posterior.result import Posterior
 from bayescompare.posterior.summaries import interval
-from bayescompare.studies.drivers import PROB, report_contrasts, step_effects, steps
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import InputError
 

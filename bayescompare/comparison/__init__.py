@@ -1,0 +1,1 @@
+"""The main job: the candidates, how each is scored, and the verdict."""

@@ -1,0 +1,52 @@
+"""The default solver for an iterative fit: picks the method and a good place to start."""
+
+from functools import partial
+
+import numpy as np
+
+from bayescompare.solvers.losses import ClassLoss
+from bayescompare.solvers.newton import minimise_smooth
+from bayescompare.solvers.objective import Objective, Solution
+from bayescompare.solvers.row_space import in_row_space, is_wide
+from bayescompare.support.arrays import Array
+from bayescompare.support.errors import ConvergenceError
+
+
+def minimise(objective: Objective, tol: float, max_iter: int, start: Solution | None = None) -> Solution:
+    start = start or _subsample_start(objective) or Solution(np.zeros(objective.shape), 0)
+    if not objective.has_l1:
+        shortcut = partial(_through_row_space, objective, tol, max_iter) if is_wide(objective) else None
+        return minimise_smooth(objective, start, tol, max_iter, shortcut)
+
+    from bayescompare.solvers.proximal_newton import minimise_sparse  # Numba is slow to import
+
+    return minimise_sparse(objective, start, tol, max_iter)
+
+
+def _subsample_start(objective: Objective) -> Solution | None:
+    """On a tall table a few of the rows give the answer and its Hessian, roughly, at little cost."""
+    outputs, width = objective.shape
+    stride = objective.columns.rows // max(2000, 100 * width, 40 * outputs * width)
+    if stride < 4 or not isinstance(objective.loss, ClassLoss):
+        return None
+    rows = np.arange(0, objective.columns.rows - stride, stride)
+    rows += np.random.default_rng(0).integers(stride, size=len(rows))  # a table may repeat in cycles
+    part = objective.take(rows).scaled(1 / stride)
+    if np.bincount(part.loss.y, minlength=objective.loss.classes).min() < 30:
+        return None
+    # A slight ridge keeps a column that is rare in these rows from running away.
+    part = Objective(part.columns, part.loss, part.l1, part.l2 + 1e-4 * part.loss.size / stride)
+    try:
+        rough = minimise(part, 1e-2, 30)
+    except ConvergenceError:
+        return None
+    hessian = part.hessian(part.columns.times(rough.weights), rough.working, np.float32) * stride
+    # An L1 penalty does move weights along a common shift.
+    shifted = None if rough.working is None else np.flatnonzero(objective.is_free)
+    objective.pin_shifts(hessian, shifted, rough.working)
+    return Solution(rough.weights, 0, hessian=hessian, working=rough.working)
+
+
+def _through_row_space(objective: Objective, tol: float, max_iter: int) -> Array:
+    narrow, lift = in_row_space(objective)
+    return lift(minimise(narrow, tol / 10, max_iter).weights)
