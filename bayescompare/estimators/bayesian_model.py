@@ -52,6 +52,8 @@ class BayesianModel(ABC):
     """One model, observing the rows of `data`."""
 
     data: Dataset
+    observed_name = "y"  # the variable of the PyMC model that has a term for each row
+    convergence_remedy = "Use a stronger prior, or more draws."
 
     @property
     @abstractmethod
@@ -139,6 +141,22 @@ class BayesianModel(ABC):
     def density(self) -> Density | None:
         """The posterior as our own HMC takes it. Without it, NUTS samples the PyMC model."""
         return None
+
+    def diagnosed(self, draws: Parameters) -> tuple[Array, list[str]] | None:
+        """Quantities × draws on which to judge convergence, and their labels; None for the parameters."""
+        return None
+
+    def label_dependent(self, draws: Parameters, chains: int) -> list[str]:
+        """The reported variables whose draws mix the components of a mixture, because labels switched."""
+        return []
+
+    def caveats(self, draws: Parameters, chains: int) -> list[str]:
+        """Sentences on what keeps the estimates from meaning what a reader would take them to."""
+        return []
+
+    def score_notes(self, draws: Parameters) -> list[str]:
+        """Sentences on what the held-out score is the score of, where a reader could mistake it."""
+        return []
 
     def require_proper(self) -> None:  # noqa: B027
         """Raise `ImproperPosteriorError`, with cause and remedy, if the posterior is known to be improper."""

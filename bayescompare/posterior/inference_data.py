@@ -11,9 +11,8 @@ import numpy as np
 import xarray as xr
 
 from bayescompare.data.dataset import Dataset
-from bayescompare.estimators.problem import Problem
-from bayescompare.posterior.identified import shown
-from bayescompare.posterior.runs import Run, evenly, take
+from bayescompare.estimators.bayesian_model import BayesianModel
+from bayescompare.posterior.runs import Run, evenly, reported_draws, take
 from bayescompare.support.arrays import Array, Parameters, row_blocks
 from bayescompare.support.errors import TooLargeError
 
@@ -48,47 +47,47 @@ def as_coordinate(labels: Sequence[Any]) -> Any:
     return [label if isinstance(label, str | Real | datetime) else str(label) for label in labels]
 
 
-def first_groups(problem: Problem, run: Run, reported: Parameters) -> dict[str, xr.Dataset]:
+def first_groups(model: BayesianModel, run: Run, reported: Parameters) -> dict[str, xr.Dataset]:
     groups = {
-        "posterior": by_chain(reported, run.chains, problem.dims, problem.coords),
-        "observed_data": _observed(problem.data, slice(None)),
+        "posterior": by_chain(reported, run.chains, model.dims, model.coords),
+        "observed_data": _observed(model.data, slice(None)),
     }
     if run.stats:
         groups["sample_stats"] = by_chain({k: v.ravel() for k, v in run.stats.items()}, run.chains, {}, {})
     return groups
 
 
-def optional_group(name: str, problem: Problem, run: Run, seed: int) -> xr.Dataset:
+def optional_group(name: str, model: BayesianModel, run: Run, seed: int) -> xr.Dataset:
     """One of `OPTIONAL`. The prior's predictive draws come from the draws in its "prior" group."""
     if name == "log_prior":
-        return by_chain({"prior": problem.log_prior(run.draws) + np.zeros(run.count)}, run.chains, {}, {})
-    draws = _prior_draws(problem, run.draws, seed) if name.startswith("prior") else run.draws
+        return by_chain({"prior": model.log_prior(run.draws) + np.zeros(run.count)}, run.chains, {}, {})
+    draws = _prior_draws(model, run.draws, seed) if name.startswith("prior") else run.draws
     if name == "prior":
-        return by_chain(shown(problem, draws), run.chains, problem.dims, problem.coords)
-    data, rows = problem.data, np.arange(len(problem.data))
+        return by_chain(reported_draws(model, draws), run.chains, model.dims, model.coords)
+    data, rows = model.data, np.arange(len(model.data))
     if len(rows) * run.count > MAX_POINTWISE:
         raise TooLargeError(
             f"{name} would hold {run.count:,} draws of {len(rows):,} rows; the limit is {MAX_POINTWISE:,} "
             "values. Use fewer draws, or loo() and predictive_sample(), which hold no such array."
         )
     if name == "log_likelihood":
-        return _pointwise(lambda part: problem.log_likelihood(draws, part), data, rows, run.chains, run.count)
-    return _simulated(problem, draws, rows, run.chains, run.count, np.random.default_rng([seed, 2]))
+        return _pointwise(lambda part: model.log_likelihood(draws, part), data, rows, run.chains, run.count)
+    return _simulated(model, draws, rows, run.chains, run.count, np.random.default_rng([seed, 2]))
 
 
 def predictive_sample(
-    problem: Problem, run: Run, seed: int, rows: int, most: int, prior: bool
+    model: BayesianModel, run: Run, seed: int, rows: int, most: int, prior: bool
 ) -> xr.DataTree:
-    rng, data = np.random.default_rng([seed, 3]), problem.data
+    rng, data = np.random.default_rng([seed, 3]), model.data
     chosen, some = np.sort(rng.permutation(len(data))[:rows]), evenly(run.count, most)
-    draws = _prior_draws(problem, take(run.draws, some), seed) if prior else take(run.draws, some)
-    simulated = _simulated(problem, draws, chosen, 1, len(range(run.count)[some]), rng)
+    draws = _prior_draws(model, take(run.draws, some), seed) if prior else take(run.draws, some)
+    simulated = _simulated(model, draws, chosen, 1, len(range(run.count)[some]), rng)
     name = "prior_predictive" if prior else "posterior_predictive"
     return xr.DataTree.from_dict({name: simulated, "observed_data": _observed(data, chosen)})
 
 
-def _prior_draws(problem: Problem, draws: Parameters, seed: int) -> Parameters:
-    return problem.prior_draws(np.random.default_rng([seed, 1]), draws)
+def _prior_draws(model: BayesianModel, draws: Parameters, seed: int) -> Parameters:
+    return model.prior_draws(np.random.default_rng([seed, 1]), draws)
 
 
 def _observed(data: Dataset, rows: Any) -> xr.Dataset:
@@ -96,12 +95,9 @@ def _observed(data: Dataset, rows: Any) -> xr.Dataset:
 
 
 def _simulated(
-    problem: Problem, draws: Parameters, rows: Array, chains: int, count: int, rng: np.random.Generator
+    model: BayesianModel, draws: Parameters, rows: Array, chains: int, count: int, rng: np.random.Generator
 ) -> xr.Dataset:
-    data = problem.data
-    return _pointwise(
-        lambda part: problem.simulate(rng, draws, data.cells.take(part)), data, rows, chains, count
-    )
+    return _pointwise(lambda part: model.replicate(rng, draws, part), model.data, rows, chains, count)
 
 
 def _pointwise(

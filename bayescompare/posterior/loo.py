@@ -10,7 +10,7 @@ import xarray as xr
 from arviz_stats.utils import ELPDDataLOO
 
 from bayescompare.data.dataset import Dataset
-from bayescompare.estimators.problem import Problem
+from bayescompare.estimators.bayesian_model import BayesianModel
 from bayescompare.posterior.inference_data import row_labels
 from bayescompare.posterior.predictions import exact_prediction
 from bayescompare.posterior.psis import GOOD_K, Reweighting
@@ -24,7 +24,7 @@ from bayescompare.support.words import counted
 class Score(ELPDDataLOO):
     """ArviZ's leave-one-out result, with what else was learnt on the way."""
 
-    method: str  # "exact" or "psis"
+    method: str  # "exact", "psis" or "folds"
     rows: Array  # the positions of the rows that were scored
     prediction: Array  # for each, from the other rows: the mean of y, or the classes' probabilities
     mcse: float = 0.0  # the Monte Carlo error of `elpd`
@@ -55,7 +55,7 @@ def unscored_notes(data: Dataset) -> list[str]:
     return [f"A class with a single row is fitted but left out of every score: {lone}."] if lone else []
 
 
-def leave_one_out(problem: Problem, run: Run, rows: Any, rng: np.random.Generator) -> Score:
+def leave_one_out(problem: BayesianModel, run: Run, rows: Any, rng: np.random.Generator) -> Score:
     data = problem.data
     notes = unscored_notes(data) if rows is None else []
     rows = scorable_rows(data) if rows is None else _positions(rows, len(data))
@@ -126,7 +126,7 @@ def _positions(rows: Any, count: int) -> Array:
         ) from None
 
 
-def _fitted_total(problem: Problem, run: Run, rows: Array) -> float:
+def _fitted_total(problem: BayesianModel, run: Run, rows: Array) -> float:
     """The rows' log predictive density given all rows, against which `p` counts the effective parameters."""
     data, total = problem.data, 0.0
     draws = take(run.draws, evenly(run.count, max(100, 2**22 // len(rows))))

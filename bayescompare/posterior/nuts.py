@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from bayescompare.estimators.bayesian_model import BayesianModel
 from bayescompare.estimators.problem import Problem
 from bayescompare.posterior.runs import Run
 from bayescompare.support.progress import progress
@@ -15,8 +16,9 @@ _TUNE = 800
 _STATS = {"diverging": "diverging", "energy": "energy", "lp": "logp", "acceptance_rate": "mean_tree_accept"}
 
 
-def nuts_runs(problem: Problem, count: int, rng: np.random.Generator) -> Generator[Run, int]:
+def nuts_runs(problem: BayesianModel, count: int, rng: np.random.Generator) -> Generator[Run, int]:
     """Send a larger count for another run; after divergences, it takes smaller steps."""
+    assert isinstance(problem, Problem)
     with progress("Compiling the PyMC model"), pytensor_lock:
         import nutpie
 

@@ -3,7 +3,7 @@
 import numpy as np
 from arviz_stats.base import array_stats
 
-from bayescompare.estimators.problem import Problem
+from bayescompare.estimators.bayesian_model import BayesianModel
 from bayescompare.posterior.near_certain import most_misclassified
 from bayescompare.posterior.pareto import smoothed
 from bayescompare.posterior.runs import Run, evenly, take
@@ -22,7 +22,7 @@ _CALM_DRAWS = 250  # enough for the prediction of a row whose weights are calm
 class Reweighting:
     """Each array has one entry for each of `rows`. Refits replace those that are `unreliable`."""
 
-    def __init__(self, problem: Problem, run: Run, rows: Array, rng: np.random.Generator) -> None:
+    def __init__(self, problem: BayesianModel, run: Run, rows: Array, rng: np.random.Generator) -> None:
         self.problem, self.run, self.rows = problem, run, rows
         density = problem.density()
         assert density is not None
@@ -56,7 +56,7 @@ class Reweighting:
 
     def average(self, draws: Parameters, weights: Array, at: Array) -> Array:
         """The predictions for `rows[at]`, summed over draws under rows × draws weights."""
-        expected = self.problem.expected(draws, self.problem.data.cells.take(self.rows[at]))
+        expected = self.problem.fitted_values(draws, self.rows[at])
         return np.einsum("rd,rd...->r...", weights, expected)
 
     def _reweight(self, at: Array) -> None:
@@ -100,7 +100,7 @@ class Reweighting:
     def _spare_near_certain(self, weights: Array, at: Array) -> None:
         if len(at):
             data, rows = self.problem.data, self.rows[at]
-            probabilities = self.problem.expected(self.run.draws, data.cells.take(rows))
+            probabilities = self.problem.fitted_values(self.run.draws, rows)
             bounds = np.array(
                 list(map(most_misclassified, probabilities, data.y[rows], weights.astype(float)))
             )

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayescompare.data.dataset import Cells
+from bayescompare.estimators.bayesian_model import BayesianModel
 from bayescompare.estimators.problem import Problem
 from bayescompare.posterior.diagnostics import Diagnostics
-from bayescompare.posterior.identified import centring_note, is_set_by_chosen_prior, logistic_weights, shown
-from bayescompare.posterior.runs import Run, evenly, take
+from bayescompare.posterior.identified import centring_note, is_set_by_chosen_prior, logistic_weights
+from bayescompare.posterior.runs import Run, evenly, reported_draws, take
 from bayescompare.support.arguments import require_option
 from bayescompare.support.arrays import Array, Parameters
 from bayescompare.support.errors import InputError
@@ -33,6 +34,8 @@ _SAMPLERS = {
     "hmc": "draws by HMC",
     "nuts": "draws by NUTS",
 }
+_PREDICT_IN_PYMC = "Give the model its new rows with pm.set_data, and call pm.sample_posterior_predictive."
+_READ_THE_DRAWS = "Its parameters are in summary(), and their draws in idata."
 
 
 class Posterior(Result):
@@ -42,24 +45,34 @@ class Posterior(Result):
     ----------
     idata : ArviZ's `DataTree`, in the user's units. The weights of a column's levels are centred on their
         row-weighted mean, and those of three or more classes on their mean, or on the reference class.
+    model : the `BayesianModel`. `problem` is the same object, and raises unless it is a built-in model.
     diagnostics : R-hat, effective sample sizes and divergences.
     has_rows : False if it was saved without its training rows.
     sampler : "exact", "hmc" or "nuts".
     draws : the same draws, uncentred and in the PyMC model's own variables, chain after chain.
     """
 
-    def __init__(self, problem: Problem, run: Run, seed: int, diagnostics: Diagnostics) -> None:
-        self.problem, self.run, self.seed, self.diagnostics = problem, run, seed, diagnostics
+    def __init__(self, model: BayesianModel, run: Run, seed: int, diagnostics: Diagnostics) -> None:
+        self.model, self.run, self.seed, self.diagnostics = model, run, seed, diagnostics
         self.sampler, self.chains, self.count, self.draws = run.sampler, run.chains, run.count, run.draws
         self._scores: dict[bytes | None, Score] = {}
         self._summaries: dict[float, pd.DataFrame] = {}
+
+    @property
+    def problem(self) -> Problem:
+        return self._built_in("This", _READ_THE_DRAWS)
+
+    def _built_in(self, purpose: str, remedy: str) -> Problem:
+        if not isinstance(self.model, Problem):
+            raise InputError(f"{purpose} needs one of bayescompare's estimators, not a PyMC model. {remedy}")
+        return self.model
 
     # The draws
 
     @cached_property
     def reported(self) -> Parameters:
         """The draws in the user's units, as plain arrays. See `identified`."""
-        return shown(self.problem, self.draws)
+        return reported_draws(self.model, self.draws)
 
     def thinned(self, most: int) -> Parameters:
         """At most this many of `draws`, evenly spaced."""
@@ -71,7 +84,7 @@ class Posterior(Result):
 
         from bayescompare.posterior.inference_data import first_groups
 
-        tree = xr.DataTree.from_dict(first_groups(self.problem, self.run, self.reported))
+        tree = xr.DataTree.from_dict(first_groups(self.model, self.run, self.reported))
         tree["posterior"].attrs = {"inference_library": "bayescompare", "sampler": self.sampler}
         return tree
 
@@ -90,7 +103,7 @@ class Posterior(Result):
         for group in groups:
             if group not in self.idata.children:
                 with quiet():
-                    self.idata[group] = optional_group(group, self.problem, self.run, self.seed)
+                    self.idata[group] = optional_group(group, self.model, self.run, self.seed)
         return self.idata
 
     def predictive_sample(self, rows: int = 500, draws: int = 200, prior: bool = False) -> xr.DataTree:
@@ -99,7 +112,7 @@ class Posterior(Result):
 
         self._require_rows("a predictive sample")
         with quiet():
-            return predictive_sample(self.problem, self.run, self.seed, rows, draws, prior)
+            return predictive_sample(self.model, self.run, self.seed, rows, draws, prior)
 
     def as_logistic(self) -> xr.DataTree:
         """A GNB-2 posterior as logistic weights, `coef` and `intercept`, draw by draw."""
@@ -107,7 +120,7 @@ class Posterior(Result):
 
         from bayescompare.posterior.inference_data import by_chain
 
-        encoding, form = logistic_weights(self.problem, self.draws)
+        encoding, form = logistic_weights(self._built_in("as_logistic", _READ_THE_DRAWS), self.draws)
         by_class = ("class",) * (form["intercept"].ndim - 1)
         dims = {"coef": (*by_class, "feature"), "intercept": by_class}
         coords = {"class": self.classes_.tolist(), "feature": encoding.terms}
@@ -120,7 +133,7 @@ class Posterior(Result):
         from bayescompare.posterior.summaries import summary
 
         if prob not in self._summaries:
-            self._summaries[prob] = summary(self.problem, self.run, self.reported, prob)
+            self._summaries[prob] = summary(self.model, self.run, self.reported, prob)
         return self._summaries[prob].copy()
 
     def effects(
@@ -160,7 +173,8 @@ class Posterior(Result):
         """
         from bayescompare.posterior.effects import Contrasts, effects
 
-        return effects(Contrasts.of(self.problem, reference, against), self.draws, prob)
+        problem = self._built_in("effects", _READ_THE_DRAWS)
+        return effects(Contrasts.of(problem, reference, against), self.draws, prob)
 
     def prior_sensitivity(self, most: int = 200) -> pd.DataFrame:
         """How far each parameter moves as the prior is raised to a power; empty for a flat prior.
@@ -171,7 +185,7 @@ class Posterior(Result):
         from bayescompare.posterior.summaries import prior_sensitivity
 
         with quiet():
-            return prior_sensitivity(self.problem, self.run, self.reported, most)
+            return prior_sensitivity(self.model, self.run, self.reported, most)
 
     def loo(self, rows: Any = None) -> Score:
         """Leave-one-out `log p(y | x)`, as ArviZ's result: of all training rows, or these positions."""
@@ -182,7 +196,7 @@ class Posterior(Result):
                 from bayescompare.posterior.loo import leave_one_out
 
                 self._scores[key] = leave_one_out(
-                    self.problem, self.run, rows, np.random.default_rng([self.seed, 4])
+                    self.model, self.run, rows, np.random.default_rng([self.seed, 4])
                 )
         return self._scores[key]
 
@@ -190,35 +204,36 @@ class Posterior(Result):
 
     @property
     def classes_(self) -> Array:
-        if self.problem.data.classes is None:
+        if self.model.data.classes is None:
             raise AttributeError("A regression's posterior has no classes.")
-        return self.problem.data.classes
+        return self.model.data.classes
 
     def predict(self, X: Any) -> Array:
         """The posterior predictive mean, or the most probable class."""
         mean = self.predict_cells(self._cells(X))
-        return mean if self.problem.data.classes is None else self.classes_[mean.argmax(1)]
+        return mean if self.model.data.classes is None else self.classes_[mean.argmax(1)]
 
     def predict_proba(self, X: Any) -> Array:
         """Rows × `classes_` of the posterior predictive probabilities."""
-        if self.problem.data.classes is None:
+        if self.model.data.classes is None:
             raise InputError("A regression has no class probabilities; use predict or predict_interval.")
         return self.predict_cells(self._cells(X))
 
     def predict_cells(self, cells: Cells) -> Array:
         from bayescompare.posterior.predictions import predictive_mean
 
-        return predictive_mean(self.problem, self.run, cells)
+        return predictive_mean(self._built_in("Predicting new rows", _PREDICT_IN_PYMC), self.run, cells)
 
     def predict_interval(self, X: Any, prob: float = 0.95) -> pd.DataFrame:
         """Predictions with intervals: of each class's probability, or of the mean and of a new y."""
         from bayescompare.posterior.predictions import predictive_intervals
 
-        table = predictive_intervals(self.problem, self.run, self._cells(X), prob, self.seed)
+        cells = self._cells(X)
+        table = predictive_intervals(self.problem, self.run, cells, prob, self.seed)
         return table.set_axis(X.index) if hasattr(X, "iloc") else table
 
     def _cells(self, X: Any) -> Cells:
-        return self.problem.read(X)
+        return self._built_in("Predicting new rows", _PREDICT_IN_PYMC).read(X)
 
     def save(self, path: str | os.PathLike[str], rows: bool = True) -> Path:
         """Write one netCDF file, for `bc.load` and for ArviZ.
@@ -237,12 +252,13 @@ class Posterior(Result):
         """
         from bayescompare.posterior.storage import save
 
+        self._built_in("save", "Keep the draws with post.idata.to_netcdf(path).")
         return save(self, path, rows)
 
     @property
     def has_rows(self) -> bool:
         """False for a posterior that was saved without its training rows."""
-        return len(self.problem.data) > 0
+        return len(self.model.data) > 0
 
     def _require_rows(self, purpose: str) -> None:
         if not self.has_rows:
@@ -255,7 +271,7 @@ class Posterior(Result):
 
     @property
     def title(self) -> str:
-        return f"Posterior of {type(self.problem.estimator).__name__} for {self.problem.data.target}"
+        return f"Posterior of {self.model.name} for {self.model.data.target}"
 
     @property
     def table(self) -> pd.DataFrame:
@@ -268,7 +284,10 @@ class Posterior(Result):
     @property
     def caveats(self) -> list[str]:
         """What keeps the intervals from meaning what a reader would take them to."""
-        caveats = list(self.problem.preprocessing.caveats) if self.problem.preprocessing else []
+        caveats = list(self.model.caveats(self.draws, self.chains))
+        if not isinstance(self.model, Problem):
+            return caveats
+        caveats += self.problem.preprocessing.caveats if self.problem.preprocessing else []
         if is_set_by_chosen_prior(self.problem, self.draws):
             caveats.append(
                 "The strength was chosen for prediction, and is so high that the prior does more than the "
@@ -284,16 +303,18 @@ class Posterior(Result):
 
     @property
     def findings(self) -> list[str]:
-        data, table = self.problem.data, self.table
+        data, table = self.model.data, self.table
         findings = [
             f"{self.count:,} {_SAMPLERS[self.sampler]}. {self.diagnostics.describe()}",
-            f"Prior: {self.problem.describe_prior()}. Intervals are 95% and equal-tailed.",
+            f"Prior: {self.model.describe_prior()}. Intervals are 95% and equal-tailed.",
         ]
         if "odds_ratio" in table and len(self.classes_) == 2:
             findings.append(
                 f"Odds ratios are for {data.target} = {self.classes_[1]}, per unit of each column."
             )
         findings += self.caveats
+        if not isinstance(self.model, Problem):
+            return findings
         if against := centring_note(self.problem):
             findings.append(against)
         if zeros := int(table["map_zero"].sum()):

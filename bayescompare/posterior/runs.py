@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from bayescompare.estimators.bayesian_model import BayesianModel
+from bayescompare.estimators.problem import Problem
+from bayescompare.posterior.identified import shown
 from bayescompare.support.arrays import Array, Parameters
 
 
@@ -32,6 +35,19 @@ def evenly(count: int, most: int) -> slice:
     return slice(None, None, max(1, -(-count // most)))
 
 
+def reported_draws(model: BayesianModel, draws: Parameters) -> Parameters:
+    """The draws as the user sees them: for a built-in model, without the shifts that are not identified."""
+    return shown(model, draws) if isinstance(model, Problem) else model.report(draws)
+
+
+def diagnosed(model: BayesianModel, run: Run) -> tuple[Array, list[str]]:
+    """The quantities × draws on which a run's convergence is judged, and their labels."""
+    return model.diagnosed(run.draws) or (
+        flattened(reported_draws(model, run.draws), run.count),
+        model.labels(),
+    )
+
+
 def flattened(reported: Parameters, count: int) -> Array:
-    """Parameters × draws, in the order of `Problem.labels`."""
+    """Parameters × draws, in the order of `BayesianModel.labels`."""
     return np.concatenate([np.empty((0, count)), *(np.reshape(v, (count, -1)).T for v in reported.values())])

@@ -6,18 +6,16 @@ import warnings
 from collections.abc import Generator
 from dataclasses import replace
 from math import ceil, prod
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from bayescompare.estimators.base import Estimator
-from bayescompare.estimators.bayesian_model import ClosedForm
-from bayescompare.estimators.problem import Problem
+from bayescompare.estimators.bayesian_model import BayesianModel, ClosedForm
 from bayescompare.posterior.diagnostics import Diagnostics, judge
-from bayescompare.posterior.identified import shown
 from bayescompare.posterior.nuts import nuts_runs
 from bayescompare.posterior.result import Posterior
-from bayescompare.posterior.runs import Run, evenly, flattened
+from bayescompare.posterior.runs import Run, diagnosed, evenly
 from bayescompare.support.arguments import require_count, require_option
 from bayescompare.support.errors import ConvergenceError, DataNote, InputError, TooLargeError
 from bayescompare.support.quiet import quiet
@@ -66,7 +64,12 @@ def sample(
 
 
 def sample_problem(
-    problem: Problem, *, draws: int = 4000, seed: int | None = 0, sampler: str = "auto", extend: bool = True
+    problem: BayesianModel,
+    *,
+    draws: int = 4000,
+    seed: int | None = 0,
+    sampler: str = "auto",
+    extend: bool = True,
 ) -> Posterior:
     """As `sample`, for a model that is already bound to its rows."""
     require_option("sampler", sampler, ("auto", "nuts"))
@@ -86,12 +89,12 @@ def sample_problem(
     if not diagnostics.passed:
         cause = f"{diagnostics.describe()} The worst parameter is {diagnostics.worst}."
         if extend:
-            raise ConvergenceError(f"No run could be trusted. {cause} Use a stronger prior, or more draws.")
+            raise ConvergenceError(f"No run could be trusted. {cause} {problem.convergence_remedy}")
         warnings.warn(f"These draws cannot be trusted. {cause}", DataNote, stacklevel=3)
     return Posterior(problem, run, seed, diagnostics)
 
 
-def _longest_run(problem: Problem, draws: int, sampler: str) -> int:
+def _longest_run(problem: BayesianModel, draws: int, sampler: str) -> int:
     """The most draws that a run may grow to. Refuses, before any solving, what would not fit."""
     size = sum(map(prod, problem.shapes.values()))
     if not size:
@@ -110,7 +113,7 @@ def _longest_run(problem: Problem, draws: int, sampler: str) -> int:
 
 
 def _samplers(
-    problem: Problem, count: int, sampler: str, rng: np.random.Generator
+    problem: BayesianModel, count: int, sampler: str, rng: np.random.Generator
 ) -> list[Generator[Run, int]]:
     """In the order to try them. Each yields a run, and a longer one when it is sent a larger count."""
     if sampler == "nuts":
@@ -119,10 +122,10 @@ def _samplers(
         return [_exact_runs(problem.closed_form, count, rng)]
     from bayescompare.posterior.hmc import hmc_runs  # Numba is slow to import
 
-    return [hmc_runs(problem, count, rng), nuts_runs(problem, count, rng)]
+    return [hmc_runs(cast(Any, problem), count, rng), nuts_runs(problem, count, rng)]
 
 
-def _best_run(problem: Problem, runs: Generator[Run, int], longest: int) -> tuple[Run, Diagnostics]:
+def _best_run(problem: BayesianModel, runs: Generator[Run, int], longest: int) -> tuple[Run, Diagnostics]:
     run = next(runs)
     diagnostics = _judged(problem, run)
     for _ in range(_ATTEMPTS):
@@ -134,8 +137,8 @@ def _best_run(problem: Problem, runs: Generator[Run, int], longest: int) -> tupl
     return run, diagnostics
 
 
-def _judged(problem: Problem, run: Run) -> Diagnostics:
-    values, labels = flattened(shown(problem, run.draws), run.count), problem.labels()
+def _judged(problem: BayesianModel, run: Run) -> Diagnostics:
+    values, labels = diagnosed(problem, run)
     # Independent draws can only miss by being too few, which any of the parameters would show.
     is_ample = run.sampler == "exact" and run.count >= 2000 and np.isfinite(values).all()
     some = evenly(len(labels), 32) if is_ample else slice(None)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from bayescompare.estimators.bayesian_model import BayesianModel
 from bayescompare.estimators.problem import Problem
 from bayescompare.posterior.diagnostics import screen
 from bayescompare.posterior.identified import identified
@@ -26,8 +27,8 @@ def interval(values: Array, prob: float) -> Array:
     return np.moveaxis(below + place % 1 * (above - below), -1, 0)
 
 
-def estimates(values: Array, mode: Array, prob: float, index: pd.Index) -> pd.DataFrame:
-    """From quantities × draws: the MAP beside the mean, the sd and the interval."""
+def estimates(values: Array, mode: Array | None, prob: float, index: pd.Index) -> pd.DataFrame:
+    """From quantities × draws: any MAP beside the mean, the sd and the interval."""
     lower, upper = interval(values, prob)
     columns = {
         "map": mode,
@@ -36,7 +37,7 @@ def estimates(values: Array, mode: Array, prob: float, index: pd.Index) -> pd.Da
         "lower": lower,
         "upper": upper,
     }
-    return pd.DataFrame(columns, index=index)
+    return pd.DataFrame({name: column for name, column in columns.items() if column is not None}, index=index)
 
 
 def odds_ratios(log_odds: pd.DataFrame) -> pd.DataFrame:
@@ -45,32 +46,49 @@ def odds_ratios(log_odds: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(odds, log_odds.index, ["odds_ratio", "odds_lower", "odds_upper"])
 
 
-def summary(problem: Problem, run: Run, reported: Parameters, prob: float) -> pd.DataFrame:
+def summary(model: BayesianModel, run: Run, reported: Parameters, prob: float) -> pd.DataFrame:
+    if isinstance(model, Problem):
+        return _summary_with_map(model, run, reported, prob)
+    values = flattened(reported, run.count)
+    table = estimates(values, None, prob, pd.Index(model.labels(), name="parameter", dtype=str))
+    table = table.assign(**_convergence(values, run))
+    if switching := model.label_dependent(run.draws, run.chains):
+        table["labels_switch"] = table.index.isin(model.labels(switching))
+        # An average over components that have changed places describes none of them.
+        table.loc[table["labels_switch"], ["mean", "sd", "lower", "upper"]] = np.nan
+    return table
+
+
+def _convergence(values: Array, run: Run) -> Parameters:
+    rhat, bulk, tail = screen(values.reshape(-1, run.chains, run.count // run.chains))
+    return {"ess_bulk": bulk, "ess_tail": tail, "r_hat": rhat}
+
+
+def _summary_with_map(problem: Problem, run: Run, reported: Parameters, prob: float) -> pd.DataFrame:
     values, fitted = flattened(reported, run.count), problem.report(problem.mode)
     mode = flattened(identified(problem, fitted), 1)[:, 0]
     table = estimates(values, mode, prob, pd.Index(problem.labels(), name="parameter", dtype=str))
     is_coef = np.repeat([name == "coef" for name in fitted], [np.size(part) for part in fitted.values()])
     if problem.data.classes is not None and "coef" in reported:
         table = pd.concat([table, odds_ratios(table).mul(np.where(is_coef, 1, np.nan), axis=0)], axis=1)
-    rhat, bulk, tail = screen(values.reshape(-1, run.chains, run.count // run.chains))
     varies = table["lower"] < table["upper"]
     return table.assign(
-        ess_bulk=bulk,
-        ess_tail=tail,
-        r_hat=rhat,
+        **_convergence(values, run),
         map_outside=((mode < table["lower"]) | (mode > table["upper"])) & varies,
         map_zero=is_coef & (flattened(fitted, 1)[:, 0] == 0) & varies,  # centring moves a zero off 0
     )
 
 
-def prior_sensitivity(problem: Problem, run: Run, reported: Parameters, most: int) -> pd.DataFrame:
+def prior_sensitivity(model: BayesianModel, run: Run, reported: Parameters, most: int) -> pd.DataFrame:
     """Power-scaling (Kallioinen et al., 2024): reweight the draws as if the prior were a little stronger."""
     from arviz_stats.base import array_stats
 
-    log_prior = problem.log_prior(run.draws) + np.zeros(run.count)
+    log_prior = model.log_prior(run.draws) + np.zeros(run.count)
     log_prior -= log_prior.mean()
     values = flattened(reported, run.count)
     sd = values.std(1)
+    if switching := model.label_dependent(run.draws, run.chains):
+        sd[np.isin(model.labels(), model.labels(switching))] = 0
     moved = np.flatnonzero((sd > 0) & (np.ptp(log_prior) > 0))
     # The derivative of a posterior mean in the prior's power is its covariance with the log prior.
     shift = (values[moved] - values[moved].mean(1, keepdims=True)) @ log_prior / (run.count * sd[moved])
@@ -80,5 +98,5 @@ def prior_sensitivity(problem: Problem, run: Run, reported: Parameters, most: in
         float(array_stats.power_scale_sense(draws[None], weaker, stronger, _POWER, 1 / _POWER))
         for draws in values[moved[kept]]
     ]
-    index = pd.Index(problem.labels(), name="parameter", dtype=str)[moved[kept]]
+    index = pd.Index(model.labels(), name="parameter", dtype=str)[moved[kept]]
     return pd.DataFrame({"prior": distance, "shift": shift[kept]}, index=index, dtype=float)

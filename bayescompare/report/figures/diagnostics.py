@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 
 from bayescompare.posterior.diagnostics import MAX_RHAT, MIN_ESS
 from bayescompare.posterior.result import Posterior
-from bayescompare.posterior.runs import flattened
+from bayescompare.posterior.runs import diagnosed
 from bayescompare.report.blocks import Picture, Table
 from bayescompare.report.colours import GREY
 from bayescompare.report.style import new_figure, shorten
@@ -54,8 +54,8 @@ def trace_picture(name: str, posterior: Posterior, colour: str) -> Picture:
     import arviz as az
 
     label = posterior.diagnostics.worst
-    values = flattened(posterior.reported, posterior.count)
-    draws = values[posterior.problem.labels().index(label)].reshape(posterior.chains, -1)
+    values, labels = diagnosed(posterior.model, posterior.run)
+    draws = values[labels.index(label)].reshape(posterior.chains, -1)
     chains = xr.Dataset({"value": (("chain", "draw"), draws[:CHAINS_SHOWN, :MOST_DRAWS])})
     chains = chains.assign_coords(chain=range(chains.sizes["chain"]))
     figure, axes = new_figure(size=(4.8, 2.5))

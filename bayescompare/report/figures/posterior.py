@@ -48,7 +48,7 @@ def _(result: Posterior) -> list[Any]:
 
 
 def model_blocks(posterior: Posterior, code: str) -> list[Any]:
-    return [Equations(posterior.problem.equations()), Code(code)]
+    return [Equations(posterior.model.equations()), Code(code)]
 
 
 def sensitivity_blocks(posteriors: dict[str, Posterior]) -> list[Any]:
@@ -61,7 +61,7 @@ def sensitivity_blocks(posteriors: dict[str, Posterior]) -> list[Any]:
             "moves most": frame["shift"].abs().idxmax(),
             "by (sds)": f"{frame['shift'].abs().max():.2f}",
             "power-scaling": f"{frame['prior'].max():.3f}",
-            "prior": posteriors[name].problem.describe_prior(),
+            "prior": posteriors[name].model.describe_prior(),
         }
         for name, frame in found.items()
     }
