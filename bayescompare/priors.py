@@ -1,7 +1,7 @@
-"""A penalty is a prior. Each type here carries both spellings.
+"""Priors on a regression's weights, each of which can be given as a distribution or as a penalty.
 
-The objective is the summed negative log-likelihood plus `l1·Σ|w| + l2·Σw²`. A strength is one
-number, or one number a column (or a coefficient), where 0 leaves that weight unpenalised.
+The objective is the summed negative log-likelihood plus `l1·Σ|w| + l2·Σw²`. A strength is one number, or one
+number for each column (or coefficient). A strength of 0 leaves that weight unpenalised.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from bayescompare.support.errors import InputError
 
 
 class Prior:
-    """Independent priors on the weights: the product of a Laplace and a Normal part, either flat."""
+    """Independent priors on the weights: a Laplace density times a Normal one. Either may be flat."""
 
     l1: Any = 0.0
     l2: Any = 0.0
@@ -31,11 +31,23 @@ class Prior:
         return _reciprocal((2 * self.l2) ** 0.5)
 
     def arguments(self) -> dict[str, Any]:
-        """Plain numbers and lists from which `type(self)(**arguments)` rebuilds this prior."""
+        """Give the arguments that rebuild this prior.
+
+        Returns
+        -------
+        dict
+            Plain numbers and lists, such that `type(prior)(**prior.arguments()) == prior`.
+        """
         return {}
 
     def describe(self) -> str:
-        """The distribution and the penalty that it equals."""
+        """Describe the prior in words.
+
+        Returns
+        -------
+        str
+            The distribution, and the penalty that is equivalent to it.
+        """
         return "flat (no penalty)"
 
     def __eq__(self, other: object) -> bool:
@@ -50,7 +62,20 @@ class Prior:
 
 
 class Flat(Prior):
-    """No penalty: the mode is the maximum-likelihood estimate."""
+    """The improper uniform prior, under which the mode is the maximum-likelihood estimate.
+
+    Attributes
+    ----------
+    penalty, l1, l2 : float
+        All 0.
+
+    Examples
+    --------
+    >>> import bayescompare as bc
+    >>> model = bc.LinearRegression(bc.Flat()).fit([[0], [1], [2], [3]], [0, 2, 3, 7])
+    >>> model.coef_.round(3)  # ordinary least squares
+    array([2.2])
+    """
 
     penalty = 0.0
 
@@ -58,7 +83,7 @@ class Flat(Prior):
 class _OnePart(Prior):
     @property
     def penalty(self) -> Any:
-        """The textbook λ."""
+        """The λ that multiplies `Σw²` or `Σ|w|`."""
         return self.l1 + self.l2
 
     def arguments(self) -> dict[str, Any]:
@@ -66,7 +91,37 @@ class _OnePart(Prior):
 
 
 class Gaussian(_OnePart):
-    """The penalty `penalty·Σw²`, which is a Normal prior with `sd² = 1/(2·penalty)`. Give one."""
+    """A Normal prior with mean 0, which is the ridge penalty `penalty·Σw²`.
+
+    Give exactly one argument; the two are related by `sd² = 1/(2·penalty)`. To have the strength chosen from
+    the data, pass `prior="gaussian"` to the estimator instead.
+
+    Parameters
+    ----------
+    penalty : float or array-like, optional
+        The λ in `λ·Σw²`, which is added to the summed negative log-likelihood. A list gives one value for
+        each column, and 0 leaves a weight unpenalised.
+    sd : float or array-like, optional
+        The prior's standard deviation; `inf` leaves a weight unpenalised.
+
+    Attributes
+    ----------
+    l1, l2 : float or ndarray
+        The multipliers of `Σ|w|` and `Σw²`: 0 and `penalty`.
+
+    Raises
+    ------
+    InputError
+        If both arguments or neither are given, or a value is out of range.
+
+    Examples
+    --------
+    >>> import bayescompare as bc
+    >>> bc.Gaussian(sd=0.5)
+    Gaussian(penalty=2.0)
+    >>> bc.Gaussian(penalty=0.5).sd
+    1.0
+    """
 
     def __init__(self, penalty: ArrayLike | None = None, *, sd: ArrayLike | None = None) -> None:
         _require_one(penalty, sd, "Gaussian", "sd")
@@ -77,7 +132,35 @@ class Gaussian(_OnePart):
 
 
 class Laplace(_OnePart):
-    """The penalty `penalty·Σ|w|`, which is a Laplace prior with `scale = 1/penalty`. Give one."""
+    """A Laplace prior centred on 0, which is the lasso penalty `penalty·Σ|w|`.
+
+    Give exactly one argument; the two are related by `scale = 1/penalty`. To have the strength chosen from
+    the data, pass `prior="laplace"` to the estimator instead.
+
+    Parameters
+    ----------
+    penalty : float or array-like, optional
+        The λ in `λ·Σ|w|`, which is added to the summed negative log-likelihood. A list gives one value for
+        each column, and 0 leaves a weight unpenalised.
+    scale : float or array-like, optional
+        The prior's scale; `inf` leaves a weight unpenalised.
+
+    Attributes
+    ----------
+    l1, l2 : float or ndarray
+        The multipliers of `Σ|w|` and `Σw²`: `penalty` and 0.
+
+    Raises
+    ------
+    InputError
+        If both arguments or neither are given, or a value is out of range.
+
+    Examples
+    --------
+    >>> import bayescompare as bc
+    >>> bc.Laplace(scale=0.25)
+    Laplace(penalty=4.0)
+    """
 
     def __init__(self, penalty: ArrayLike | None = None, *, scale: ArrayLike | None = None) -> None:
         _require_one(penalty, scale, "Laplace", "scale")
@@ -88,7 +171,32 @@ class Laplace(_OnePart):
 
 
 class Elastic(Prior):
-    """The penalty `l1·Σ|w| + l2·Σw²`: the product of `Laplace(l1)` and `Gaussian(l2)`."""
+    """The elastic-net penalty `l1·Σ|w| + l2·Σw²`, whose prior is `Laplace(l1)` times `Gaussian(l2)`.
+
+    Parameters
+    ----------
+    l1 : float or array-like
+        The multiplier of `Σ|w|`: one number, or one for each column.
+    l2 : float or array-like
+        The multiplier of `Σw²`: one number, or one for each column.
+
+    Attributes
+    ----------
+    l1, l2 : float or ndarray
+        The two multipliers.
+
+    Raises
+    ------
+    InputError
+        If a multiplier is negative or not finite.
+
+    Examples
+    --------
+    >>> import bayescompare as bc
+    >>> prior = bc.Elastic(l1=2, l2=0.5)
+    >>> prior.scale, prior.sd
+    (0.5, 1.0)
+    """
 
     def __init__(self, l1: ArrayLike, l2: ArrayLike) -> None:
         self.l1, self.l2 = _strength(l1, "l1"), _strength(l2, "l2")

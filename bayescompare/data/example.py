@@ -13,9 +13,32 @@ NAME = "scikit-learn's breast cancer data"
 def example_table(
     *, features: Names = None, drop: Names = None, categorical: Names = None
 ) -> tuple[pd.DataFrame, pd.Series]:
-    """The Wisconsin diagnostic breast cancer data (Wolberg, Street and Mangasarian), as `read_table` would.
+    """Load the Wisconsin diagnostic breast cancer data (Wolberg, Street and Mangasarian).
 
-    There are 569 tumours, 30 measurements of their cell nuclei, and a diagnosis: benign or malignant.
+    The data come with scikit-learn. The command line uses them when it is given no file.
+
+    Parameters
+    ----------
+    features : str or list of str, optional
+        Use these columns and no others.
+    drop : str or list of str, optional
+        Leave these columns out.
+    categorical : str or list of str, optional
+        Use these columns as labels.
+
+    Returns
+    -------
+    X : pandas.DataFrame
+        Up to 30 measurements of the cell nuclei of 569 tumours, as `read_table` would return them.
+    y : pandas.Series
+        The diagnosis: "benign" or "malignant".
+
+    Examples
+    --------
+    >>> import bayescompare as bc
+    >>> X, y = bc.example_table()
+    >>> X.shape, y.value_counts().to_dict()
+    ((569, 30), {'benign': 357, 'malignant': 212})
     """
     from sklearn.datasets import load_breast_cancer
 

@@ -76,10 +76,24 @@ def read_table(
     y : pandas.Series
         The target, with the file's labels.
 
+    Warns
+    -----
+    DataNote
+        If columns are set aside or rows are dropped.
+
     Raises
     ------
     InputError
         If a cell cannot be read without guessing. The message names its row and column.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> import bayescompare as bc
+    >>> _ = Path("plants.csv").write_text("height;flowered\\n12,5;yes\\n9,1;no\\n-999;yes\\n7,7;no\\n")
+    >>> X, y = bc.read_table("plants.csv", target="flowered", missing=-999)
+    >>> X["height"].tolist(), y.tolist()
+    ([12.5, 9.1, nan, 7.7], ['yes', 'no', 'yes', 'no'])
     """
     options = FileOptions(missing, not_missing, decimal, dates, separator, encoding, sheet, keep_case)
     frame, options, notes = _open(path, [str(target)], options)

@@ -1,4 +1,4 @@
-"""A known truth, from which any number of rows can be drawn."""
+"""Simulated data with a known regression function or known class probabilities."""
 
 from __future__ import annotations
 
@@ -18,10 +18,30 @@ from bayescompare.support.errors import InputError
 
 @dataclass(frozen=True)
 class Simulation:
-    """`draw_x(rng, n)` gives n rows, and `truth(X)` what is true of them.
+    """A known distribution of X and y, which the studies accept in place of a table.
 
-    With `noise_sd`, the truth is the mean of y, and Normal noise is added to it. Without, it is
-    `P(y = 1 | x)`, or rows × classes probabilities, and the classes are 0, 1, 2, ….
+    Parameters
+    ----------
+    truth : callable
+        `truth(X)` takes what `draw_x` returned. With `noise_sd` it gives each row's mean of y. Without, it
+        gives `P(y = 1 | x)`, or class probabilities of shape (rows, classes); the classes are 0, 1, 2, ….
+    draw_x : callable
+        `draw_x(rng, n)` takes a NumPy `Generator` and returns `n` rows, as a table or a single column.
+    noise_sd : float, optional
+        The standard deviation of the Normal noise that is added to the mean. Leave it out for classes.
+
+    Attributes
+    ----------
+    truth, draw_x, noise_sd
+        As given.
+
+    Examples
+    --------
+    >>> import bayescompare as bc
+    >>> line = bc.Simulation(truth=lambda x: 1 + 2 * x, draw_x=lambda rng, n: rng.random(n), noise_sd=0.1)
+    >>> X, y = line.sample(1000)
+    >>> bc.LinearRegression(bc.Flat()).fit(X, y).coef_.round(1)
+    array([2.])
     """
 
     truth: Callable[[Any], Any]
@@ -38,7 +58,29 @@ class Simulation:
     def gaussian_classes(
         cls, means: ArrayLike, covariances: ArrayLike, shares: ArrayLike | None = None
     ) -> Simulation:
-        """Normal classes: a mean for each, and one covariance matrix or one for each."""
+        """Make a simulation in which each class's rows are multivariate Normal.
+
+        Parameters
+        ----------
+        means : array-like of shape (classes, columns)
+            Each class's mean.
+        covariances : array-like of shape (columns, columns) or (classes, columns, columns)
+            One positive definite matrix for all the classes, or one for each.
+        shares : array-like of shape (classes,), optional
+            The classes' prior probabilities, which need not sum to 1. By default they are equal.
+
+        Returns
+        -------
+        Simulation
+            Its `truth` gives the class probabilities by Bayes' rule.
+
+        Examples
+        --------
+        >>> import bayescompare as bc
+        >>> blobs = bc.Simulation.gaussian_classes(means=[[0], [2]], covariances=[[1]])
+        >>> blobs.truth([[1.0]])  # midway between the means
+        array([[0.5, 0.5]])
+        """
         try:
             centres = np.asarray(means, dtype=float)
             count, width = centres.shape
@@ -68,13 +110,48 @@ class Simulation:
         return cls(truth, draw_x)
 
     def sample(self, n: int, seed: int | np.random.Generator | None = 0) -> tuple[Any, Array]:
-        """n new rows, as `(X, y)`."""
+        """Draw a table.
+
+        Parameters
+        ----------
+        n : int
+            The number of rows.
+        seed : int, numpy.random.Generator or None, default 0
+            The source of randomness.
+
+        Returns
+        -------
+        X : ndarray or data frame
+            The rows, with two axes even if `draw_x` gives a single column.
+        y : ndarray
+            The targets: numbers, or classes from 0.
+        """
         rng = np.random.default_rng(seed)
         X, truth = self.draw_truth(rng, n)
         return X, self.draw_y(rng, truth)
 
     def draw_truth(self, rng: np.random.Generator, n: int) -> tuple[Any, Array]:
-        """New rows as a table, and their mean of y or their rows × classes probabilities."""
+        """Draw rows, and evaluate `truth` on them.
+
+        Parameters
+        ----------
+        rng : numpy.random.Generator
+            The source of randomness.
+        n : int
+            The number of rows.
+
+        Returns
+        -------
+        X : ndarray or data frame
+            The rows.
+        truth : ndarray
+            Their means of y, of shape (n,), or their class probabilities, of shape (n, classes).
+
+        Raises
+        ------
+        InputError
+            If `truth` gives the wrong shape, a value that is not finite, or invalid probabilities.
+        """
         drawn = self.draw_x(rng, n)
         X = np.asarray(drawn)[:, None] if np.ndim(drawn) == 1 else drawn
         truth = as_array(self.truth(drawn), "truth(X)", float)
@@ -89,7 +166,20 @@ class Simulation:
         return X, _probabilities(truth) if self.noise_sd is None else truth
 
     def draw_y(self, rng: np.random.Generator, truth: Array) -> Array:
-        """Targets around what `draw_truth` gave."""
+        """Draw a target for each row.
+
+        Parameters
+        ----------
+        rng : numpy.random.Generator
+            The source of randomness.
+        truth : ndarray
+            The means or class probabilities, as `draw_truth` returns them.
+
+        Returns
+        -------
+        ndarray
+            Numbers, or classes from 0.
+        """
         if self.noise_sd is not None:
             return truth + self.noise_sd * rng.standard_normal(len(truth))
         return draw_classes(rng, truth)

@@ -49,7 +49,34 @@ class Source:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Table(Result):
-    """Features and target, and what was done with each column."""
+    """Typed columns and a target, with a record of what was done to each. `prepare_table` returns it.
+
+    Attributes
+    ----------
+    X : pandas.DataFrame or ndarray
+        The columns that are used. A numeric array stays an array.
+    y : pandas.Series
+        The target, without the rows in which it was missing.
+    task : {"classification", "regression"}
+        What the target calls for.
+    task_reason : str
+        A sentence that says why.
+    columns : list of Column
+        The `name`, `role` and `note` of every column, including those that were set aside.
+    notes : list of str
+        What else was done to the table, such as dropping rows.
+    source : Source or None
+        The file and the options that the table was read with, if it came from one.
+
+    Examples
+    --------
+    >>> import bayescompare as bc
+    >>> table = bc.prepare_table(*bc.example_table())
+    >>> table.title
+    '569 rows, 30 of 30 columns used'
+    >>> table.target, table.task
+    ('diagnosis', 'classification')
+    """
 
     X: Any
     y: pd.Series
@@ -61,18 +88,22 @@ class Table(Result):
 
     @property
     def target(self) -> str:
+        """The target's name."""
         return str(self.y.name)
 
     @property
     def roles(self) -> dict[str, str]:
+        """Each column's role, by name: "numeric", "categorical" or "ignored"."""
         return {column.name: column.role for column in self.columns}
 
     @cached_property
     def giveaways(self) -> list[str]:
+        """The columns that may leak the target, since each predicts it almost perfectly on its own."""
         return find_giveaways(_as_frame(self.X), self.y, self.task == "classification")
 
     @property
     def warnings(self) -> list[str]:
+        """A sentence about the `giveaways`, if there are any."""
         if not self.giveaways:
             return []
         each = "each " if len(self.giveaways) > 1 else ""
@@ -96,7 +127,22 @@ class Table(Result):
         return [self.task_reason, *self.warnings, *self.notes]
 
     def recorded(self, task: str | None, wanted: list[str]) -> tuple[pd.DataFrame, pd.Series]:
-        """X and y, carrying this record so that `prepare_table` finds it again."""
+        """Store this record in `X.attrs`, where `prepare_table` finds it again.
+
+        Parameters
+        ----------
+        task : str or None
+            The task, if the user stated it.
+        wanted : list of str
+            The columns that the user named, which are never set aside.
+
+        Returns
+        -------
+        X : pandas.DataFrame
+            The columns, with the record.
+        y : pandas.Series
+            The target.
+        """
         record = {
             "checksum": _checksum(self.X, self.y),
             "columns": [(column.name, column.role, column.note) for column in self.columns],
@@ -144,23 +190,55 @@ def prepare_table(
     decimal: str | None = None,
     dates: str | None = None,
 ) -> Table:
-    """Type the columns of a table in memory, set aside those that are no features, and decide the task.
+    """Type the columns of a table in memory, set aside those that are not features, and decide the task.
+
+    These are the rules that `read_table` and `compare` apply. Rows without a target are dropped.
 
     Parameters
     ----------
-    X : array or data frame
-        If it came from `read_table`, the decisions made there are kept. A numeric array is used as it
-        is, less any rows without a target.
-    y : array or series
+    X : array-like or data frame
+        The columns. If they came from `read_table`, the decisions made there are kept. No column of a numeric
+        array is set aside.
+    y : array-like
         The target.
-    task, features, drop, categorical, missing, not_missing, decimal, dates
-        As in `read_table`.
+    task : {"classification", "regression"}, optional
+        By default the target decides.
+    features : str or list of str, optional
+        Use these columns and no others, whatever they look like.
+    drop : str or list of str, optional
+        Leave these columns out.
+    categorical : str or list of str, optional
+        Use these columns as labels, even if they hold numbers.
+    missing : str, number or list of them, optional
+        More marks for a missing value.
+    not_missing : str or list of str, optional
+        Labels, such as "NA", that would otherwise be read as missing.
+    decimal : {".", ","}, optional
+        The decimal mark of numbers that are held as text.
+    dates : {"day-first", "month-first"}, optional
+        How to read 01/02/2024.
 
     Returns
     -------
     Table
-        Its `X` and `y` are ready for `fit` or `compare`, and a model fitted on them reads new rows in
-        the same way. Printing it shows what was done with each column.
+        Its `X` and `y` are ready for `fit` or `compare`, and a model fitted on them reads new rows in the
+        same way. Printing it shows what was done with each column.
+
+    Raises
+    ------
+    InputError
+        If a cell cannot be read without guessing, or no column is left to use.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import bayescompare as bc
+    >>> X = pd.DataFrame({"id": [1, 2, 3, 4], "mass": ["70 kg", "82 kg", "64 kg", "90 kg"]})
+    >>> table = bc.prepare_table(X, ["no", "yes", "no", "yes"])
+    >>> table.roles
+    {'id': 'ignored', 'mass': 'numeric'}
+    >>> table.X["mass"].tolist()
+    [70.0, 82.0, 64.0, 90.0]
     """
     X, options = collected(X), FileOptions(missing, not_missing, decimal, dates)
     frame, target = _as_frame(X), _as_series(collected(y))

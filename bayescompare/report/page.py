@@ -16,9 +16,35 @@ from bayescompare.support.results import Result
 
 
 def write_report(result: Result, path: str | os.PathLike[str]) -> Path:
-    """Write a comparison, a verification, a posterior or a study to `path`, and return the path.
+    """Write a result as one self-contained HTML file.
 
-    The page needs no network and runs no script. An earlier file is replaced only by a whole new one.
+    The page needs no network and runs no script. An existing file is replaced only once the new one is
+    complete.
+
+    Parameters
+    ----------
+    result : Result
+        What `compare`, `verify`, `sample` or a study returned.
+    path : str or path
+        Where to write. Its folder must exist.
+
+    Returns
+    -------
+    pathlib.Path
+        The path.
+
+    Raises
+    ------
+    InputError
+        If `result` is not a result, or `path` cannot be written.
+
+    Examples
+    --------
+    >>> import bayescompare as bc
+    >>> ranking = bc.rank_features(*bc.example_table(), k=3)
+    >>> path = bc.write_report(ranking, "ranking.html")
+    >>> ranking.title in path.read_text(encoding="utf-8")
+    True
     """
     if not isinstance(result, Result):
         raise InputError(

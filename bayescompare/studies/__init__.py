@@ -1,1 +1,1 @@
-"""The comparison of models, and the studies that refit them."""
+"""Studies that refit a model: bias and variance, learning curves, error estimates and feature selection."""

@@ -1,4 +1,4 @@
-"""Risk = bias² + variance + noise, by refitting on many training sets."""
+"""The bias-variance decomposition of the risk, estimated by refitting on many training sets."""
 
 from __future__ import annotations
 
@@ -27,30 +27,65 @@ SIMULATED_TRAINING_ROWS = 50
 
 @dataclass(frozen=True, eq=False, repr=False)
 class BiasVariance(Result):
-    """On real rows the noise cannot be told from bias: `bias2` holds both, and `noise` is NaN."""
+    """A model's risk, split into bias, variance and noise. `bias_variance` returns it.
+
+    Attributes
+    ----------
+    bias2 : float
+        The squared bias, or its analogue for 0-1 and log loss. On a real table it includes the noise, which
+        cannot be separated from it there.
+    variance : float
+        The variance over training sets. For 0-1 loss it is the net effect on the error rate, which can be
+        negative.
+    noise : float
+        The irreducible error; NaN on a real table.
+    risk : float
+        The expected loss on a new row.
+    se : dict of str to float
+        The Monte Carlo standard errors of the four values above and of `gap`, by name.
+    disagreement : float or None
+        For 0-1 loss, how often a fit differs from the majority vote of all fits.
+    loss : Loss
+        The loss that was decomposed, with its `name` and `label`.
+    n_train : int
+        The number of rows in each training set.
+    rounds : int
+        The number of training sets.
+
+    Examples
+    --------
+    >>> import bayescompare as bc
+    >>> line = bc.Simulation(lambda x: 2 * x, lambda rng, n: rng.random(n), noise_sd=0.5)
+    >>> parts = bc.bias_variance(bc.LinearRegression(bc.Flat()), line, rounds=20, n_test=200)
+    >>> parts.noise
+    0.25
+    >>> list(parts.table.index)
+    ['bias²', 'variance', 'noise', 'risk', 'risk − sum']
+    """
 
     bias2: float
-    variance: float  # for 0-1 loss, its net effect on the error rate, which can be negative
+    variance: float
     noise: float
     risk: float
-    se: dict[str, float]  # Monte Carlo errors, of the above and of "gap"
-    disagreement: float | None  # for 0-1 loss, how often a fit differs from the majority vote
+    se: dict[str, float]
+    disagreement: float | None
     loss: Loss
     n_train: int
     rounds: int
 
     @property
     def simulated(self) -> bool:
+        """Whether the data came from a `Simulation`, so that the noise is known."""
         return not np.isnan(self.noise)
 
     @property
     def gap(self) -> float:
-        """The risk less the sum of its parts. In a simulation the risk is measured apart, on new targets."""
+        """The risk minus the sum of its parts: a check, since a simulation measures the risk separately."""
         return self.risk - self.bias2 - self.variance - float(np.nan_to_num(self.noise))
 
     @property
     def labels(self) -> dict[str, str]:
-        """The parts that add up to the risk, and what to call each."""
+        """The attributes that add up to the risk, each with its label in the table."""
         bias = DECOMPOSITIONS[self.loss.name].bias_name
         variance = "variance" if self.disagreement is None else "net variance"
         if self.simulated:
@@ -104,7 +139,7 @@ class _Experiment:
     by_counts: BootstrapFits | None
 
     def totals(self, rounds: int, rng: np.random.Generator) -> Array:
-        """For each test point: the fits that count, their summed loss, and their summed summaries."""
+        """For each test point: the number of fits scored on it, and their summed losses and statistics."""
         summed: Any = 0.0
         for block in row_blocks(rounds, max(self.truth.size, self.n_train)):
             count = block.stop - block.start
@@ -118,7 +153,7 @@ class _Experiment:
         return summed
 
     def _simulated(self, world: Simulation, count: int, rng: np.random.Generator) -> tuple[Array, ...]:
-        """Each fit's predictions, the targets to score them on, and which test points count."""
+        """Each fit's predictions, the targets to score them against, and a mask of the points to score."""
         trains = (Rows.simulated(world, rng, self.n_train)[0] for _ in range(count))
         predictions = self._fit_each(trains, rng)
         targets = np.array([world.draw_y(rng, self.truth) for _ in range(count)])
@@ -166,10 +201,44 @@ def bias_variance(
     seed: int = 0,
     n_jobs: int | None = None,
 ) -> BiasVariance:
-    """Decompose a model's "squared", "zero_one" or "log" loss, on a `Simulation` or on `X, y`.
+    """Decompose a model's expected loss into bias, variance and noise, by refitting it many times.
 
-    A simulation gives new training sets of `n_train` rows (50 by default) and `n_test` test points.
-    A table gives bootstrap samples (of its own size by default), tested on at most `n_test` rows.
+    Parameters
+    ----------
+    model : estimator
+        A bayescompare or scikit-learn classifier or regressor. It is copied, and not changed.
+    X : Simulation, array-like or data frame
+        A simulation gives new training sets and test points. A table gives bootstrap samples, and each row is
+        predicted only by the fits that left it out.
+    y : array-like, optional
+        The target of a table. Leave it out for a simulation.
+    n_train : int, optional
+        The rows in each training set: by default 50 for a simulation, and as many as a table has.
+    rounds : int, default 500
+        The number of training sets, at least 3.
+    loss : {"squared", "zero_one", "log"}, optional
+        By default "squared" for a regressor and "zero_one" for a classifier.
+    n_test : int, default 4000
+        The number of simulated test points, or the most rows of a table to test on.
+    seed : int, default 0
+        Fixes the result.
+    n_jobs : int, optional
+        The number of joblib workers; -1 uses every core. The result does not depend on it.
+
+    Returns
+    -------
+    BiasVariance
+        The parts of the risk, with their Monte Carlo standard errors.
+
+    Examples
+    --------
+    A straight line fitted to a parabola has far more bias than variance:
+
+    >>> import bayescompare as bc
+    >>> parabola = bc.Simulation(lambda x: x**2, lambda rng, n: rng.uniform(-1, 1, n), noise_sd=0.1)
+    >>> parts = bc.bias_variance(bc.LinearRegression(bc.Flat()), parabola, rounds=30, n_test=500)
+    >>> parts.bias2 > 5 * parts.variance
+    True
     """
     classify, rng = classifies([model]), np.random.default_rng(seed)
     require_option("loss", loss, (None, *DECOMPOSITIONS))
@@ -194,16 +263,18 @@ def bias_variance(
 
 
 def _estimates(experiment: _Experiment, totals: list[Array]) -> tuple[dict[str, float], dict[str, float]]:
-    """Means over the test points, and their errors: from the points, and by jackknife from the batches."""
+    """Means over the test points, and standard errors that cover both the points and the training sets.
+
+    The second part is a delete-one jackknife over the batches of rounds.
+    """
     whole = np.sum(totals, axis=0)
     parts, without = experiment.parts(whole), [experiment.parts(whole - batch) for batch in totals]
     mean, se = {}, {}
     for name, values in parts.items():
         from_rounds = (len(totals) - 1) * np.var([each[name].mean() for each in without])
-        from_points = (
-            0.0 if name == "gap" else values.var(ddof=1) / len(values)
-        )  # the gap is 0 at every point
+        # The expected gap is 0 at every point, so the choice of points adds no error to it.
+        from_points = 0.0 if name == "gap" else values.var(ddof=1) / len(values)
         mean[name], se[name] = float(values.mean()), float(np.sqrt(from_rounds + from_points))
-        if se[name] < 1e-12 * abs(mean[name]):  # a constant, but for rounding
+        if se[name] < 1e-12 * abs(mean[name]):  # the part is constant, apart from rounding error
             se[name] = 0.0
     return mean, se

@@ -42,6 +42,26 @@ def _shown(value: Any) -> str:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TradeOff(Result):
+    """The bias-variance decomposition at each value of a parameter. `bias_variance_sweep` returns it.
+
+    Attributes
+    ----------
+    axis : pandas.Index
+        The values, named after the parameter. Priors with one strength each are shown as their penalties.
+    results : list of BiasVariance
+        The decomposition at each value.
+
+    Examples
+    --------
+    >>> import bayescompare as bc
+    >>> line = bc.Simulation(lambda x: 2 * x, lambda rng, n: rng.random(n), noise_sd=0.5)
+    >>> priors = [bc.Gaussian(0.1), bc.Gaussian(100)]
+    >>> model = bc.LinearRegression()
+    >>> sweep = bc.bias_variance_sweep(model, line, parameter="prior", values=priors, rounds=10)
+    >>> sweep.table["bias²"].is_monotonic_increasing  # a stronger penalty adds bias
+    True
+    """
+
     axis: pd.Index
     results: list[BiasVariance]
 
@@ -80,9 +100,42 @@ class TradeOff(Result):
 def bias_variance_sweep(
     model: Any, X: Any, y: Any = None, *, parameter: str, values: Iterable[Any], seed: int = 0, **options: Any
 ) -> TradeOff:
-    """`bias_variance`, with its `options`, at each value of a parameter, on the same training sets."""
+    """Run `bias_variance` at each value of one parameter, on the same training sets.
+
+    Parameters
+    ----------
+    model : estimator
+        A bayescompare or scikit-learn classifier or regressor.
+    X : Simulation, array-like or data frame
+        The source of the training sets, as in `bias_variance`.
+    y : array-like, optional
+        The target of a table. Leave it out for a simulation.
+    parameter : str
+        The parameter to vary, as `model.set_params` names it. To vary a penalty, give "prior".
+    values : iterable
+        At least two values of the parameter.
+    seed : int, default 0
+        Fixes the result.
+    **options : dict
+        `n_train`, `rounds`, `loss`, `n_test` and `n_jobs`, passed to `bias_variance`.
+
+    Returns
+    -------
+    TradeOff
+        The decomposition at each value, and the `best` value.
+
+    Examples
+    --------
+    >>> import bayescompare as bc
+    >>> parabola = bc.Simulation(lambda x: x**2, lambda rng, n: rng.uniform(-1, 1, n), noise_sd=0.1)
+    >>> model = bc.LinearRegression(bc.Flat())
+    >>> sweep = bc.bias_variance_sweep(model, parabola, parameter="degree", values=[1, 2, 8], rounds=10)
+    >>> int(sweep.best)
+    2
+    """
     listed = list(values)
-    seed = np.random.SeedSequence(seed).entropy  # type: ignore[assignment]  # one seed for all, even from None
+    # Even with seed=None, every value must get the same training sets.
+    seed = np.random.SeedSequence(seed).entropy  # type: ignore[assignment]
     models = track(variants(model, parameter, listed), f"Sweeping {parameter}")
     return TradeOff(
         _axis(parameter, listed), [bias_variance(each, X, y, seed=seed, **options) for each in models]
@@ -91,24 +144,48 @@ def bias_variance_sweep(
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Overfitting(Result):
+    """Training, test and true error at each value of a parameter. `overfitting` returns it.
+
+    Attributes
+    ----------
+    axis : pandas.Index
+        The values, named after the parameter.
+    errors : dict of str to ndarray
+        The "training", "test" and, for a simulation, "true" errors, each of shape (rounds, values).
+    loss : Loss
+        The loss that was measured, with its `name` and `label`.
+
+    Examples
+    --------
+    >>> import bayescompare as bc
+    >>> line = bc.Simulation(lambda x: 2 * x, lambda rng, n: rng.random(n), noise_sd=0.5)
+    >>> model = bc.LinearRegression(bc.Flat())
+    >>> study = bc.overfitting(model, line, parameter="degree", values=[1, 6], rounds=5)
+    >>> study.errors["true"].shape
+    (5, 2)
+    >>> int(study.best)
+    1
+    """
+
     axis: pd.Index
-    errors: dict[str, Array]  # "training", "test" and, in a simulation, "true": rounds × values
+    errors: dict[str, Array]
     loss: Loss
 
     @property
     def judge(self) -> str:
-        """The error that stands for the truth."""
+        """The key of `errors` by which values are ranked: "true" for a simulation, and otherwise "test"."""
         return "true" if "true" in self.errors else "test"
 
     @property
     def overfits(self) -> Array:
         """For each value, whether another has a worse training error and a better true error."""
         training, true = self.errors["training"].mean(axis=0), self.errors[self.judge].mean(axis=0)
-        margin = 1e-9 * true.min()  # rounding is no difference
+        margin = 1e-9 * true.min()  # differences this small are rounding error
         return ((training > training[:, None] + margin) & (true < true[:, None] - margin)).any(axis=1)
 
     @property
     def best(self) -> Any:
+        """The value with the lowest true error, or on a real table the lowest test error."""
         return self.axis[self.errors[self.judge].mean(axis=0).argmin()]
 
     @property
@@ -146,10 +223,51 @@ def overfitting(
     seed: int = 0,
     n_jobs: int | None = None,
 ) -> Overfitting:
-    """Training, test and, on a `Simulation`, true error at each value of a parameter.
+    """Measure the training, test and true error at each value of one parameter.
 
-    Each round draws one training and one test set for all values: by default 50 simulated rows
-    each, or 70% of a table and the rest.
+    A value overfits when another has a higher training error and a lower true error. The true error is known
+    only for a simulation; on a table the test error takes its place. Each round draws one training set and
+    one test set, which all the values share.
+
+    Parameters
+    ----------
+    model : estimator
+        A bayescompare or scikit-learn classifier or regressor.
+    X : Simulation, array-like or data frame
+        The source of the rows.
+    y : array-like, optional
+        The target of a table. Leave it out for a simulation.
+    parameter : str
+        The parameter to vary, as `model.set_params` names it.
+    values : iterable
+        At least two values of the parameter.
+    n_train : int, optional
+        The rows in each training set: by default 50 for a simulation, and 70% of a table.
+    n_test : int, optional
+        The rows in each test set: by default `n_train` for a simulation, and the rest of a table.
+    rounds : int, default 50
+        The number of training sets.
+    loss : {"zero_one", "log", "brier", "squared", "absolute"}, optional
+        By default "squared" for a regressor and "zero_one" for a classifier, or "log" if one class has over
+        80% of a table's rows and the model gives probabilities.
+    seed : int, default 0
+        Fixes the result.
+    n_jobs : int, optional
+        The number of joblib workers; -1 uses every core.
+
+    Returns
+    -------
+    Overfitting
+        The errors, which values overfit, and the `best` value.
+
+    Examples
+    --------
+    >>> import bayescompare as bc
+    >>> parabola = bc.Simulation(lambda x: x**2, lambda rng, n: rng.uniform(-1, 1, n), noise_sd=0.1)
+    >>> model = bc.LinearRegression(bc.Flat())
+    >>> study = bc.overfitting(model, parabola, parameter="degree", values=[1, 2, 8], rounds=10)
+    >>> study.overfits.tolist()
+    [False, False, True]
     """
     listed, classify = list(values), classifies([model])
     models, data = variants(model, parameter, listed), rows_or_simulation(X, y, classify)

@@ -24,16 +24,41 @@ from bayescompare.support.words import in_words, number
 
 TRAINING_SHARE = 0.8
 MOST_TEST_ROWS = 5000
-PLATEAU = 0.01  # a curve is called level only if its last fall is surely under this share of the error
+# a curve is called level if its last change is, with 95% confidence, under this fraction of the error
+PLATEAU = 0.01
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LearningCurves(Result):
+    """Held-out error against the number of training rows. `learning_curves` returns it.
+
+    Attributes
+    ----------
+    sizes : ndarray
+        The training sizes, in ascending order.
+    errors : dict of str to ndarray
+        Each model's errors, of shape (rounds, sizes); NaN where it could not be fitted.
+    loss : Loss
+        The loss that was measured, with its `name` and `label`.
+    failures : dict of str to str
+        The error message of each model that could not be fitted at some size.
+    cut_from : int or None
+        The number of rows in the table, if the largest size is well below it.
+
+    Examples
+    --------
+    >>> import bayescompare as bc
+    >>> X, y = bc.example_table()
+    >>> curves = bc.learning_curves({"nb": bc.NaiveBayes()}, X, y, sizes=[10, 100], rounds=3)
+    >>> list(curves.table.columns), curves.errors["nb"].shape
+    (['nb', 'nb se'], (3, 2))
+    """
+
     sizes: Array
-    errors: dict[str, Array]  # rounds × sizes; NaN where the model had no fit
+    errors: dict[str, Array]
     loss: Loss
-    failures: dict[str, str]  # why, for each such model
-    cut_from: int | None = None  # the table's rows, where the curves stop well short of them
+    failures: dict[str, str]
+    cut_from: int | None = None
 
     @property
     def title(self) -> str:
@@ -45,7 +70,10 @@ class LearningCurves(Result):
 
     @property
     def crossings(self) -> pd.DataFrame:
-        """Where `after` passes `before` for good; `clear` if each has a lead beyond Monte Carlo error."""
+        """The last crossing of each pair of curves, where model `after` overtakes `before` at about `rows`.
+
+        It is `clear` if each model leads somewhere on its own side, by a paired t test at the 5% level.
+        """
         found = []
         for pair in combinations(self.errors, 2):
             gaps = self.errors[pair[0]] - self.errors[pair[1]]
@@ -95,7 +123,7 @@ class LearningCurves(Result):
         return sentences
 
     def _trend(self, name: str) -> str:
-        """A fall that the rounds cannot confirm is unclear; it is no sign that the curve is level."""
+        """Describe the curve's last step. A change that is not significant does not show that it is level."""
         before, after = self.errors[name][:, -2], self.errors[name][:, -1]
         if np.isnan(before).any():
             return f"It could not be fitted on {self.sizes[-2]:,} rows, so its trend is unknown."
@@ -132,11 +160,52 @@ def learning_curves(
     seed: int = 0,
     n_jobs: int | None = None,
 ) -> LearningCurves:
-    """Held-out error against training rows. `X` may be a `Simulation`.
+    """Measure each model's held-out error against the number of training rows.
 
-    In each round all models get the same nested, stratified subsets and the same test rows.
-    `sizes` lists the training sizes, or counts them: they then run up to 80% of the rows, or of
-    `max_rows` if that is less (for a simulation, 1,000 by default).
+    In each round all models get the same nested, stratified training sets and the same test rows.
+
+    Parameters
+    ----------
+    models : mapping of str to estimator, list of estimators, or estimator
+        Bayescompare or scikit-learn models, all classifiers or all regressors. Without a mapping, each is
+        named after its class.
+    X : Simulation, array-like or data frame
+        The source of the rows.
+    y : array-like, optional
+        The target of a table. Leave it out for a simulation.
+    sizes : int or sequence of int, default 8
+        The training sizes, or how many to space geometrically up to 80% of the rows.
+    rounds : int, default 20
+        The number of random splits, at least 2.
+    loss : {"zero_one", "log", "brier", "squared", "absolute"}, optional
+        By default "squared" for regressors and "zero_one" for classifiers, or "log" if one class has over 80%
+        of a table's rows and all the models give probabilities.
+    max_rows : int, optional
+        If `sizes` is a count, they run up to at most 80% of this, which is 1,250 by default for a simulation.
+        A test set has at most this many rows, and never over 5,000.
+    seed : int, default 0
+        Fixes the result.
+    n_jobs : int, optional
+        The number of joblib workers; -1 uses every core.
+
+    Returns
+    -------
+    LearningCurves
+        The errors at each size, and the `crossings` of the curves.
+
+    Raises
+    ------
+    InputError
+        If no model can be fitted at the largest size.
+
+    Examples
+    --------
+    >>> import bayescompare as bc
+    >>> X, y = bc.example_table()
+    >>> models = {"logistic": bc.LogisticRegression(bc.Gaussian(0.5)), "nb": bc.NaiveBayes()}
+    >>> curves = bc.learning_curves(models, X, y, sizes=[10, 50, 400], rounds=5)
+    >>> curves.table.loc[400, ["logistic", "nb"]].idxmin()
+    'logistic'
     """
     named = dict(models) if isinstance(models, Mapping) else _by_type(models)
     classify = classifies(named.values())
@@ -153,7 +222,8 @@ def learning_curves(
             for place, (name, model) in enumerate(named.items()):
                 try:
                     errors[place, at] = cost.mean(test.y, fit(model, subset, rng, cost.labels_only)(test))
-                except (InputError, ConvergenceError) as error:  # a few rows may allow no fit
+                # a small training set may have no finite optimum
+                except (InputError, ConvergenceError) as error:
                     failures[name] = str(error)
         return errors, failures
 

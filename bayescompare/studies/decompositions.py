@@ -1,7 +1,7 @@
-"""Splitting an expected loss into bias, variance and noise, at each test point.
+"""The decomposition of an expected loss into bias, variance and noise, at each test point.
 
-Each rule needs only the average, over fits, of a few numbers a point: its `summary`. `truth` is
-the mean of y or the classes' probabilities; on real rows the observed target stands in for it.
+Each decomposition needs only the mean, over fits, of a few statistics of the prediction: its `summary`.
+`truth` is the mean of y or the class probabilities. On a real table the observed target takes its place.
 """
 
 from collections.abc import Callable
@@ -27,7 +27,7 @@ def _moments(prediction: Array, truth: Array) -> list[Array]:
 
 
 def _squared_parts(mean: Array, fits: Array, truth: Array, noise_sd: float) -> Parts:
-    """The mean of finitely many fits still varies, so its squared error overstates bias² by variance/fits."""
+    """The squared error of the mean of the fits exceeds bias² by variance/fits, which is subtracted."""
     variance = np.maximum(mean[:, 1] - mean[:, 0] ** 2, 0) * fits / (fits - 1)
     return {"bias2": mean[:, 1] - variance, "variance": variance, "noise": np.full(len(truth), noise_sd**2)}
 
@@ -38,7 +38,10 @@ def _votes(prediction: Array, truth: Array) -> list[Array]:
 
 
 def _zero_one_parts(votes: Array, fits: Array, truth: Array, noise_sd: float) -> Parts:
-    """Effects on the error rate (Domingos; James). Variance helps where the majority vote is wrong."""
+    """James's bias and variance effects on the error rate; see also Domingos's unified decomposition.
+
+    Variance lowers the error at points where the majority vote is wrong.
+    """
     majority_right, best = truth[np.arange(len(truth)), votes.argmax(axis=1)], truth.max(axis=1)
     return {
         "bias2": best - majority_right,
@@ -53,7 +56,7 @@ def _log_probabilities(prediction: Array, truth: Array) -> list[Array]:
 
 
 def _log_parts(mean: Array, fits: Array, truth: Array, noise_sd: float) -> Parts:
-    """Divergences about the fits' normalised geometric mean (Heskes)."""
+    """Heskes's decomposition: Kullback-Leibler divergences from the fits' normalised geometric mean."""
     variance, noise = -logsumexp(mean, axis=1), entr(truth).sum(axis=1)
     return {"bias2": -(truth * mean).sum(axis=1) - variance - noise, "variance": variance, "noise": noise}
 

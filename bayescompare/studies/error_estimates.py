@@ -34,18 +34,64 @@ type Estimate = tuple[float, float, float]  # the error; its se from the rows; i
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ErrorEstimates(Result):
+    """Several estimates of one model's error on new rows. `estimate_error` returns it.
+
+    Index it by a method's name for that estimate: "training", "hold-out", "k-fold", "out-of-bag", ".632+" or,
+    for a simulation, "true".
+
+    Attributes
+    ----------
+    estimates : dict of str to tuple of float
+        For each method: the error, its standard error over the rows, and its Monte Carlo standard error. One
+        that does not apply is NaN.
+    loss : Loss
+        The loss that was measured, with its `name` and `label`.
+    folds : int
+        The number of cross-validation folds.
+    held_out_rows : int
+        The size of the hold-out test set.
+    baseline_error : float
+        The error rate of always predicting the commonest class; NaN for other losses.
+
+    Examples
+    --------
+    >>> import bayescompare as bc
+    >>> errors = bc.estimate_error(bc.NaiveBayes(), *bc.example_table(), folds=3, rounds=5)
+    >>> list(errors.table.index)
+    ['training', 'hold-out', 'k-fold', 'out-of-bag', '.632+']
+    >>> low, high = errors.hoeffding()
+    >>> low < errors["hold-out"] < high
+    True
+    """
+
     estimates: dict[str, Estimate]
     loss: Loss
     folds: int
     held_out_rows: int
-    guessing: float  # the error rate of always predicting the commonest class; NaN for other losses
+    baseline_error: float
 
     def __getitem__(self, method: str) -> float:
         """The error by "training", "hold-out", "k-fold", "out-of-bag", ".632+" or "true"."""
         return self.estimates[method][0]
 
     def hoeffding(self, confidence: float = 0.95) -> tuple[float, float]:
-        """Bounds on the true error of the hold-out fit. Refuses an unbounded loss."""
+        """Bound the true error of the hold-out fit by Hoeffding's inequality.
+
+        Parameters
+        ----------
+        confidence : float, default 0.95
+            The least probability that the interval covers the true error.
+
+        Returns
+        -------
+        tuple of float
+            The lower and upper bounds.
+
+        Raises
+        ------
+        InputError
+            If the loss is unbounded.
+        """
         return hoeffding_interval(self["hold-out"], self.held_out_rows, confidence, loss=self.loss.name)
 
     @property
@@ -64,8 +110,8 @@ class ErrorEstimates(Result):
             f"{number(self['.632+'])} by the .632+ bootstrap. "
             f"The training rows give {number(self['training'])}."
         ]
-        if not np.isnan(self.guessing):
-            sentences.append(f"Always predicting the commonest class gives {number(self.guessing)}.")
+        if not np.isnan(self.baseline_error):
+            sentences.append(f"Always predicting the commonest class gives {number(self.baseline_error)}.")
         if "true" in self.estimates:
             sentences.append(f"The true error of the fit on all the rows is {number(self['true'])}.")
         if self.loss.bounded:
@@ -90,7 +136,47 @@ def estimate_error(
     seed: int = 0,
     n_jobs: int | None = None,
 ) -> ErrorEstimates:
-    """Training, hold-out, k-fold and bootstrap error; on `n_train` rows of a `Simulation`, the true too."""
+    """Estimate a model's error on new rows by a hold-out set, cross-validation and the bootstrap.
+
+    Parameters
+    ----------
+    model : estimator
+        A bayescompare or scikit-learn classifier or regressor.
+    X : Simulation, array-like or data frame
+        The rows. With a simulation, the true error is measured too, on 50,000 new points.
+    y : array-like, optional
+        The target of a table. Leave it out for a simulation.
+    loss : {"zero_one", "log", "brier", "squared", "absolute"}, optional
+        By default "zero_one" for a classifier and "squared" for a regressor.
+    test_share : float, default 0.25
+        The fraction of the rows in the hold-out test set.
+    folds : int, default 10
+        The number of cross-validation folds, which are stratified by class.
+    rounds : int, default 200
+        The number of bootstrap samples, for the out-of-bag and .632+ estimates.
+    n_train : int, default 200
+        The number of rows to draw from a simulation. It is ignored for a table.
+    seed : int, default 0
+        Fixes the result.
+    n_jobs : int, optional
+        The number of joblib workers; -1 uses every core.
+
+    Returns
+    -------
+    ErrorEstimates
+        Each method's estimate, with standard errors.
+
+    Examples
+    --------
+    A nearest-neighbour classifier makes no error on its own training rows:
+
+    >>> import bayescompare as bc
+    >>> from sklearn.neighbors import KNeighborsClassifier
+    >>> blobs = bc.Simulation.gaussian_classes(means=[[0], [1]], covariances=[[1]])
+    >>> errors = bc.estimate_error(KNeighborsClassifier(1), *blobs.sample(100), folds=5, rounds=10)
+    >>> errors["training"], errors["k-fold"] > 0.25
+    (0.0, True)
+    """
     classify, rng = classifies([model]), np.random.default_rng(seed)
     data, cost = rows_or_simulation(X, y, classify), loss_named(loss, classify)
     rows = (
@@ -113,12 +199,12 @@ def estimate_error(
     }
     training, (bagged, se, mcse) = estimates["training"][0], estimates["out-of-bag"]
     blended = point_632_plus(training, bagged, _no_information(rows, fitted, cost, rng))
-    scale = blended / bagged if bagged else 1.0  # its errors are taken to be in proportion
+    scale = blended / bagged if bagged else 1.0  # the standard errors are assumed to scale with the estimate
     estimates[".632+"] = blended, se * scale, mcse * scale
     if true:
         estimates["true"] = true[0][0], np.nan, true[0][1]
-    guessing = 1 - np.bincount(rows.y).max() / len(rows) if cost.labels_only else np.nan
-    return ErrorEstimates(estimates, cost, folds, tested, guessing)
+    baseline_error = 1 - np.bincount(rows.y).max() / len(rows) if cost.labels_only else np.nan
+    return ErrorEstimates(estimates, cost, folds, tested, baseline_error)
 
 
 def _mean(losses: Array) -> Estimate:
@@ -149,7 +235,7 @@ def _out_of_bag(
 
 
 def _no_information(rows: Rows, fitted: Array, loss: Loss, rng: np.random.Generator) -> float:
-    """The error if targets and predictions were paired at random: over all pairs, or a million."""
+    """The no-information error, with targets and predictions paired at random (at most a million pairs)."""
     if rows.classes is not None:
         return float(
             loss.expected(np.bincount(rows.y, minlength=len(rows.classes)) / len(rows), fitted).mean()
@@ -159,7 +245,7 @@ def _no_information(rows: Rows, fitted: Array, loss: Loss, rng: np.random.Genera
 
 
 def point_632_plus(training: float, out_of_bag: float, no_information: float) -> float:
-    """Efron and Tibshirani's blend, which leans on the out-of-bag error the more the model overfits."""
+    """Efron and Tibshirani's .632+ estimate: the more a model overfits, the more out-of-bag error counts."""
     capped = min(out_of_bag, no_information)
     overfit = (capped - training) / (no_information - training) if capped > training else 0.0
     extra = (capped - training) * 0.368 * 0.632 * overfit / (1 - 0.368 * overfit)

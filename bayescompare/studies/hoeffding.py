@@ -14,7 +14,40 @@ from bayescompare.support.errors import InputError
 def hoeffding_interval(
     error: float, n: int, confidence: float = 0.95, *, loss: str = "zero_one", models: int = 1
 ) -> tuple[float, float]:
-    """Where the true error lies, given the `error` on `n` test rows."""
+    """Bound the true error, given the error on a test set, by Hoeffding's inequality.
+
+    The half-width is `sqrt(log(2·models / (1 − confidence)) / (2n))`. The model must have been fitted without
+    the test rows.
+
+    Parameters
+    ----------
+    error : float
+        The mean loss on the test set, from 0 to 1.
+    n : int
+        The number of test rows.
+    confidence : float, default 0.95
+        The least probability that the interval covers the true error.
+    loss : {"zero_one", "brier"}, default "zero_one"
+        The loss that was measured. It does not change the bounds, but an unbounded one is refused.
+    models : int, default 1
+        The number of models among which the test set chose, for the union bound.
+
+    Returns
+    -------
+    tuple of float
+        The lower and upper bounds, clipped to [0, 1].
+
+    Raises
+    ------
+    InputError
+        If the loss is unbounded, or an argument is out of range.
+
+    Examples
+    --------
+    >>> import bayescompare as bc
+    >>> [round(bound, 3) for bound in bc.hoeffding_interval(0.08, n=1000)]
+    [0.037, 0.123]
+    """
     precision = math.sqrt(_exponent(confidence, loss, models) / require_count("n", n, 1))
     if not 0 <= error <= 1:
         raise InputError(f"error={error!r} is not valid; Hoeffding's bound needs a loss bounded by 0 and 1.")
@@ -24,7 +57,37 @@ def hoeffding_interval(
 def hoeffding_test_size(
     precision: float, confidence: float = 0.95, *, loss: str = "zero_one", models: int = 1
 ) -> int:
-    """The test rows needed to know the true error to within `precision`."""
+    """Find how many test rows Hoeffding's inequality needs for a given precision.
+
+    Parameters
+    ----------
+    precision : float
+        The largest acceptable difference between the test error and the true error.
+    confidence : float, default 0.95
+        The least probability that the difference is within `precision`.
+    loss : {"zero_one", "brier"}, default "zero_one"
+        The loss that will be measured. It does not change the size, but an unbounded one is refused.
+    models : int, default 1
+        The number of models among which the test set will choose, for the union bound.
+
+    Returns
+    -------
+    int
+        The number of rows.
+
+    Raises
+    ------
+    InputError
+        If the loss is unbounded, or an argument is out of range.
+
+    Examples
+    --------
+    >>> import bayescompare as bc
+    >>> bc.hoeffding_test_size(0.02)
+    4612
+    >>> bc.hoeffding_test_size(0.02, models=10)
+    7490
+    """
     require_share("precision", precision, 0.02)
     return math.ceil(_exponent(confidence, loss, models) / precision**2)
 

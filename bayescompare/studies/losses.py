@@ -1,4 +1,4 @@
-"""What a prediction costs. A prediction is a mean, or rows × classes log-probabilities."""
+"""Loss functions. A prediction is a mean, or an array of log-probabilities of shape rows × classes."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class Loss:
         return float(self.pointwise(y, prediction).mean())
 
     def expected(self, probabilities: Array, prediction: Array) -> Array:
-        """Each row's loss, averaged over its class, which has these probabilities."""
+        """Each row's expected loss, when its class is drawn with these probabilities."""
         rows, classes = prediction.shape
         shares = np.broadcast_to(probabilities, (rows, classes))
         return np.sum(
@@ -50,7 +50,7 @@ def _log(y: Array, prediction: Array) -> Array:
 
 
 def _brier(y: Array, prediction: Array) -> Array:
-    """Half the squared distance from the true class: with two classes, the usual `(p − y)²`."""
+    """Half the squared distance from the true class's indicator: with two classes, the usual `(p − y)²`."""
     return (np.exp(2 * prediction).sum(axis=-1) + 1) / 2 - np.exp(-_log(y, prediction))
 
 
@@ -83,6 +83,6 @@ def with_probabilities(models: Iterable[Any]) -> bool:
 
 
 def loss_for(name: str | None, data: Any, models: Iterable[Any], classify: bool) -> Loss:
-    """As `loss_named`, but by default a rare outcome in a table is judged by log loss, not by errors."""
+    """As `loss_named`, but a table with imbalanced classes defaults to log loss instead of the error rate."""
     is_rare = classify and hasattr(data, "y") and is_lopsided(data.y)
     return loss_named(name or ("log" if is_rare and with_probabilities(models) else None), classify)

@@ -1,4 +1,4 @@
-"""Ranking columns by what they say about the target."""
+"""Ranking columns by how informative they are about the target."""
 
 from __future__ import annotations
 
@@ -25,17 +25,47 @@ USUAL_MOST = 20
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FeatureRanking(Result):
-    names: list[str]  # every column, in the table's order, as are the scores
+    """Columns ranked by how informative they are about the target. `rank_features` returns it.
+
+    Attributes
+    ----------
+    names : list of str
+        Every column, in the table's order.
+    scores : ndarray
+        Each column's score on its own, in the order of `names`.
+    errors : ndarray
+        The standard errors of the scores.
+    order : ndarray
+        The positions of the chosen columns, best first.
+    gains : ndarray or None
+        With the iterative method, the information in nats that each chosen column added.
+    measure : str
+        What the scores measure, in words.
+    floor : float
+        The score of an uninformative column.
+    sample_note : str
+        A sentence that says so if only a sample of the rows was used; otherwise empty.
+
+    Examples
+    --------
+    >>> import bayescompare as bc
+    >>> X, y = bc.example_table(features=["mean symmetry", "worst area"])
+    >>> bc.rank_features(X, y).table["rank"].to_dict()
+    {'worst area': 1, 'mean symmetry': 2}
+    """
+
+    names: list[str]
     scores: Array
-    errors: Array  # standard errors of the scores
-    order: Array  # positions of the chosen columns, best first
-    gains: Array | None  # iterative method: the nats that each chosen column added
+    errors: Array
+    order: Array
+    gains: Array | None
     measure: str
-    floor: float  # the score of a column that says nothing
+    floor: float
     sample_note: str = ""
 
     @property
     def chosen(self) -> list[str]:
+        """The names of the chosen columns, best first."""
         return [self.names[position] for position in self.order]
 
     @property
@@ -73,7 +103,7 @@ class FeatureRanking(Result):
 def order_columns(
     data: Dataset, count: int, score: str, method: str, rng: np.random.Generator
 ) -> tuple[Array, Array | None, Array, Array | None]:
-    """The best `count` positions and what each adds; every column's score, with its error if that is free."""
+    """The best `count` positions, their gains (if iterative), all scores, and their errors (for accuracy)."""
     require_option("score", score, ("mi", "accuracy"))
     require_option("method", method, ("top", "iterative"))
     columns = finite_columns(data.schema, data.cells)
@@ -101,7 +131,45 @@ def rank_features(
     max_rows: int | None = None,
     seed: int = 0,
 ) -> FeatureRanking:
-    """The best `k` columns, as `SelectFeatures` chooses them. By default all, or 20 if iterative."""
+    """Rank columns by how informative they are about the target, as `SelectFeatures` does.
+
+    Parameters
+    ----------
+    X : array-like or data frame
+        The columns.
+    y : array-like
+        The target.
+    k : int, optional
+        The number of columns to choose: by default all, or at most 20 with the iterative method.
+    score : {"mi", "accuracy"}, default "mi"
+        Mutual information, or the cross-validated accuracy of the column alone (R² for a numeric target).
+    method : {"top", "iterative"}, default "top"
+        "top" takes the `k` best scores. "iterative" takes the best, and then repeatedly the column that adds
+        most information to those already chosen.
+    task : {"classification", "regression"}, optional
+        By default the target decides.
+    max_rows : int, optional
+        Use a stratified sample of at most this many rows.
+    seed : int, default 0
+        Fixes the result.
+
+    Returns
+    -------
+    FeatureRanking
+        Every column's score, and the `chosen` columns.
+
+    Examples
+    --------
+    The iterative method passes over a duplicate:
+
+    >>> import bayescompare as bc
+    >>> X, y = bc.example_table(features=["worst area", "worst texture"])
+    >>> X["copy"] = X["worst area"]
+    >>> "worst texture" in bc.rank_features(X, y, k=2).chosen
+    False
+    >>> "worst texture" in bc.rank_features(X, y, k=2, method="iterative").chosen
+    True
+    """
     rng = np.random.default_rng(seed)
     whole = Rows.of(X, y, classify=wants_classes(task))
     rows = whole.at_most(max_rows, rng)

@@ -24,35 +24,57 @@ from bayescompare.support.words import counted, in_words, number, with_error
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SelectionCurve(Result):
-    ranking: FeatureRanking  # made on all the rows
-    losses: Array  # held-out rows × models: with no columns, with the best 1, 2, … and then with all
+    """Cross-validated error against the number of columns kept. `selection_curve` returns it.
+
+    Attributes
+    ----------
+    ranking : FeatureRanking
+        The ranking on all the rows.
+    losses : ndarray of shape (rows, k + 2)
+        Each held-out row's loss with no columns, with the best 1, 2, …, k columns, and with all of them.
+    loss : Loss
+        The loss that was measured, with its `name` and `label`.
+
+    Examples
+    --------
+    >>> import bayescompare as bc
+    >>> X, y = bc.example_table(features=["worst area", "worst texture", "mean symmetry"])
+    >>> curve = bc.selection_curve(X, y, model=bc.NaiveBayes(), k=2)
+    >>> curve.losses.shape, curve.beats_baseline
+    ((569, 4), True)
+    """
+
+    ranking: FeatureRanking
+    losses: Array
     loss: Loss
 
     @property
     def errors(self) -> Array:
-        """For k = 1, 2, …"""
+        """The mean held-out loss with 1, 2, …, k columns."""
         return self.losses[:, 1:-1].mean(axis=0)
 
     @property
     def standard_errors(self) -> Array:
+        """The standard errors of `errors`."""
         return standard_error(self.losses[:, 1:-1])
 
     @property
     def all_columns_error(self) -> float:
+        """The mean held-out loss with every column."""
         return float(self.losses[:, -1].mean())
 
     @cached_property
     def differences(self) -> tuple[Array, Array]:
-        """Each model's error less that of the best k, and its standard error, paired row by row.
+        """For each column of `losses`, its mean difference from the best k, and the paired standard error.
 
-        The errors' own standard errors are mostly the rows' luck, which every k shares.
+        Pairing removes the variation among rows, which every k shares and which dominates `standard_errors`.
         """
         gaps = self.losses - self.losses[:, [1 + self.errors.argmin()]]
         return gaps.mean(axis=0), standard_error(gaps)
 
     @property
     def best_k(self) -> int:
-        """The fewest columns whose paired difference from the lowest error is within its standard error."""
+        """The fewest columns whose error is within one paired standard error of the lowest."""
         gap, se = self.differences
         return int(np.argmax(gap[1:-1] <= se[1:-1])) + 1
 
@@ -64,10 +86,12 @@ class SelectionCurve(Result):
 
     @property
     def chosen(self) -> list[str]:
+        """The names of the best `best_k` columns."""
         return self.ranking.chosen[: self.best_k]
 
     @property
     def parts(self) -> list[Result]:
+        """The ranking, which gets a section of its own in the report."""
         return [self.ranking]
 
     @property
@@ -113,7 +137,14 @@ class SelectionCurve(Result):
         ]
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain JSON."""
+        """Give the result as plain values, ready for `json.dumps`.
+
+        Returns
+        -------
+        dict
+            The keys "chosen", "best_k", "all_columns_error", "beats_baseline", "verdict", "loss", "score",
+            and "steps", which has the rows of `table`.
+        """
         steps = json.loads(self.table.reset_index().to_json(orient="records", double_precision=15))
         summary = {"chosen": self.chosen, "best_k": self.best_k, "all_columns_error": self.all_columns_error}
         summary |= {"beats_baseline": self.beats_baseline, "verdict": self.findings}
@@ -134,9 +165,50 @@ def selection_curve(
     seed: int = 0,
     n_jobs: int | None = None,
 ) -> SelectionCurve:
-    """Cross-validate `model` (by default L2 logistic or ridge regression) on the best 1 to `k` columns.
+    """Cross-validate a model on the best 1, 2, …, k columns, and choose how many to keep.
 
-    The loss is by default the log loss, or the squared error of an amount.
+    The columns are ranked again inside each fold, so that the selection does not bias the errors. The number
+    kept follows the one-standard-error rule.
+
+    Parameters
+    ----------
+    X : array-like or data frame
+        The columns.
+    y : array-like
+        The target.
+    model : estimator, optional
+        A bayescompare or scikit-learn model. By default, logistic or linear regression with a Gaussian prior.
+    k : int, optional
+        The most columns to try; 20 by default.
+    score : {"mi", "accuracy"}, default "mi"
+        How a column is scored, as in `rank_features`.
+    method : {"iterative", "top"}, default "iterative"
+        How the columns are ranked, as in `rank_features`.
+    task : {"classification", "regression"}, optional
+        Used only without a `model`. By default the target decides.
+    folds : int, default 5
+        The number of cross-validation folds.
+    loss : {"log", "zero_one", "brier", "squared", "absolute"}, optional
+        By default "log" for a classifier ("zero_one" if it gives no probabilities), and otherwise "squared".
+    seed : int, default 0
+        Fixes the result.
+    n_jobs : int, optional
+        The number of joblib workers; -1 uses every core.
+
+    Returns
+    -------
+    SelectionCurve
+        The error at each number of columns, and the `chosen` columns.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import bayescompare as bc
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(200, 5))
+    >>> y = 3 * X[:, 1] + 2 * X[:, 4] + rng.normal(size=200)
+    >>> bc.selection_curve(X, y, k=3).chosen
+    ['x1', 'x4']
     """
     rows = Rows.of(X, y, classify=wants_classes(task) if model is None else classifies([model]))
     if model is None:

@@ -17,7 +17,7 @@ from bayescompare.support.arrays import Array
 
 
 class _Unlisted:
-    """A parameter that is no attribute. scikit-learn calls whatever an estimator has by the name `score`."""
+    """Stores the `score` parameter but hides the attribute, which scikit-learn would call as a method."""
 
     def __set__(self, selector: Any, value: str) -> None:
         vars(selector)["score"] = value
@@ -27,13 +27,39 @@ class _Unlisted:
 
 
 class SelectFeatures(SelectorMixin, BaseEstimator):
-    """Keep the best `k` columns. A data frame stays a data frame, with its columns' types.
+    """A scikit-learn transformer that keeps the `k` most informative columns.
 
-    score: "mi", mutual information; or "accuracy", held out, of the column alone (R² for an amount).
-    method: "top", the k best scores; or "iterative", the best score and then, one at a time, the
-        column that adds most information to those already chosen.
+    A data frame stays a data frame, with its columns' types. Text columns and missing values are allowed.
 
-    Fitted: `scores_`, one a column; `order_`, the chosen positions, best first.
+    Parameters
+    ----------
+    k : int, default 10
+        The number of columns to keep. If there are fewer, all are kept.
+    score : {"mi", "accuracy"}, default "mi"
+        Mutual information, or the cross-validated accuracy of the column alone (R² for a numeric target).
+    method : {"top", "iterative"}, default "top"
+        "top" takes the `k` best scores. "iterative" takes the best, and then repeatedly the column that adds
+        most information to those already chosen.
+    categorical : list of str or int, or "all", optional
+        The names or positions of numeric columns that hold levels.
+    task : {"classification", "regression"}, optional
+        By default the target decides.
+    seed : int, default 0
+        Fixes the result.
+
+    Attributes
+    ----------
+    scores_ : ndarray of shape (columns,)
+        Each column's score on its own.
+    order_ : ndarray
+        The positions of the chosen columns, best first.
+
+    Examples
+    --------
+    >>> import bayescompare as bc
+    >>> X, y = bc.example_table(features=["mean symmetry", "worst area", "texture error"])
+    >>> list(bc.SelectFeatures(k=1).fit_transform(X, y).columns)
+    ['worst area']
     """
 
     score = _Unlisted()
@@ -55,9 +81,35 @@ class SelectFeatures(SelectorMixin, BaseEstimator):
         self.seed = seed
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Give the selector's settings, as scikit-learn's `get_params` does.
+
+        Parameters
+        ----------
+        deep : bool, default True
+            Has no effect, since no setting is an estimator.
+
+        Returns
+        -------
+        dict
+            The constructor's arguments, by name.
+        """
         return {name: vars(self)[name] for name in self._get_param_names()}
 
     def fit(self, X: Any, y: Any) -> SelectFeatures:
+        """Score the columns, and choose the best `k`.
+
+        Parameters
+        ----------
+        X : array-like or data frame
+            The columns.
+        y : array-like
+            The target.
+
+        Returns
+        -------
+        SelectFeatures
+            This selector.
+        """
         X = collected(X)
         data = Rows.of(X, y, classify=wants_classes(self.task)).dataset(self.categorical)
         validate_data(self, X, skip_check_array=True)
@@ -67,6 +119,18 @@ class SelectFeatures(SelectorMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> Any:
+        """Keep only the chosen columns, in their original order.
+
+        Parameters
+        ----------
+        X : array-like or data frame
+            Rows with the same columns as in `fit`.
+
+        Returns
+        -------
+        ndarray or data frame
+            A data frame if `X` is one.
+        """
         if not hasattr(X := collected(X), "columns"):
             return super().transform(X)
         kept = self.get_support(indices=True)

@@ -1,4 +1,4 @@
-"""What each model predicts over the plane of two columns, and where its posterior is unsure."""
+"""Each model's predictions over a grid of two columns, with their posterior uncertainty."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ _SHOWN_DRAWS = 200
 
 @dataclass(frozen=True)
 class Surface:
-    """Arrays over the grid: second column × first column."""
+    """One model's predictions on the grid. The second column runs along the arrays' first axis."""
 
     prediction: Array  # the fitted mean of y; or, with one more axis, the classes' probabilities
     sd: Array | None  # posterior sd of that mean, or of the likeliest class's probability
@@ -48,21 +48,51 @@ class Surface:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Surfaces(Result):
-    data: Dataset  # the two columns
-    grid: list[Array]  # along each: numbers, or positions among its levels
+    """Each model's predictions over a grid of two columns. `decision_surfaces` returns it.
+
+    Attributes
+    ----------
+    data : Dataset
+        The training rows, with only the two columns.
+    grid : list of ndarray
+        The grid's values along each column: numbers, or positions among the column's levels.
+    surfaces : dict of str to Surface
+        For each model: its `prediction` on the grid, the posterior `sd` and `agreement` there (None where
+        they do not apply), and its cross-validated `error` and `error_se`.
+    loss : Loss
+        The loss that was measured, with its `name` and `label`.
+    losses : dict of str to ndarray
+        Each model's loss on each held-out row.
+    baseline_error : float
+        The error with no columns, on the same folds.
+    sample_note : str
+        A sentence that says so if only a sample of the rows was used; otherwise empty.
+
+    Examples
+    --------
+    >>> import bayescompare as bc
+    >>> X, y = bc.example_table(features=["mean radius", "mean texture"])
+    >>> result = bc.decision_surfaces(X, y, models={"nb": bc.NaiveBayes()}, resolution=10, draws=0)
+    >>> result.surfaces["nb"].prediction.shape  # the grid, and then the classes
+    (10, 10, 2)
+    """
+
+    data: Dataset
+    grid: list[Array]
     surfaces: dict[str, Surface]
     loss: Loss
-    losses: dict[str, Array]  # of each held-out row
-    baseline_error: float  # on the same folds, with no columns
+    losses: dict[str, Array]
+    baseline_error: float
     sample_note: str
 
     @property
     def columns(self) -> list[str]:
+        """The names of the two columns."""
         return self.data.schema.names
 
     @property
     def points(self) -> Array:
-        """Rows × 2, on the grid's scales; NaN where missing."""
+        """The training rows in the grid's coordinates, of shape (rows, 2); NaN where a value is missing."""
         return np.column_stack(
             [_as_numbers(column) for column in columns_of(self.data.schema, self.data.cells)]
         )
@@ -115,10 +145,43 @@ def decision_surfaces(
     max_rows: int | None = 2000,
     seed: int = 0,
 ) -> Surfaces:
-    """Refit each model on two columns: by default the most informative, and the one that adds most to it.
+    """Refit each model on two columns, and predict over a grid of their values.
 
-    The usual models are logistic regression, GNB-1, GNB-2 and a decision tree; for a numeric target,
-    ridge, a quadratic and a tree. `draws=0` leaves out the posteriors.
+    Parameters
+    ----------
+    X : array-like or data frame
+        The columns.
+    y : array-like
+        The target.
+    columns : sequence of two str or int, optional
+        The names or positions of the two columns. By default, the most informative one and the one that adds
+        most to it; numeric columns are preferred.
+    models : mapping of str to estimator, optional
+        Bayescompare or scikit-learn models. By default logistic regression, naive Bayes and a decision tree;
+        for a numeric target, ridge regression, a quadratic and a tree.
+    task : {"classification", "regression"}, optional
+        Used only without `models`. By default the target decides.
+    resolution : int, default 60
+        The number of grid points along a numeric column.
+    draws : int, default 1000
+        The number of posterior draws for each bayescompare model. With 0, no uncertainty is shown.
+    max_rows : int or None, default 2000
+        Use a stratified sample of at most this many rows.
+    seed : int, default 0
+        Fixes the result.
+
+    Returns
+    -------
+    Surfaces
+        Each model's predictions on the grid, and its cross-validated error. `plot()` draws them.
+
+    Examples
+    --------
+    >>> import bayescompare as bc
+    >>> X, y = bc.example_table()
+    >>> result = bc.decision_surfaces(X, y, columns=["mean radius", "mean texture"], draws=0)
+    >>> list(result.table.index)
+    ['logistic-l2', 'gnb1', 'gnb2', 'tree']
     """
     rng = np.random.default_rng(seed)
     classify = classifies(models.values()) if models else wants_classes(task)
@@ -127,7 +190,8 @@ def decision_surfaces(
     shown = rows.with_columns(_two_columns(rows.dataset(), columns, rng)).dataset()
     data = replace(shown, schema=replace(shown.schema, dates=[]))  # to the models, a date is a number of days
     rows, classify = Rows.of(data), rows.classes is not None
-    # Errors cannot judge a rare outcome, and log loss would punish a tree's probabilities of 0 without limit.
+    # The error rate is uninformative with imbalanced classes, and log loss is unbounded for a tree's
+    # probabilities of 0.
     loss = loss_named("brier" if classify and is_lopsided(rows.y) else None, classify)
     grid, plane = _plane(data, require_count("resolution", resolution, 2))
     folds, shape = make_folds(rows, min(5, len(rows)), rng), (len(grid[1]), len(grid[0]))
@@ -182,7 +246,7 @@ def _two_columns(data: Dataset, wanted: Sequence[str | int] | None, rng: np.rand
         if len(positions) != 2 or positions[0] == positions[1] or distinct[positions].min() < 2:
             raise InputError(f"columns={wanted!r} is not valid; give two different columns that both vary.")
         return positions
-    # A plane of numbers shows more than a few levels do.
+    # Prefer numeric columns, which make a more informative picture than a few levels do.
     is_number = np.array([name not in data.schema.levels for name in names], dtype=bool)
     for eligible in (
         is_number & (distinct > 5),
@@ -203,7 +267,7 @@ def _plane(data: Dataset, resolution: int) -> tuple[list[Array], Rows]:
         if name in schema.levels:
             grid.append(np.arange(len(schema.levels[name])))
             continue
-        low, high = np.nanquantile(column, [0.005, 0.995])  # a few outliers must not shrink the picture
+        low, high = np.nanquantile(column, [0.005, 0.995])  # so that outliers do not stretch the axes
         low, high = (low, high) if low < high else (np.nanmin(column), np.nanmax(column))
         grid.append(np.linspace(low - 0.06 * (high - low), high + 0.06 * (high - low), resolution))
     pairs = np.column_stack([axis.ravel() for axis in np.meshgrid(*grid)])
@@ -215,12 +279,13 @@ def _plane(data: Dataset, resolution: int) -> tuple[list[Array], Rows]:
 def _doubt(
     model: Any, data: Dataset, cells: Cells, draws: int, seed: int
 ) -> tuple[Array | None, Array | None]:
-    """The posterior's sd and agreement at each point, where there is a posterior."""
+    """The posterior sd, and the share of draws that agree on the class, at each grid point."""
     if not (draws and isinstance(model, Estimator)):
         return None, None
     try:
         posterior = sample_problem(model.problem_on(data), draws=draws, seed=seed)
-    except (InputError, ConvergenceError):  # improper: the surface is shown without a band
+    # without a posterior, the surface is shown with no uncertainty band
+    except (InputError, ConvergenceError):
         return None, None
     states, sd, agreement = posterior.thinned(_SHOWN_DRAWS), np.empty(len(cells)), np.empty(len(cells))
     for block in row_blocks(len(cells), _SHOWN_DRAWS * (1 if data.classes is None else len(data.classes))):

@@ -1,4 +1,4 @@
-"""Checks on a function's arguments. Each message quotes the value and says what would do."""
+"""Checks on a function's arguments. Each message quotes the value and says what would be valid."""
 
 import math
 from numbers import Integral, Real

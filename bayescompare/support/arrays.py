@@ -1,4 +1,4 @@
-"""Array types, and walking a table in blocks."""
+"""Array types, and iteration over a table in blocks of rows."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -14,15 +14,16 @@ _CACHE_BYTES = 20_000_000  # more than all that Numba keeps for this package
 
 
 def cached_njit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
-    """Numba's `njit`, with a cache on disk if there is a place and room for one."""
+    """Numba's `njit`, with a cache on disk if there is a writable folder with enough free space."""
     from numba import njit  # slow to import
 
     def decorate(function: Callable[..., Any]) -> Any:
         try:
             cached = njit(cache=True, **options)(function)
-        except RuntimeError:  # "cannot cache function": nothing is compiled yet, so nothing else can fail
+        # Numba's "cannot cache function"; compilation is lazy, so it can be no other error
+        except RuntimeError:
             return njit(**options)(function)
-        # Numba gives up a call whose result it fails to write to the cache.
+        # If Numba cannot write to the cache, it raises from the call that triggered compilation.
         return cached if _has_room(cached.stats.cache_path) else njit(**options)(function)
 
     return decorate
@@ -41,7 +42,7 @@ def _has_room(folder: str) -> bool:
 
 @contextmanager
 def writable_compile_directory() -> Iterator[None]:
-    """If PyTensor is imported in the block, see that it gets a directory that it can write to.
+    """If PyTensor is imported in the block, make sure that it gets a writable directory.
 
     It cannot compile without one, and the choice is fixed when it is imported.
     """

@@ -1,4 +1,4 @@
-"""Writing files without ever leaving half of one."""
+"""Atomic writing of files, so that a failure never leaves a partly written one."""
 
 import errno
 import os
@@ -45,9 +45,10 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 @contextmanager
 def replacing_together(earlier: Iterable[Path]) -> Iterator[Callable[[Path, Buffer], None]]:
-    """Yield a function that writes a file. Only if the block finishes do the files replace `earlier`.
+    """Yield a function that writes a file. The files replace `earlier` only if the block finishes.
 
-    Every earlier file goes before the first new one appears, so not even a kill leaves a mix of the two.
+    Every earlier file is deleted before the first new one appears, so even a killed process leaves no mix of
+    old and new files.
     """
     drafts: dict[Path, Path] = {}
 
@@ -62,7 +63,7 @@ def replacing_together(earlier: Iterable[Path]) -> Iterator[Callable[[Path, Buff
         outdated = list(earlier)
         try:
             _swap(outdated, drafts)
-        except KeyboardInterrupt:  # finishing takes a moment, and stopping would leave neither set whole
+        except KeyboardInterrupt:  # finishing is quick, and stopping here would leave both sets incomplete
             _swap(outdated, drafts)
             raise
     finally:
@@ -81,7 +82,7 @@ def _swap(outdated: list[Path], drafts: dict[Path, Path]) -> None:
 
 @contextmanager
 def _naming(path: str | os.PathLike[str]) -> Iterator[None]:
-    """The error of a full disk names no file, or else a draft that the user never chose."""
+    """Name `path` in an `OSError` that names no file (as for a full disk) or names the temporary file."""
     try:
         yield
     except OSError as error:

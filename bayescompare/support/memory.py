@@ -1,4 +1,4 @@
-"""How much more memory this process can take before it is refused or killed."""
+"""How much more memory this process can allocate before it fails or is killed."""
 
 import sys
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from bayescompare.support.errors import TooLargeError
 from bayescompare.support.quiet import quiet
 
-_NEGLIGIBLE = 100e6  # bytes; asking the system takes as long as a small fit
+_NEGLIGIBLE = 100e6  # bytes; below this the system is not asked, since that takes as long as a small fit
 _FOR_LIBRARIES = 200e6  # BLAS's buffers, and modules that are imported late
 _OWN_CGROUPS, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 # By controller, which has no name in version 2: the file with the limit, and the entry of memory.stat

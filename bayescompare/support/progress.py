@@ -1,4 +1,4 @@
-"""Progress on standard error, for work that lasts. Quick work prints nothing and imports nothing."""
+"""Progress bars on standard error, for slow work. Quick work prints nothing and imports nothing."""
 
 import sys
 import threading

@@ -43,7 +43,10 @@ def quiet() -> Iterator[None]:
 
 
 class _InQuietThread(type):
-    """A filter applies to subclasses of its category. These categories have none in other threads."""
+    """Makes a warning category that matches `covers` in a silenced thread, and nothing in other threads.
+
+    A warning filter applies to the subclasses of its category, so this limits a filter to silenced threads.
+    """
 
     covers: type[Warning]
 
@@ -103,7 +106,7 @@ def _silenced_logs() -> Iterator[None]:
 
 @contextmanager
 def _installed_hooks() -> Iterator[None]:
-    # PyMC is first imported inside a quiet block, so this is also where PyTensor's directory is settled.
+    # PyMC is first imported inside a quiet block, so this is also where PyTensor's directory is chosen.
     with _restored_warnings(), _silenced_logs(), writable_compile_directory():
         yield
 

@@ -12,23 +12,39 @@ if TYPE_CHECKING:
 
 
 class Result:
-    """Displays itself in a terminal, a notebook and a plot. Dataclasses need `repr=False`."""
+    """A result that displays itself in a terminal, in a notebook and as a plot.
+
+    A subclass that is a dataclass needs `repr=False`, to keep the `__repr__` defined here.
+    """
 
     @property
     def title(self) -> str:
+        """A one-line heading for the result."""
         raise NotImplementedError
 
     @property
     def table(self) -> pd.DataFrame:
+        """The result's main numbers, as a data frame."""
         raise NotImplementedError
 
     @property
     def findings(self) -> list[str]:
-        """What the numbers say for this data, in plain sentences."""
+        """What the numbers mean for this data, in plain sentences."""
         raise NotImplementedError
 
     def plot(self) -> Figure:
-        """The result's main figure."""
+        """Draw the result's main figure.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            A figure that is not registered with pyplot. It displays in a notebook, and has `savefig`.
+
+        Raises
+        ------
+        InputError
+            If this kind of result has no figure.
+        """
         return _display().figure(self)
 
     def __repr__(self) -> str:
@@ -47,6 +63,6 @@ def json_number(value: float) -> float | None:
 
 
 def _display() -> ModuleType:
-    from bayescompare.report import display  # the one import that runs upwards
+    from bayescompare.report import display  # the one exception to the order of imports
 
     return display

@@ -1,11 +1,12 @@
-"""Changes to the process that blocks in several threads may need at once."""
+"""Locks and contexts for process-wide settings that several threads may change at once."""
 
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
 
-# PyTensor changes its process-wide settings while it infers a shape or links a function, and of two such
-# calls that overlap, the later restores what the earlier had set. So one thread at a time works on graphs.
+# PyTensor changes and restores its process-wide settings while it infers a shape or links a function. If two
+# such calls overlap, the later one restores the earlier one's temporary values. So only one thread at a time
+# may work on graphs.
 pytensor_lock = threading.RLock()
 
 

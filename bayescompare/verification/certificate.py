@@ -1,4 +1,4 @@
-"""What a verification found."""
+"""The result of a verification, and the comparisons that it reports."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class Outcome(StrEnum):
 
 @dataclass(frozen=True)
 class Check:
-    """A measured value, and the most that it may be."""
+    """A measured value, and its upper limit."""
 
     name: str
     value: float
@@ -50,16 +50,45 @@ class Check:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Verification(Result):
-    """The hand-written solver's estimate (`mle`) beside the mode of the PyMC model (`map`).
+    """A solver's estimate beside the mode of the equivalent PyMC model. `verify` returns it.
 
     Attributes
     ----------
-    outcome : "equal", "equal within rounding", "no unique optimum", "no finite optimum",
-        "not converged" or "different".
-    mle, map : each side's estimates in the user's units; None for a side that has no answer.
-    checks : what was measured, each with its limit.
-    shared : what the two sides have in common, which their agreement therefore does not test.
-    shortfall : for a fitted scikit-learn model, how far its own coefficients are from the optimum.
+    outcome : str
+        "equal", "equal within rounding", "no unique optimum", "no finite optimum", "not converged" or
+        "different".
+    model : str
+        The model's name.
+    prior : str
+        The prior, in words.
+    equations : list of str
+        The model's equations.
+    rows : int
+        The number of training rows.
+    mle : dict of str to ndarray, or None
+        The solver's penalised maximum-likelihood estimates in the user's units; None if it has none.
+    map : dict of str to ndarray, or None
+        The PyMC model's posterior mode, likewise.
+    estimates : pandas.DataFrame
+        One row for each parameter, with the columns "solver", "pymc" and "difference".
+    checks : list of Check
+        What was measured, each with its `name`, `value`, `limit` and whether it `passed`.
+    sentences : list of str
+        The `findings`.
+    shared : str
+        What the two sides have in common, which their agreement therefore does not test.
+    shortfall : float or None
+        For a fitted scikit-learn model, how far its own coefficients are from the optimum.
+    tolerance : float
+        The largest `max_abs_diff` that counts as equal, 1e-8.
+
+    Examples
+    --------
+    >>> import bayescompare as bc
+    >>> X, y = bc.example_table(features=["mean radius", "mean texture"])
+    >>> result = bc.verify(bc.LogisticRegression(bc.Gaussian(1.0)), X, y)
+    >>> print(result.outcome, result.max_abs_diff < result.tolerance)
+    equal True
     """
 
     tolerance: ClassVar[float] = TOLERANCE
@@ -79,12 +108,14 @@ class Verification(Result):
 
     @property
     def passed(self) -> bool:
-        """The estimates agree as far as rounding allows; or, of many optima, in objective and predictions."""
+        """Whether the estimates agree within rounding, or, with no unique optimum, the fits are equally good."""
         return self.outcome in (Outcome.EQUAL, Outcome.ROUNDING, Outcome.NOT_UNIQUE)
 
     @property
     def failed(self) -> bool:
-        """Agreeing that there is no finite optimum is neither a pass nor a failure."""
+        """Whether the sides differ or one did not converge. No finite optimum is neither a pass nor a
+        failure.
+        """
         return self.outcome in (Outcome.DIFFERENT, Outcome.NOT_CONVERGED)
 
     @property
@@ -102,7 +133,7 @@ class Verification(Result):
 
     @property
     def details(self) -> pd.DataFrame:
-        """The checks, one a row."""
+        """The checks as a data frame, with each one's value, limit and result."""
         rows = [(check.name, check.value, check.limit, check.result) for check in self.checks]
         return pd.DataFrame(rows, columns=["check", "value", "limit", "result"]).set_index("check")
 
@@ -111,6 +142,13 @@ class Verification(Result):
         return self.sentences
 
     def to_dict(self) -> dict[str, Any]:
+        """Give the result as plain values, ready for `json.dumps`.
+
+        Returns
+        -------
+        dict
+            The outcome, findings, checks and estimates. A number that is not finite becomes None.
+        """
         return {
             "model": self.model,
             "outcome": str(self.outcome),
@@ -135,7 +173,7 @@ class Verification(Result):
 
 
 def differences(problem: Problem, first: Parameters, second: Parameters) -> Parameters:
-    """Between two sets of reported variables: as effects per sd, and relative where those exceed 1."""
+    """The differences between two sets of estimates, as effects per sd, and relative where those exceed 1."""
     scales = problem.effect_scales
     return {
         name: np.abs(first[name] - second[name])

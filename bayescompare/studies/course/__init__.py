@@ -28,15 +28,36 @@ LESSONS = [
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Course(Result):
+    """The nine classic claims, each with its checks. `run_course` returns it.
+
+    Attributes
+    ----------
+    claims : list of Claim
+        The claims, in order.
+    seed : int
+        The seed from which the data were simulated.
+
+    Examples
+    --------
+    `run_course` takes several seconds, so this example builds a course of one claim:
+
+    >>> import numpy as np
+    >>> from bayescompare.studies.course import LESSONS, Course
+    >>> Course([LESSONS[0](np.random.default_rng(0))], seed=0).findings
+    ['All 4 checks hold, on data simulated from seed 0.']
+    """
+
     claims: list[Claim]
     seed: int
 
     @property
     def passed(self) -> bool:
+        """Whether every check of every claim holds."""
         return all(claim.passed for claim in self.claims)
 
     @property
     def parts(self) -> list[Claim]:
+        """The claims, each of which gets a section in the report."""
         return self.claims
 
     @property
@@ -60,7 +81,13 @@ class Course(Result):
         return failed or [f"All {count} checks hold, on data simulated from seed {self.seed}."]
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain JSON."""
+        """Give the outcome as plain values, ready for `json.dumps`.
+
+        Returns
+        -------
+        dict
+            The keys "passed", "seed" and "claims", the last with each claim's `to_dict()`.
+        """
         return {
             "passed": self.passed,
             "seed": self.seed,
@@ -69,6 +96,28 @@ class Course(Result):
 
 
 def run_course(seed: int = 0, n_jobs: int | None = None) -> Course:
-    """Demonstrate each claim on simulated data. `write_report` makes one page of the result."""
+    """Demonstrate nine classic claims about regression and naive Bayes on simulated data.
+
+    Each claim has figures and computed checks that can fail. `write_report` makes one page of them all.
+
+    Parameters
+    ----------
+    seed : int, default 0
+        Fixes the simulated data.
+    n_jobs : int, optional
+        The number of joblib workers; -1 uses every core.
+
+    Returns
+    -------
+    Course
+        The claims, and whether their checks `passed`.
+
+    Examples
+    --------
+    >>> import bayescompare as bc
+    >>> course = bc.run_course()
+    >>> course.passed, len(course.claims)
+    (True, 9)
+    """
     claims = run_seeded(lambda lesson, rng: lesson(rng), LESSONS, seed=seed, n_jobs=n_jobs, label="Claims")
     return Course(claims, seed)

@@ -13,7 +13,7 @@ from bayescompare.support.results import Result, json_number
 
 @dataclass(frozen=True)
 class Check:
-    """A computed value, and the side of a limit that it must lie on. NaN lies on neither."""
+    """A computed value that must lie below, or above, a limit. NaN fails either way."""
 
     name: str
     value: float
@@ -27,7 +27,7 @@ class Check:
 
 @dataclass(frozen=True)
 class Series:
-    """Something to draw. A "boundary" is where `z`, on the grid of `x` and `y`, is 0."""
+    """A line or points in a panel. A "boundary" is the contour `z = 0` on the grid of `x` and `y`."""
 
     label: str
     x: Any
@@ -47,14 +47,41 @@ class Panel:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Claim(Result):
+    """One classic claim, with the checks and figures that demonstrate it. A `Course` holds nine.
+
+    Attributes
+    ----------
+    number : int
+        The claim's position in the course, from 1.
+    name : str
+        The claim, in one sentence.
+    sentences : list of str
+        Its explanation.
+    checks : list of Check
+        Each has a `name`, a computed `value`, and the `limit` and `side` that the value must respect.
+    panels : list
+        What the figure shows. Each item is a `Panel`, or a title and a study's result.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bayescompare.studies.course import LESSONS
+    >>> claim = LESSONS[0](np.random.default_rng(0))
+    >>> claim.name
+    'The logistic log-likelihood is concave, and least squares is the Gaussian MLE'
+    >>> claim.table["holds"].tolist()
+    [True, True, True, True]
+    """
+
     number: int
     name: str
     sentences: list[str]
     checks: list[Check]
-    panels: list[Panel | tuple[str, Result]]  # a study is drawn in its own way, under a title
+    panels: list[Panel | tuple[str, Result]]
 
     @property
     def passed(self) -> bool:
+        """Whether every check holds."""
         return all(check.passed for check in self.checks)
 
     @property
@@ -71,6 +98,13 @@ class Claim(Result):
         return pd.DataFrame(rows, columns=["check", "value", "needed", "holds"])
 
     def to_dict(self) -> dict[str, Any]:
+        """Give the outcome as plain values, ready for `json.dumps`.
+
+        Returns
+        -------
+        dict
+            The keys "number", "claim", "passed" and "checks".
+        """
         checks = [
             vars(check) | {"value": json_number(check.value), "passed": check.passed} for check in self.checks
         ]

@@ -16,7 +16,7 @@ from bayescompare.studies.refitting.fits import fit
 from bayescompare.studies.refitting.rows import Rows
 from bayescompare.studies.refitting.truth import true_error
 
-# Nearly no penalty: just enough for a fit to exist where a few rows are separable.
+# A very weak penalty, so that a fit still exists when a small training set is separable.
 LOGISTIC = LogisticRegression(Gaussian(sd=100.0))
 GNB1, GNB2 = NaiveBayes("per_class"), NaiveBayes("shared")
 
@@ -26,7 +26,7 @@ UNEQUAL = Simulation.gaussian_classes([[0, 0], [1, 0]], np.multiply.outer([0.25,
 
 
 def _limits(models: list[Any], world: Simulation, loss: str, rng: np.random.Generator) -> list[float]:
-    """The true error of the best possible rule, then of each model after 30,000 rows."""
+    """The true error of the Bayes rule, and then each model's asymptotic error (from 30,000 rows)."""
     rows = Rows.simulated(world, rng, 30_000)[0]
     predictors = [
         lambda test: np.log(world.truth(test.X) + 1e-300),
@@ -122,7 +122,7 @@ def neither_learns_all(rng: np.random.Generator) -> Claim:
 
 def naive_bayes_learns_sooner(rng: np.random.Generator) -> Claim:
     covariance = np.eye(30)
-    covariance[:6, :6] += 0.5 * (1 - np.eye(6))  # so that naive Bayes' limit is the worse one
+    covariance[:6, :6] += 0.5 * (1 - np.eye(6))  # correlation raises naive Bayes' asymptotic error
     world = Simulation.gaussian_classes([np.zeros(30), np.full(30, 0.5)], covariance)
     models, sizes = {"logistic": LOGISTIC, "gnb2": GNB2}, np.array([15, 30, 60, 120, 240, 480, 960, 1920])
     curves = learning_curves(

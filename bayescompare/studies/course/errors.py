@@ -1,4 +1,4 @@
-"""Claims about error: its parts, and how it is underestimated."""
+"""Claims about error: its decomposition, and the optimism of its estimates."""
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,8 @@ from bayescompare.studies.refitting.resampling import standard_error
 from bayescompare.support.arrays import Array
 
 OLS = LinearRegression(Flat())
-# One x in each of n equal stretches: a gap at an end would let a single wild polynomial rule an average.
+# x is stratified, with one value in each of n equal intervals. Otherwise a training set with no rows near one
+# end would give a polynomial that extrapolates wildly and dominates the average.
 WAVE = Simulation(lambda x: np.sin(2 * np.pi * x), lambda rng, n: (np.arange(n) + rng.random(n)) / n, 0.4)
 
 

@@ -27,7 +27,7 @@ def _weights(model: Any) -> Array:
 
 
 def _normal_mle(X: Array, y: Array) -> Array:
-    """By a general optimiser on the Normal density, which knows nothing of squares."""
+    """The maximum-likelihood weights, from a general optimiser on the Normal density."""
 
     def loss(point: Array) -> float:
         return -norm.logpdf(y, point[0] + X @ point[1:-1], np.exp(point[-1])).mean()
@@ -43,7 +43,7 @@ def _progress(label: str, model: Any) -> Series:
 def optimisation(rng: np.random.Generator) -> Claim:
     X, y = _logistic_rows(rng, 300, [1.5, -1.0])
     amount = X @ [1.5, -1.0] + rng.standard_normal(len(X))
-    X[:, 1] += X[:, 0]  # correlated columns give the gradient something to do
+    X[:, 1] += X[:, 0]  # with uncorrelated columns, gradient descent would converge almost at once
     problem = LogisticRegression(Flat()).problem(X, y)
     newton, ascent = problem.fitted(), LogisticRegression(Flat(), solver="gradient").fit(X, y)
     closed, descent = (LinearRegression(Flat(), solver=s).fit(X, amount) for s in ("closed_form", "gradient"))
@@ -63,7 +63,7 @@ def optimisation(rng: np.random.Generator) -> Claim:
         1,
         "The logistic log-likelihood is concave, and least squares is the Gaussian MLE",
         [
-            "The logistic log-likelihood lies above each of its chords, so it has no false summit, and "
+            "The logistic log-likelihood lies above each of its chords, so a local maximum is global, and "
             "gradient ascent reaches the optimum that Newton's method finds.",
             "With Normal noise, maximising the likelihood is minimising squared error. The closed form and "
             "gradient descent give the same weights.",
@@ -153,7 +153,7 @@ def counting(rng: np.random.Generator) -> Claim:
 
 
 def _pymc_mode(X: Array, y: Array, distribution: str, width: float) -> Array:
-    """The mode of logistic regression under a prior that is spelt out here, apart from the package's own."""
+    """The mode of a logistic regression that is written directly in PyMC, without this package's priors."""
     import pymc as pm
 
     from bayescompare.verification.mode import find_map

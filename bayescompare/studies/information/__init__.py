@@ -1,1 +1,1 @@
-"""What a column says about the target: the estimators behind feature selection."""
+"""Estimators of mutual information, and the other scores behind feature selection."""

@@ -1,15 +1,15 @@
-"""Information in tables of counts, less what chance alone would put there."""
+"""Mutual information from contingency tables, adjusted for its expected value under independence."""
 
 import numpy as np
 from scipy.special import gammaln, xlogy
 
 from bayescompare.support.arrays import Array
 
-_LARGE_COUNT = 5.0  # from this expected count on, a cell's chance term is at its large-sample value
+_LARGE_COUNT = 5.0  # from this expected count on, a cell's expected term is taken from its large-sample limit
 
 
 def binned(column: Array, bins: int, most_levels: int | None = None) -> Array:
-    """Codes from 0: about equally full bins of a number, or a category's levels. Gaps get their own code.
+    """Codes from 0, for quantile bins of a number or the levels of a category. Missing values get their own.
 
     Equal values share a bin. Levels beyond the `most_levels` commonest are pooled.
     """
@@ -44,9 +44,10 @@ def count_table(*codes: Array) -> Array:
 
 
 def information(counts: Array) -> tuple[Array, Array]:
-    """I(x; y | stratum) above chance, in nats, and its sd by chance, from … × strata × x × y counts.
+    """Conditional mutual information I(x; y | stratum) in nats, and its sd under independence.
 
-    It is 0 on average where y is shuffled within strata, and is the whole entropy for a copy.
+    `counts` is … × strata × x × y. The estimate is adjusted as in adjusted mutual information: it averages 0
+    when y is permuted within strata, and equals the entropy when x is a copy of y.
     """
     by_x, by_y = counts.sum(axis=-1, keepdims=True), counts.sum(axis=-2, keepdims=True)
     sizes = by_x.sum(axis=-2, keepdims=True)

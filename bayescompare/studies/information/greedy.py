@@ -1,9 +1,10 @@
-"""Choosing columns one at a time, by what each adds to those already chosen.
+"""Forward selection of columns, by the information that each adds to those already chosen.
 
-A table over all the chosen columns is soon empty, so a candidate is judged by the least that it
-adds to any one of them (Fleuret's conditional mutual information maximisation). That rule alone
-would drop a column that is useful only beside a partner, as in XOR. So where a chosen column
-clearly raises a candidate's information, it stays in every one of the candidate's conditions.
+A contingency table over all the chosen columns would be too sparse, so a candidate's score is the least that
+it adds to any one of them (Fleuret's conditional mutual information maximisation). That rule alone would drop
+a column that is informative only together with another, as in XOR. So when a chosen column significantly
+raises a candidate's information, it becomes the candidate's *partner*, and is conditioned on in all of the
+candidate's later scores.
 """
 
 import numpy as np
@@ -13,12 +14,12 @@ from bayescompare.studies.information.contingency import binned, information
 from bayescompare.support.arrays import Array, row_blocks
 from bayescompare.support.progress import track
 
-_CLEAR = 4.0  # standard deviations of chance
-_COPY = 0.85  # a column is a copy when another holds this share of its entropy
+_CLEAR = 4.0  # standard deviations under independence
+_COPY = 0.85  # a column counts as a copy if another explains this fraction of its entropy
 
 
 class _Tables:
-    """Columns and target in a few bins each."""
+    """The columns and the target, each discretised into a few bins."""
 
     def __init__(self, columns: list[Array], y: Array) -> None:
         bins = 2 * (1 + int(np.searchsorted([60, 1500, 5000], len(y))))
@@ -27,7 +28,7 @@ class _Tables:
         self.levels = int(self.codes.max()) + 1
 
     def given(self, candidates: Array, *conditions: int) -> tuple[Array, Array, Array]:
-        """For each candidate: its conditional information, that by chance, and its conditional entropy."""
+        """Each candidate's conditional information, its sd under the null, and its conditional entropy."""
         stratum = np.zeros(len(self.y), dtype=np.intp)
         for condition in conditions:
             stratum = stratum * self.levels + self.codes[condition]
@@ -60,7 +61,7 @@ def choose_iteratively(columns: list[Array], y: Array, first: int, count: int) -
         partner[promoted], boost[promoted] = latest, (added - alone)[promoted]
         beside_partner[promoted] = added[promoted]
         for earlier in chosen[:-1]:
-            # A pair of conditions concerns the candidates whose partner is either of the two.
+            # Condition on both columns, for the candidates whose partner is one of the two.
             if len(concerned := every[promoted | (is_open & (partner == earlier))]):
                 paired = tables.given(concerned, earlier, latest)[0]
                 beside_partner[concerned] = np.minimum(beside_partner[concerned], paired)

@@ -1,4 +1,4 @@
-"""Mutual information between each column and a target, whatever their kinds."""
+"""Mutual information between each column and a target, either of which may be numeric or categorical."""
 
 from __future__ import annotations
 
@@ -24,10 +24,41 @@ from bayescompare.support.errors import InputError
 def mutual_information(
     X: Any, y: Any, *, categorical: Any = None, task: str | None = None, seed: int = 0
 ) -> Array:
-    """I(column; y) in nats, one value a column.
+    """Estimate the mutual information between each column and the target.
 
-    A missing cell is a value of its own. A numeric column or target with few distinct values is
-    counted like a category, so `task` matters only for many classes that are spelt as numbers.
+    Two categorical variables are compared by their contingency table, adjusted for chance. A number and a
+    category use Ross's nearest-neighbour estimator. Two numbers use local counts of their ranks, or the
+    Kraskov-Stögbauer-Grassberger estimator where the dependence is sharp. A missing value counts as a value
+    of its own, and a number with few distinct values counts as a category.
+
+    Parameters
+    ----------
+    X : array-like or data frame
+        The columns.
+    y : array-like
+        The target.
+    categorical : list of str or int, or "all", optional
+        The names or positions of numeric columns that hold levels.
+    task : {"classification", "regression"}, optional
+        Whether `y` holds classes. It matters only when there are many classes that are coded as numbers.
+    seed : int, default 0
+        Fixes the jitter that breaks ties.
+
+    Returns
+    -------
+    ndarray of shape (columns,)
+        The estimates in nats, none below 0.
+
+    Examples
+    --------
+    A copy of a fair coin has log 2 nats, and an independent coin has none:
+
+    >>> import numpy as np
+    >>> import bayescompare as bc
+    >>> y = np.tile([0, 1], 50)
+    >>> X = np.column_stack([y, np.tile([0, 0, 1, 1], 25)])
+    >>> bc.mutual_information(X, y).round(3)
+    array([0.693, 0.   ])
     """
     schema, cells = read_features(X, categorical)
     values = target_vector(y, len(cells))
@@ -46,7 +77,7 @@ def finite_columns(schema: Schema, cells: Cells) -> list[Array]:
 
 
 def column_information(columns: list[Array], y: Array, rng: np.random.Generator) -> Array:
-    """Floats are numbers, and integers are codes."""
+    """Each column's mutual information with `y`. Float arrays are numbers, and integer arrays are codes."""
     target, found = _variable(y, rng), np.zeros(len(columns))
     tables: dict[tuple[int, ...], dict[int, Array]] = defaultdict(dict)
     for at, column in enumerate(columns):
@@ -57,7 +88,7 @@ def column_information(columns: list[Array], y: Array, rng: np.random.Generator)
         else:
             table = count_table(x, target)
             tables[table.shape][at] = table
-    for alike in tables.values():  # small tables are much quicker together
+    for alike in tables.values():  # one vectorised call for all the tables of a shape is much faster
         found[list(alike)] = information(np.array(list(alike.values()))[:, None])[0]
     return np.maximum(found, 0.0)
 
@@ -76,7 +107,7 @@ type _Variable = _Continuous | Array
 
 
 def _with_gaps(column: Array, gaps: Array, y: Array, target: _Variable, rng: np.random.Generator) -> float:
-    """By the chain rule: what being missing tells, plus what the value tells where there is one."""
+    """By the chain rule: the information in the missingness indicator, plus that in the observed values."""
     present = ~gaps
     if not present.any():
         return 0.0
@@ -104,7 +135,7 @@ def _variable(column: Array, rng: np.random.Generator) -> _Variable:
 
 
 def _spread_ties(ordered: Array, fresh: Array, rng: np.random.Generator) -> Array:
-    """Scatter equal values over the stretch nearest to them, from which each can still be read back."""
+    """Jitter tied values uniformly up to halfway to their neighbours, which loses no information."""
     values, which = ordered[fresh] - ordered[len(ordered) // 2], np.cumsum(fresh) - 1
     gaps = np.diff(values)
     low, high = values - np.append(gaps[0], gaps) / 2, values + np.append(gaps, gaps[-1]) / 2

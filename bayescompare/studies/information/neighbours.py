@@ -1,7 +1,7 @@
-"""Mutual information where a variable is continuous, from how closely the rows crowd together.
+"""Mutual information with a continuous variable, from nearest neighbours and local counts.
 
-Each estimator takes wide neighbourhoods where the dependence is smooth, which lowers its
-variance, and narrow ones where it is sharp, which lowers its bias.
+Each estimator uses wide neighbourhoods where the dependence is smooth, which lowers its variance, and narrow
+ones where it is sharp, which lowers its bias.
 """
 
 from collections.abc import Callable
@@ -17,9 +17,9 @@ from bayescompare.support.caches import cached_njit
 
 
 def level_information(values: Array, codes: Array) -> float:
-    """I(value; level) by Ross's nearest neighbours. `values` ascend, with no ties."""
+    """I(value; level) by Ross's nearest-neighbour estimator. `values` are ascending, with no ties."""
     rows, sizes, psi = len(codes), np.bincount(codes), _digammas(len(codes))
-    # How often a row's successor shares its level, beyond chance, says how sharp the dependence is.
+    # The dependence is sharp if adjacent values share a level much more often than by chance.
     by_chance = float(sizes @ sizes) / rows**2
     if by_chance == 1:
         return 0.0
@@ -28,18 +28,18 @@ def level_information(values: Array, codes: Array) -> float:
     radius, total, entropy, stop = np.full(rows, np.inf), 0.0, 0.0, 0
     for size in filter(None, sizes.tolist()):
         start, stop, entropy = stop, stop + size, entropy - size / rows * log(size / rows)
-        # The only row of a level keeps its endless radius, and so tells nothing.
+        # A level with one row has no neighbour. Its radius stays infinite, so it contributes nothing.
         if k := min(size - 1, max(2, round(min(sqrt(size) / 2, 12) * min(1, 2 - 2 * sharpness)))):
             radius[start:stop] = _kth_distance(grouped[start:stop], k)
             total += size * (psi[k] - psi[size])
-    # Count what is strictly inside, the row itself included: rounding must not let the neighbour in.
+    # Count the rows strictly inside the radius. Shrink it so that rounding cannot include the k-th neighbour.
     radius = radius * (1 - 1e-15) - 1e-15 * np.abs(grouped)
     inside = values.searchsorted(grouped + radius, "right") - values.searchsorted(grouped - radius)
     return min(float(psi[rows] + (total - psi[np.maximum(inside, 1)].sum()) / rows), entropy)
 
 
 def _kth_distance(values: Array, k: int) -> Array:
-    """Among sorted values, a point and its k nearest neighbours are k + 1 in a row."""
+    """The distance to the k-th nearest neighbour. In sorted values, a point and those k are consecutive."""
     padded = np.concatenate([[-np.inf] * k, values, [np.inf] * k])
     shifted = np.ndarray((2 * k + 1, len(values)), float, padded, strides=padded.strides * 2)
     distance = np.empty(len(values))
@@ -61,9 +61,8 @@ def number_information(x: Array, y: Array, ranks: Array) -> float:
     rest, sharp = _smooth_information(ranks_of(order))
     if not sharp and (residual[1:] > residual[:-1]).all():
         overfit = terms / (2 * len(x))
-        return min(
-            _entropy(y) - _entropy(residual) + rest - overfit, log(len(x))
-        )  # all that the rows can show
+        estimate = _entropy(y) - _entropy(residual) + rest - overfit
+        return min(estimate, log(len(x)))  # n rows cannot show more than log n nats
     return _kraskov(ranks)
 
 
@@ -75,39 +74,42 @@ def ranks_of(order: Array) -> Array:
 
 
 def _smooth_information(ranks: Array) -> tuple[float, bool]:
-    """An estimate from wide boxes, and whether the dependence is too sharp for them."""
+    """An estimate from counts in wide boxes of ranks, and whether the dependence is too sharp for it."""
     rows, (narrow, wide) = len(ranks), _box_estimates(ranks)
-    estimate = narrow + (narrow - wide) / 3  # smoothing bias grows as the square of the width
+    # Richardson extrapolation: the smoothing bias grows as the square of the box's width
+    estimate = narrow + (narrow - wide) / 3
     if rows < 30:
         return estimate, False
-    # A ripple finer than the boxes shows in the steps between successive ranks, which by chance are rows/3.
+    # Dependence on a finer scale than the boxes shortens the steps between successive ranks, whose mean is
+    # rows/3 under independence.
     step = min(np.abs(each[1:] - each[:-1]).sum() for each in (ranks, ranks_of(ranks))) / (rows - 1)
     ripple = log(rows / 3 / step) - 1.3 * max(estimate, 0)
-    return estimate, narrow - wide > 0.7 / sqrt(rows) or ripple > 2.2 / sqrt(rows)  # each about 3 sd of noise
+    # each threshold is about 3 sd under independence
+    return estimate, narrow - wide > 0.7 / sqrt(rows) or ripple > 2.2 / sqrt(rows)
 
 
 def _detrended(x: Array, y: Array) -> tuple[Array, int]:
-    """`y` less a polynomial in `x`, and its degree, which BIC chooses."""
+    """The residuals of `y` from a polynomial in `x`, and its degree, which is chosen by BIC."""
     rows, y = len(x), y - y.sum() / len(y)
     powers, scaled = np.ones((10, rows)), 2 * (x - x[0]) / (x[-1] - x[0]) - 1
     for degree in range(1, 10):
         np.multiply(powers[degree - 1], scaled, out=powers[degree])
     root = dtrtri(dpotrf(powers @ powers.T + 1e-12 * rows * np.eye(10), lower=True)[0], lower=True)[0]
-    parts, whole = root @ (powers @ y), y @ y  # along orthonormal polynomials of rising degree
+    parts, whole = root @ (powers @ y), y @ y  # coefficients of the orthonormal polynomials
     left = np.maximum(whole - (parts**2).cumsum(), 1e-12 * whole)
     terms = int((rows * np.log(left) + log(rows) * np.arange(10)).argmin()) + 1
     return y - parts[:terms] @ root[:terms] @ powers, terms - 1
 
 
 def _entropy(values: Array) -> float:
-    """Differential entropy from the spacings of ascending values."""
+    """Vasicek's m-spacing estimate of differential entropy, from ascending values."""
     low, high, constant = _spacings(len(values))
     return float(np.log(values[high] - values[low]).sum()) / len(values) + constant
 
 
 @lru_cache(maxsize=2)
 def _spacings(rows: int) -> tuple[Array, Array, float]:
-    """The rows on either side of each row. They are nearer in the tails, where a density falls fast."""
+    """The two ends of each row's spacing, and the bias correction. Spacings are shorter in the tails."""
     place, psi = np.arange(rows), _digammas(rows)
     reach = np.clip(np.minimum(place, place[::-1]), 1, round(rows ** (1 / 3) / 2) + 1)
     low, high = np.maximum(place - reach, 0), np.minimum(place + reach, rows - 1)
@@ -118,7 +120,7 @@ def _box_estimates(ranks: Array) -> list[float]:
     """Estimates from the rows in a box of 3 × 3 cells around each row, and of 5 × 5."""
     rows, psi = len(ranks), _digammas(len(ranks))
     side, cell, constants = _grid(rows)
-    # The cells lie row after row in one line, with two empty ones around them, so a box is a sum of shifts.
+    # The grid is flattened with a border of two empty cells, so a box's count is a sum of shifted slices.
     counts = np.bincount(cell * side + cell[ranks], minlength=side * (side + 1)).astype(np.int32)
     estimates = []
     for reach, constant in zip((1, 2), constants, strict=True):
@@ -135,8 +137,9 @@ def _window_sums(values: Array, stride: int, reach: int) -> Array:
 
 @lru_cache(maxsize=2)
 def _grid(rows: int) -> tuple[int, Array, list[float]]:
-    """The cells along a side, each rank's cell, and the terms that the margins alone decide."""
-    filled, psi = max(1, round(0.7 * sqrt(rows))), _digammas(rows)  # 18 rows a small box, under independence
+    """The number of cells along a side, each rank's cell, and the terms that depend only on the margins."""
+    # a 3 × 3 box then expects 18 rows under independence
+    filled, psi = max(1, round(0.7 * sqrt(rows))), _digammas(rows)
     cell = np.arange(rows) * filled // rows + 2
     sizes = np.bincount(cell, minlength=filled + 4)
     margins = [psi[_window_sums(sizes, 1, reach)] @ sizes[reach:-reach] / rows for reach in (1, 2)]
@@ -148,7 +151,7 @@ def _kraskov(ranks: Array, most: int = 4) -> float:
     rows, psi = len(ranks), _digammas(len(ranks))
     distances = np.full((rows, most), rows)
     _compiled_search()(ranks, distances)
-    # On ranks the marginal counts follow from the distance. A row at exactly that distance counts in part.
+    # On ranks, the marginal counts follow from the distance. A row at exactly that distance counts partly.
     reach, places = np.subtract(distances.T, 0.125, order="C"), (np.arange(rows) + 0.5, ranks + 0.5)
     by_x, by_y = (np.minimum(reach, place) + np.minimum(reach, rows - place) - 0.5 for place in places)
     return float(psi[rows] + psi[1 : most + 1].mean() - np.log((by_x * by_y).prod(axis=0)).mean() / most)
@@ -174,7 +177,8 @@ def _search(ranks: Array, distances: Array) -> None:
 
 @cache
 def _compiled_search() -> Callable[[Array, Array], None]:
-    return cached_njit()(_search)  # late: only a sharp dependence between two numbers needs Numba
+    # compiled on first use, since only a sharp dependence between two numbers needs Numba
+    return cached_njit()(_search)
 
 
 @lru_cache(maxsize=2)

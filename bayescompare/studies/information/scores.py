@@ -1,4 +1,4 @@
-"""How much one column alone says about the target."""
+"""Univariate scores of a column: cross-validated accuracy, and the standard error of mutual information."""
 
 from functools import partial
 
@@ -13,9 +13,9 @@ _FOLDS = 10
 
 
 def held_out_accuracy(columns: list[Array], y: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Each column's cross-validated accuracy (R² for a numeric target) as a lookup table, and its se.
+    """Each binned column's cross-validated accuracy (R² for a numeric target), and its standard error.
 
-    Of a rare outcome it is the balanced accuracy, as every column would predict the commonest class.
+    With imbalanced classes it is the balanced accuracy, since every column would predict the majority class.
     """
     classify = y.dtype.kind != "f"
     fold = dealt_out(y, _FOLDS, rng)
@@ -44,7 +44,7 @@ def _explained(codes: Array, y: Array, fold: Array) -> Array:
     sums = np.bincount(fold * counts.shape[1] + codes, y, counts.size).reshape(counts.shape)
     sums, counts = sums.sum(axis=0) - sums, counts.sum(axis=0) - counts
     overall = sums.sum(axis=1, keepdims=True) / counts.sum(axis=1, keepdims=True)
-    means = (sums + overall) / (counts + 1)  # one row's worth of the overall mean stands in for an empty bin
+    means = (sums + overall) / (counts + 1)  # shrinking by one pseudo-row gives an empty bin the overall mean
     return 1 - (y - means[fold, codes]) ** 2 / (y.var() or 1.0)
 
 

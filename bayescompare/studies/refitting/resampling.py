@@ -1,4 +1,4 @@
-"""Seeded work through joblib, and the ways to split rows."""
+"""Splitting rows into folds and bootstrap samples, and running seeded tasks through joblib."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def run_seeded[Item, Out](
     n_jobs: int | None,
     label: str,
 ) -> list[Out]:
-    """`work(item, rng)` for each item. Each has its own stream, so where it runs changes nothing."""
+    """Call `work(item, rng)` for each item, each with its own stream, so that `n_jobs` has no effect."""
     listed = list(items)
     streams = np.random.default_rng(seed).spawn(len(listed))
     calls = (delayed(_call)(work, item, rng) for item, rng in zip(listed, streams, strict=True))
@@ -37,8 +37,8 @@ def run_seeded[Item, Out](
 
 
 def _call(work: Callable[..., Any], item: Any, rng: np.random.Generator) -> Any:
-    # A worker's thread is silenced apart from the caller's. Notes are dropped too: that a held-out row has
-    # an unseen level is no news.
+    # Silencing applies to one thread, so each worker needs its own. Notes are dropped too, since an unseen
+    # level in a held-out row is to be expected.
     with collected_notes():
         return work(item, rng)
 
@@ -52,7 +52,7 @@ def make_folds(rows: Rows, count: int, rng: np.random.Generator) -> Folds:
 
 
 def dealt_out(strata: Array, count: int, rng: np.random.Generator) -> Array:
-    """Each row's fold, dealing the rows out in order of stratum, and at random within one."""
+    """Assign each row to one of `count` folds, at random but evenly within each stratum."""
     order, fold = rng.permutation(len(strata)), np.empty(len(strata), dtype=np.intp)
     fold[order[np.argsort(strata[order], kind="stable")]] = np.arange(len(strata)) % count
     return fold
@@ -75,7 +75,7 @@ def cross_predict(
 
 
 def split(data: Rows | Simulation, rng: np.random.Generator, n_train: int, n_test: int) -> tuple[Rows, Rows]:
-    """Training rows, every beginning of which is stratified if they are real, and other rows to test on."""
+    """Disjoint training and test sets. From a table, every prefix of the training set is stratified."""
     if isinstance(data, Simulation):
         return Rows.simulated(data, rng, n_train)[0], Rows.simulated(data, rng, n_test)[0]
     if n_train >= len(data):
@@ -96,7 +96,7 @@ def batch_sizes(rounds: int, most: int = 20) -> list[int]:
 
 
 def standard_error(values: Array | Sequence[float]) -> Any:
-    """Of the mean along the first axis; NaN for a single value."""
+    """The standard error of the mean along the first axis; NaN for a single value."""
     sample = np.asarray(values)
     if len(sample) < 2:
         return np.full(sample.shape[1:], np.nan)[()]

@@ -1,4 +1,4 @@
-"""Rows of a table or a simulation, held so that our estimators and any other can be refitted on them."""
+"""Rows of a table or a simulation, in a form on which our estimators and any other can be refitted."""
 
 from __future__ import annotations
 
@@ -67,7 +67,7 @@ class Rows:
             raise InputError(f"X has {count} sample(s); a study needs a table of at least 2 rows.")
         values, name = target_vector(y, count), str(getattr(y, "name", None) or "y")
         if values.dtype.kind == "f":
-            read_numbers(values)  # refuses gaps, which would mislead the choice of task
+            read_numbers(values)  # raises on missing values, which would mislead the choice of task
         if classify is None:
             series = y.rename(name) if isinstance(y, pd.Series) else pd.Series(values, name=name)
             classify = decide_task(series.infer_objects())[0] == "classification"
@@ -97,7 +97,7 @@ class Rows:
 
     @property
     def labels(self) -> Array:
-        """The target as the user spelt it."""
+        """The target with the user's own labels."""
         return self.y if self.classes is None else self.classes[self.y]
 
     @property
@@ -125,7 +125,7 @@ class Rows:
         return Rows(Source(table, data.y, data.classes, data.target, narrow))
 
     def shuffled_order(self, rng: np.random.Generator) -> Array:
-        """A random order whose every beginning is stratified, and which opens with a row of each class."""
+        """A random order in which every prefix is stratified, starting with one row of each class."""
         order = rng.permutation(len(self))
         if self.classes is None:
             return order
@@ -153,7 +153,7 @@ def sample_note(rows: Rows, whole: Rows) -> str:
 
 
 def rows_or_simulation(data: Any, y: Any, classify: bool) -> Rows | Simulation:
-    """What a study was given: a `Simulation`, `X, y`, or the pair `(X, y)`."""
+    """Interpret a study's data arguments: a `Simulation`, `X, y`, or the pair `(X, y)`."""
     if not isinstance(data, Simulation):
         return Rows.of(*data if y is None and isinstance(data, tuple) else (data, y), classify=classify)
     if y is not None:

@@ -16,7 +16,7 @@ def true_error(
 ) -> list[tuple[float, float]]:
     """Each fit's error on the same new points, and its Monte Carlo error.
 
-    The target's own randomness is averaged out exactly where it can be.
+    The noise in the target is integrated out exactly for classification and for squared error.
     """
     rows, truth = Rows.simulated(simulation, rng, points)
     found = []

@@ -14,15 +14,16 @@ if TYPE_CHECKING:
 
 @quiet()
 def find_map(pymc_model: pm.Model, *, max_iter: int | None = None) -> Parameters:
-    """Find the mode of a PyMC model with continuous parameters.
+    """Find the posterior mode of a PyMC model with continuous parameters.
 
-    It maximises `logp(jacobian=False)` from the model's initial point, and for a small model from four
-    other points too. A value at the peak of a Laplace prior, or on a bound, is exactly there. Of several
-    modes it returns the highest that it found.
+    It maximises `logp(jacobian=False)` by Newton's method from the model's initial point, and for a small
+    model from four other points too, and returns the highest mode that it finds. A value at the peak of a
+    Laplace prior, or on a bound, is returned exactly.
 
     Parameters
     ----------
-    pymc_model : pm.Model
+    pymc_model : pymc.Model
+        The model. It is not changed, and nothing is compiled.
     max_iter : int, optional
         The most Newton steps from one start; 300 by default.
 
@@ -39,13 +40,16 @@ def find_map(pymc_model: pm.Model, *, max_iter: int | None = None) -> Parameters
         If the optimality conditions do not hold where the search ends.
     InputError
         If a parameter is discrete, the density is random, or the likelihood is a step function.
+    TooLargeError
+        If more than 6,000 parameters depend on each other.
 
     Examples
     --------
     >>> import pymc as pm
+    >>> import bayescompare as bc
     >>> with pm.Model() as model:
     ...     y = pm.Normal("y", pm.Laplace("w", 0, 1), 1, observed=3)
-    >>> float(find_map(model)["w"].round(9))
+    >>> float(bc.find_map(model)["w"].round(9))  # the observation, soft-thresholded by 1
     2.0
     """
     # PyMC is imported here, where its warnings are silenced.
