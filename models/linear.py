@@ -29,3 +29,7 @@ def linear_model(
         offset = pm.Flat("offset") if fit_intercept else 0
         observe("y", pm.Normal, y, counts, mu=offset + pt.dot(X, weight), sigma=noise)
     return model
+
+
+def linear_mean(scores: np.ndarray) -> np.ndarray:
+    return scores

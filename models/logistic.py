@@ -37,3 +37,10 @@ def logistic_model(
                 scores = pt.concatenate([scores[:, :reference], zeros, scores[:, reference:]], axis=1)
             observe("y", pm.Categorical, y, counts, logit_p=scores)
     return model
+
+
+def logistic_probabilities(scores: np.ndarray) -> np.ndarray:
+    """Rows × classes, from a score for each class or from the log-odds of the second of two."""
+    logits = scores if scores.ndim == 2 else np.column_stack([np.zeros(len(scores)), scores])
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)

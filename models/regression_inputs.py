@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from inspect import signature
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.polynomial.polynomial import polypow
-from scipy.special import softmax
 
 from bayescompare.models.rows import mean_and_sd, position_of, row_counts
 from bayescompare.priors import Elastic, Prior
@@ -27,15 +27,25 @@ class Term(NamedTuple):
 
 
 class RegressionInputs:
-    """The model sees `(terms − center) · unit`. `settings` is the estimator, read only for its arguments."""
+    """The model sees `(terms − center) · unit`. `settings` is the estimator, read only for its arguments.
 
-    def __init__(self, data: Dataset, settings: Any) -> None:
-        self.data, self.settings, self.degree = data, settings, getattr(settings, "degree", 1)
-        self.counts = row_counts(data, getattr(settings, "class_weight", None))
+    `model` is the function that builds the PyMC model, and `mean` its inverse link.
+    """
+
+    def __init__(
+        self, data: Dataset, settings: Any, model: Callable[..., Any], mean: Callable[[Array], Array]
+    ) -> None:
+        self.data, self.settings, self.degree = data, settings, settings.degree
+        self._model, self._inverse_link = model, mean
+        self.counts = row_counts(data, settings.class_weight)
+        self._exposure = settings.exposure
+        if isinstance(self._exposure, int | np.integer):
+            self._exposure = data.schema.names[self._exposure]
+        self._columns = [name for name in data.schema.names if name != self._exposure]
         self.reference = None
         if data.classes is not None and len(data.classes) > 2 and settings.reference is not None:
             self.reference = position_of(settings.reference, data.classes)
-        names, is_centred = data.schema.names, bool(settings.fit_intercept)
+        names, is_centred = self._columns, bool(settings.fit_intercept)
 
         penalty = np.ravel(settings.prior.l1 + settings.prior.l2 if isinstance(settings.prior, Prior) else 1)
         is_flat = np.broadcast_to(penalty == 0 if len(penalty) in (1, len(names)) else False, len(names))
@@ -70,7 +80,7 @@ class RegressionInputs:
         schema = self.data.schema
         columns = {name: self._powers(name, at, cells) for at, name in enumerate(schema.numeric)}
         columns |= {name: self._indicators(name, at, cells) for at, name in enumerate(schema.levels)}
-        pairs = [pair for name in schema.names for pair in columns[name]]
+        pairs = [pair for name in self._columns for pair in columns[name]]
         values = np.array([values for _, values in pairs], dtype=float).reshape(len(pairs), len(cells))
         return [term for term, _ in pairs], values.T
 
@@ -115,15 +125,25 @@ class RegressionInputs:
             "prior": prior,
             "fit_intercept": bool(settings.fit_intercept) and settings.fit_intercept != "centred",
             "counts": self.counts if rows is None else rows.weights,
+            "exposure": self._exposures(data.cells),
+            "classes": 0 if data.classes is None else len(data.classes),
+            "reference": self.reference,
         }
-        if data.classes is None:
-            return arguments | {"sigma": settings.sigma}
-        return arguments | {"classes": len(data.classes), "reference": self.reference}
+        # Any other argument of the model's function is a setting of the estimator, such as `sigma`.
+        wanted = signature(self._model).parameters
+        return {name: arguments[name] if name in arguments else getattr(settings, name) for name in wanted}
+
+    def _exposures(self, cells: Cells) -> Any:
+        return (
+            1.0
+            if self._exposure is None
+            else cells.numbers[:, self.data.schema.numeric.index(self._exposure)]
+        )
 
     def _by_term(self, strength: Any) -> Array:
-        if np.shape(strength) != (len(self.data.schema.names),):
+        if np.shape(strength) != (len(self._columns),):
             return np.broadcast_to(strength, len(self.terms))
-        by_column = dict(zip(self.data.schema.names, strength, strict=True))
+        by_column = dict(zip(self._columns, strength, strict=True))
         return np.array([by_column[term.column] for term in self.terms])
 
     def user_map(self) -> tuple[Array, Array, Array | None]:
@@ -171,9 +191,6 @@ class RegressionInputs:
         """On the training rows: the mean of y, or rows × classes probabilities."""
         weight, offset = self.parts(state)
         scores = offset + self.matrix(self.data.cells) @ weight.T
-        if self.data.classes is None:
-            return scores
-        scores = scores.reshape(len(scores), -1)
-        if scores.shape[1] < len(self.data.classes):
-            scores = np.insert(scores, self.reference or 0, 0, axis=1)
-        return softmax(scores, axis=1)
+        if self.reference is not None:
+            scores = np.insert(scores, self.reference, 0, axis=1)
+        return self._inverse_link(scores + np.log(self._exposures(self.data.cells)))

@@ -69,6 +69,15 @@ class Dataset:
             return np.empty(0)
         return self.classes[np.bincount(self.y, minlength=len(self.classes)) == 1]
 
+    def with_columns(self, names: list[str]) -> Dataset:
+        """Every row, with only these columns, in this order."""
+        old = self.schema
+        levels = {name: old.levels[name] for name in names if name in old.levels}
+        schema = Schema(names, levels, [name for name in names if name in old.dates], old.named, old.reading)
+        numbers = self.cells.numbers[:, [old.numeric.index(name) for name in schema.numeric]]
+        codes = self.cells.codes[:, [list(old.levels).index(name) for name in levels]]
+        return replace(self, schema=schema, cells=Cells(numbers, codes))
+
     def take(self, rows: Any) -> Dataset:
         """These rows, with the same columns, levels and classes."""
         weights = None if self.weights is None else self.weights[rows]

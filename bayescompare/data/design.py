@@ -28,6 +28,7 @@ class Design:
         degree: int = 1,
         shift_powers: bool = False,
         without_first: Collection[str] = (),
+        exposure: str | None = None,
     ) -> None:
         schema, cells = data.schema, data.cells
         terms = len(schema.numeric) * degree + sum(map(len, schema.levels.values()))
@@ -44,7 +45,9 @@ class Design:
         if degree > 1:
             origin = mean * (shift_powers and centred)
             width = np.where(sd > 0, sd, 1.0) if shift_powers else np.ones_like(sd)
-        encoding = Encoding(schema, mean, has_gaps > 0, shares, without_first, degree, origin, width)
+        encoding = Encoding(
+            schema, mean, has_gaps > 0, shares, without_first, degree, origin, width, exposure
+        )
         self.encoding = encoding
         self.values = cells.numbers if encoding.is_plain else encoding.matrix(cells)
         if not encoding.is_plain:

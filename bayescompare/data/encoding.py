@@ -6,17 +6,19 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from math import comb
+from typing import Any
 
 import numpy as np
 
 from bayescompare.data.dataset import MISSING, UNSEEN, Cells, Schema
+from bayescompare.data.exposure import log_exposure
 from bayescompare.data.moments import refuse_infinite
 from bayescompare.support.arrays import Array
 
 
 @dataclass(frozen=True)
 class Span:
-    """Where one column's terms stand."""
+    """The block of terms that one column gives."""
 
     name: str
     source: int  # position among the numeric, or among the categorical, columns
@@ -29,18 +31,21 @@ class Encoding:
     """Maps cells to the matrix of terms. It holds no training rows."""
 
     schema: Schema
-    fill: Array  # each numeric column's training mean, which stands in for a missing number
+    fill: Array  # each numeric column's training mean, which replaces a missing number
     has_gaps: Array  # the numeric columns that get an indicator of a missing number
     shares: list[Array]  # each level's share of the training rows, then that of gaps if there were any
     without_first: Collection[str] = ()  # columns of three or more levels that drop an indicator
     degree: int = 1
     origin: Array | None = None  # with degree > 1, the powers are those of (x − origin) / width
     width: Array | None = None
+    exposure: str | None = None  # a numeric column that has no term
 
     @cached_property
     def is_plain(self) -> bool:
         """Whether the terms are just the columns."""
-        return self.degree == 1 and not self.shares and not np.count_nonzero(self.has_gaps)
+        return (
+            self.degree == 1 and not self.shares and not self.exposure and not np.count_nonzero(self.has_gaps)
+        )
 
     @cached_property
     def spans(self) -> list[Span]:
@@ -54,6 +59,8 @@ class Encoding:
                 span = Span(name, source, slice(start, start + levels - first), first)
             else:
                 source = next(numeric)
+                if name == self.exposure:
+                    continue
                 span = Span(
                     name, source, slice(start, start + self.degree + int(self.has_gaps[source])), None
                 )
@@ -63,7 +70,9 @@ class Encoding:
 
     @property
     def size(self) -> int:
-        return len(self.fill) if self.is_plain or not self.spans else self.spans[-1].terms.stop
+        if self.is_plain:
+            return len(self.fill)
+        return self.spans[-1].terms.stop if self.spans else 0
 
     @cached_property
     def terms(self) -> list[str]:
@@ -114,6 +123,14 @@ class Encoding:
                 block[:] = codes[:, None] == np.arange(span.first_level, len(shares))
                 block[codes < 0] = shares[span.first_level :]
         return matrix
+
+    def offset(self, cells: Cells, is_observed: bool = False) -> Any:
+        """What is added to each row's score without a weight: the log of its exposure, or 0."""
+        if not self.exposure:
+            return 0.0
+        return log_exposure(
+            cells.numbers[:, self.schema.numeric.index(self.exposure)], self.exposure, is_observed
+        )
 
     def absent(self, cells: Cells) -> Array:
         """Rows × columns: where a cell is missing or unseen, and no term indicates it."""

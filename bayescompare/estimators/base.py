@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -13,10 +12,8 @@ from sklearn.exceptions import NotFittedError
 from bayescompare.data.columns import make_dataset, read_cells
 from bayescompare.data.dataset import Cells, Dataset, Schema
 from bayescompare.data.statistics import Statistics
-from bayescompare.data.targets import class_position
 from bayescompare.estimators.problem import MODE, Problem
 from bayescompare.priors import Prior
-from bayescompare.support.arguments import require_number
 from bayescompare.support.arrays import Array, Parameters
 from bayescompare.support.errors import InputError, listing
 from bayescompare.support.quiet import quiet
@@ -37,7 +34,7 @@ class Estimator(BaseEstimator):
         """Find the mode. A row's weight counts as that many copies of it."""
         problem = self._problem_type(self, self._dataset(X, y, sample_weight), Statistics())
         problem.require_unique()
-        problem.install(self)
+        self._copy_fit(problem.data.schema, problem.data.classes, problem.fitted_attributes())
         self._sample_weight = None if sample_weight is None else np.array(sample_weight, dtype=float)
         return self
 
@@ -81,6 +78,14 @@ class Estimator(BaseEstimator):
         """Means, or rows × classes log-probabilities."""
         raise NotImplementedError
 
+    def _baseline(self, data: Dataset) -> Problem | None:
+        """This model's likelihood without any columns, if that differs from the usual baseline."""
+        return None
+
+    def _required_columns(self) -> list[Any]:
+        """The columns that the settings name, which a comparison must not set aside."""
+        return []
+
     def _dataset(self, X: Any, y: Any, sample_weight: Any, positive: Any = None) -> Dataset:
         classify = isinstance(self, ClassifierMixin)
         return make_dataset(
@@ -92,7 +97,8 @@ class Estimator(BaseEstimator):
             positive=positive,
         )
 
-    def _remember(self, schema: Schema, classes: Array | None) -> None:
+    def _copy_fit(self, schema: Schema, classes: Array | None, attributes: dict[str, Any]) -> None:
+        self.__dict__.update(attributes)
         self.schema_, self.n_features_in_ = schema, len(schema.names)
         self.__dict__.pop("feature_names_in_", None)
         if schema.named:
@@ -140,21 +146,3 @@ class Classifier(ClassifierMixin):
     def predict(self: Any, X: Any) -> Array:
         best = self.predict_proba(X).argmax(1)
         return self.classes_[best]
-
-
-def likelihood_weights(data: Dataset, class_weight: Any) -> Array | None:
-    """Row weights times class weights: "balanced", or a mapping from label to weight."""
-    if class_weight is None or not len(data):
-        return data.weights
-    assert data.classes is not None
-    if isinstance(class_weight, Mapping):
-        factors = np.ones(len(data.classes))
-        for label, weight in class_weight.items():
-            require_number(f"class_weight[{label!r}]", weight, positive=True)
-            factors[class_position(data.classes, label, "class_weight")] = weight
-    elif isinstance(class_weight, str) and class_weight == "balanced":
-        totals = np.bincount(data.y, data.weights)
-        factors = totals.mean() / totals
-    else:
-        raise InputError(f"class_weight={class_weight!r} is not valid; use None, 'balanced' or a dict.")
-    return data.row_weights * factors[data.y]

@@ -7,20 +7,24 @@ The states of a regression hold `weight`, `offset` and any `sigma`, on the colum
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
+from scipy.special import logsumexp
 
 from bayescompare.data.columns import read_cells
 from bayescompare.data.dataset import Cells, Dataset
 from bayescompare.data.statistics import Spreads, Statistics, Totals
+from bayescompare.data.targets import class_position
 from bayescompare.estimators.bayesian_model import BayesianModel
 from bayescompare.priors import Prior
+from bayescompare.support.arguments import require_number
 from bayescompare.support.arrays import Array, Parameters
 from bayescompare.support.errors import (
     ImproperPosteriorError,
+    InputError,
     NoFiniteOptimumError,
     NoUniqueOptimumError,
     listing,
@@ -59,6 +63,25 @@ class Problem(BayesianModel):
     def name(self) -> str:
         return type(self.estimator).__name__
 
+    @property
+    def ratio_of(self) -> str | None:
+        """The exponential of an effect is a ratio of this, such as "odds"; None for differences."""
+        return None
+
+    @property
+    def has_noise_scale(self) -> bool:
+        """Whether the target is its mean plus noise with one scale, σ."""
+        return False
+
+    def caveats(self, draws: Parameters, chains: int) -> list[str]:
+        caveats = list(self.preprocessing.caveats) if self.preprocessing else []
+        if getattr(self.estimator, "class_weight", None) is not None:
+            caveats.append(
+                "class_weight counts each row as several copies, or as part of one. The probabilities and "
+                "intervals are those of such a table, not of this one."
+            )
+        return caveats
+
     @cached_property
     def totals(self) -> Totals:
         return Totals.of(self.data, self.statistics)
@@ -87,13 +110,13 @@ class Problem(BayesianModel):
         """Raise `NoUniqueOptimumError`, naming the columns, if the data leave a parameter open."""
 
     @abstractmethod
-    def install(self, estimator: Any) -> None:
-        """Give `estimator` its fitted attributes."""
+    def fitted_attributes(self) -> dict[str, Any]:
+        """What a fitted estimator holds, by name."""
 
     def fitted(self) -> Any:
         """A copy of the estimator, fitted at `mode`."""
         estimator = self.estimator._unfitted()
-        self.install(estimator)
+        estimator._copy_fit(self.data.schema, self.data.classes, self.fitted_attributes())
         return estimator
 
     @abstractmethod
@@ -117,7 +140,7 @@ class Problem(BayesianModel):
     def effect_scales(self) -> Parameters:
         """Factors that free each reported variable of units: for `coef`, the effect per sd."""
 
-    # The PyMC side, and what to hold it against
+    # Verification
 
     @property
     @abstractmethod
@@ -193,9 +216,35 @@ class Problem(BayesianModel):
     def replicate(self, rng: np.random.Generator, draws: Parameters, rows: Any) -> Array:
         return self.simulate(rng, draws, self.data.cells.take(rows))
 
-    @property
-    def is_discrete(self) -> bool:
-        return self.data.classes is not None
+    @abstractmethod
+    def log_density(self, draws: Parameters, cells: Cells, y: Array) -> Array:
+        """Rows × draws of `log p(y | x, θ)`, where y is as `data.y`."""
 
-    def log_mass(self, draws: Parameters, rows: Any) -> Array:
-        return self.log_likelihood(draws, rows)
+    def log_likelihood(self, draws: Parameters, rows: Any) -> Array:
+        return self.log_density(draws, self.data.cells.take(rows), self.data.y[rows])
+
+    def log_predictive(self, draws: Parameters, cells: Cells, y: Array) -> Array:
+        """`log p(y | x, data)` of each row."""
+        values = self.log_density(draws, cells, y)
+        return logsumexp(values, axis=1) - np.log(values.shape[1])
+
+    def require_targets(self, cells: Cells, y: Array) -> None:
+        """Raise `InputError` if the model cannot give these new rows a probability."""
+
+
+def likelihood_weights(data: Dataset, class_weight: Any) -> Array | None:
+    """Row weights times class weights: "balanced", or a mapping from label to weight."""
+    if class_weight is None or not len(data):
+        return data.weights
+    assert data.classes is not None
+    if isinstance(class_weight, Mapping):
+        factors = np.ones(len(data.classes))
+        for label, weight in class_weight.items():
+            require_number(f"class_weight[{label!r}]", weight, positive=True)
+            factors[class_position(data.classes, label, "class_weight")] = weight
+    elif isinstance(class_weight, str) and class_weight == "balanced":
+        totals = np.bincount(data.y, data.weights)
+        factors = totals.mean() / totals
+    else:
+        raise InputError(f"class_weight={class_weight!r} is not valid; use None, 'balanced' or a dict.")
+    return data.row_weights * factors[data.y]

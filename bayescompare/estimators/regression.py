@@ -1,40 +1,36 @@
-"""What logistic and linear regression share: weights on encoded columns, under a prior."""
+"""What the regression estimators share, and the base for one with a new likelihood."""
 
 from __future__ import annotations
 
-from abc import abstractmethod
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+import warnings
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn.base import RegressorMixin
 
-from bayescompare.data.dataset import Cells, Dataset
-from bayescompare.data.design import Design
+from bayescompare.data.dataset import Cells, Dataset, Schema
 from bayescompare.data.encoding import Encoding
-from bayescompare.data.statistics import Statistics
+from bayescompare.data.exposure import exposure_column
 from bayescompare.estimators.base import Estimator
 from bayescompare.estimators.problem import Problem
-from bayescompare.estimators.scales import Scales
-from bayescompare.estimators.strengths import CHOSEN, Strengths, per_term, unpenalised_columns
-from bayescompare.priors import Prior
-from bayescompare.solvers import degeneracy
-from bayescompare.solvers.choice import Choice
-from bayescompare.solvers.losses import Loss
-from bayescompare.solvers.matrix import Columns, standardised
-from bayescompare.solvers.objective import Objective, Solution
-from bayescompare.solvers.path import follow_path, path_strengths
-from bayescompare.solvers.threads import one_thread_pool
-from bayescompare.support.arguments import require_count, require_number, require_option
+from bayescompare.estimators.regression_problem import RegressionProblem
+from bayescompare.likelihoods.base import Likelihood
+from bayescompare.likelihoods.one_parameter import OneParameterLikelihood
+from bayescompare.priors import Flat
 from bayescompare.support.arrays import Array, Parameters, row_blocks
-from bayescompare.support.errors import InputError, NoUniqueOptimumError, listing
-
-if TYPE_CHECKING:
-    import pymc as pm
-
-    from bayescompare.models.regression_inputs import RegressionInputs
+from bayescompare.support.errors import DataNote
 
 
 class Regression(Estimator):
+    """Weights on encoded columns. The settings below are fixed, unless a subclass takes them as arguments."""
+
+    _problem_type: ClassVar[Any] = RegressionProblem
+    _solvers: ClassVar[tuple[str, ...]] = ("auto", "gradient")
+    solver = "auto"
+    degree = 1
+    exposure: Any = None
+    class_weight: Any = None
+
     encoding_: Encoding
     coef_: Any
     intercept_: Any
@@ -45,6 +41,25 @@ class Regression(Estimator):
     def terms_(self) -> list[str]:
         """The name of each coefficient."""
         return self.encoding_.terms
+
+    def _likelihood(self, data: Dataset) -> Likelihood:
+        raise NotImplementedError
+
+    def _required_columns(self) -> list[Any]:
+        return [] if self.exposure is None else [self.exposure]
+
+    def _copy_fit(self, schema: Schema, classes: Array | None, attributes: dict[str, Any]) -> None:
+        coef, intercept = attributes["coef_"], attributes["intercept_"]
+        shaped = (
+            {"intercept_": float(intercept)}
+            if classes is None
+            else {"coef_": np.atleast_2d(coef), "intercept_": np.atleast_1d(intercept)}
+        )
+        super()._copy_fit(schema, classes, attributes | shaped)  # in scikit-learn's shapes
+
+    def _estimates(self, classes: Array | None) -> Parameters:
+        """The public attributes, as the variables that a problem with these classes reports."""
+        return {"coef": self.coef_, "intercept": self.intercept_}
 
     @np.errstate(invalid="ignore")
     def _scores(self, cells: Cells) -> Array:
@@ -62,277 +77,67 @@ class Regression(Estimator):
         return scores
 
 
-class RegressionProblem(Problem):
-    loss: Loss
-    scales: Scales
-    _weight_units: str
+class Regressor(RegressorMixin):
+    """Predictions of a numeric target."""
 
-    def __init__(self, estimator: Any, data: Dataset, statistics: Statistics, degree: int = 1) -> None:
-        require_option("fit_intercept", estimator.fit_intercept, (True, False, "centred"))
-        require_option("standardize", estimator.standardize, (True, False))
-        require_number("tol", estimator.tol, positive=True)
-        if estimator.max_iter is not None:
-            require_count("max_iter", estimator.max_iter, 1)
-        self.estimator, self.data, self.statistics = estimator, data, statistics
-        self.is_centred = bool(estimator.fit_intercept)
-        self.has_intercept = self.is_centred and estimator.fit_intercept != "centred"
-        unpenalised = unpenalised_columns(estimator.prior, data.schema.names)
-        levels = data.schema.levels
-        dropping = [name for name in levels if len(levels[name]) > 2 and name in unpenalised]
-        self.design = Design(
-            data,
-            statistics,
-            standardize=estimator.standardize,
-            centred=self.is_centred,
-            prior=estimator.prior,
-            degree=degree,
-            shift_powers=estimator.standardize or len(unpenalised) == len(data.schema.names),
-            # With no intercept, one column's full set of indicators takes its place.
-            without_first=set(unpenalised) - set(dropping[: not self.is_centred]),
-        )
-        self.terms = len(self.design.unit)
-        if self.terms == 0 and not self.has_intercept:
-            raise InputError(
-                "With no columns and no intercept there is nothing to fit; set fit_intercept=True."
-            )
+    def predict(self: Any, X: Any) -> Array:
+        """The mean of the target, at the fitted coefficients.
 
-    # The prior
+        Parameters
+        ----------
+        X : array or data frame
+            New rows. A frame is matched to the training columns by name.
 
-    @cached_property
-    def prior(self) -> Prior:  # type: ignore[override]
-        given = self.estimator.prior
-        return given if isinstance(given, Prior) else CHOSEN[given](self.choice.strength)
-
-    @cached_property
-    def choice(self) -> Choice:
-        given = self.estimator.prior
-        if isinstance(given, Prior) or not self.terms:
-            return Choice(1.0)
-        with one_thread_pool():
-            return self._choose(self._penalised(per_term(CHOSEN[given](1.0), self.design)))
-
-    @abstractmethod
-    def _choose(self, unit: Objective) -> Choice: ...
-
-    @cached_property
-    def strengths(self) -> Strengths:
-        return per_term(self.prior, self.design)
-
-    def describe_prior(self) -> str:
-        columns = "standardised columns" if self.estimator.standardize else "columns in their own units"
-        how = {"gaussian": "marginal likelihood", "laplace": "cross-validation"}
-        given = self.estimator.prior
-        chosen = f", chosen by {how[given]}" if isinstance(given, str) and given in how else ""
-        return f"{self.prior.describe()}, on the weights of {columns}, {self._weight_units}{chosen}"
-
-    def log_prior(self, draws: Parameters) -> Array:
-        return -self.strengths.penalty(self.in_prior_units(draws))
-
-    def prior_draws(self, rng: np.random.Generator, draws: Parameters) -> Parameters:
-        unit = draws["sigma"].reshape(-1, 1) if "sigma" in draws else 1.0
-        return draws | {"weight": self.strengths.draw(rng, draws.get("weight", np.empty((1, 0))), unit)}
-
-    def in_prior_units(self, draws: Parameters) -> Array:
-        weight = self.scales.split(draws)[0]
-        return weight / draws["sigma"][..., None, None] if "sigma" in draws else weight
-
-    def choice_correction(self, sensitivity: Array) -> Array:
-        with one_thread_pool():
-            return self.choice.correction(sensitivity)
-
-    # The solvers' view
-
-    @cached_property
-    def columns(self) -> Columns:
-        design = self.design
-        return standardised(
-            design.values, design.center, design.unit / design.spread * ~design.is_empty, self.has_intercept
-        )
-
-    def _penalised(self, strengths: Strengths) -> Objective:
-        l1, l2 = np.zeros((2, self.columns.width))
-        l1[: self.terms], l2[: self.terms] = (
-            strengths.l1 / self.design.spread,
-            strengths.l2 / self.design.spread**2,
-        )
-        return Objective(self.columns, self.loss, l1, l2)
-
-    @cached_property
-    def penalised(self) -> Objective:
-        return self._penalised(self.strengths)
-
-    @property
-    def fixed_objective(self) -> Objective | None:
-        """What the solver minimises; None where that depends on the answer."""
-        return self.penalised
-
-    @cached_property
-    def _dependence(self) -> tuple[Array, Array]:
-        if self.strengths.penalised == self.terms:
-            return np.empty(0, int), np.empty(0, int)
-        return degeneracy.dependent_columns(self.penalised)
-
-    @cached_property
-    def _kept(self) -> Array:
-        return np.delete(np.arange(self.columns.width), self._dependence[0])
-
-    @cached_property
-    def solvable(self) -> Objective:
-        """`penalised`, less the unpenalised columns that repeat others."""
-        return self.penalised.restricted(self._kept) if len(self._dependence[0]) else self.penalised
-
-    @cached_property
-    def solution(self) -> Solution:
-        with one_thread_pool():
-            solution = self._solve(self.solvable)
-        if len(self._dependence[0]):
-            weights = np.zeros(self.penalised.shape, dtype=solution.weights.dtype)
-            weights[:, self._kept] = solution.weights
-            solution.weights = weights
-        return solution
-
-    @abstractmethod
-    def _solve(self, objective: Objective) -> Solution: ...
-
-    @property
-    def _start(self) -> Solution | None:
-        """What choosing the strength left behind, if it has been chosen."""
-        return self.choice.start if "choice" in vars(self) else None
-
-    @property
-    def _iterations(self) -> int:
-        return self.estimator.max_iter or (1_000_000 if self.estimator.solver == "gradient" else 1000)
-
-    def _names(self, columns: Array) -> list[str]:
-        names = self.design.term_columns
-        return list(dict.fromkeys(names[column] for column in columns if column < self.terms))
-
-    def require_unique(self) -> None:
-        _ = self.solution  # that no finite optimum exists is the more basic fault
-        if len(involved := self._dependence[1]):
-            if self.columns.width > len(self.data):
-                cause = f"there are {self.columns.width} coefficients for {len(self.data)} sample(s)"
-            elif self.design.is_empty[involved[involved < self.terms]].all():
-                cause = "a constant column cannot be told from the intercept"
-            else:
-                cause = "one column is a linear combination of others"
-            raise NoUniqueOptimumError(
-                f"There is no unique unpenalised fit, as {cause}: see {listing(self._names(involved))}. "
-                "Drop a column, or use a prior such as prior='gaussian'."
-            )
-
-    # States
-
-    @property
-    def y_scale(self) -> float:
-        return self.scales.y_scale
-
-    def report(self, state: Parameters) -> Parameters:
-        reported = state | self.scales.to_user(state)
-        return {name: reported[name] for name in self.dims}
-
-    def state_of(self, reported: Parameters) -> Parameters:
-        coef = (
-            np.asarray(reported["coef"], float)
-            if self.terms
-            else np.zeros((*np.shape(reported["intercept"]), 0))
-        )
-        return self.scales.from_user(
-            coef, np.asarray(reported.get("intercept", np.zeros(coef.shape[:-1])), float)
-        )
-
-    def _require_terms_of(self, model: Any) -> None:
-        if model.terms_ != self.design.terms:
-            terms = listing(model.terms_)
-            raise InputError(f"The model was fitted on other terms ({terms}); fit it on this table.")
-
-    @property
-    def dims(self) -> dict[str, tuple[str, ...]]:
-        by_class = ("class",) if self.loss.outputs > 1 else ()
-        dims: dict[str, tuple[str, ...]] = {"intercept": by_class} if self.is_centred else {}
-        return dims | ({"coef": (*by_class, "feature")} if self.terms else {})
-
-    @property
-    def coords(self) -> dict[str, list[Any]]:
-        return {"feature": self.design.terms} if self.terms else {}
-
-    @property
-    def effect_scales(self) -> Parameters:
-        scales = {
-            "coef": self.statistics.of("term_sd", lambda: self.design.user_sd(self.data.cells)),
-            "intercept": np.ones(()),
-            "sigma": np.ones(()),
-        }
-        return {name: scales[name] / self.y_scale for name in self.dims}
-
-    def canonical(self, state: Parameters) -> Parameters:
-        return self.scales.midpoint(state, self.strengths)
-
-    @abstractmethod
-    def _objective_at(self, state: Parameters) -> Objective:
-        """The solvers' objective of which this state's weights should be the optimum."""
-
-    def optimality(self, state: Parameters) -> float:
-        objective = self._objective_at(state)
-        return float(objective.violation(objective.at(self.scales.to_solver(state))).max() / self.loss.size)
-
-    def tied_columns(self, state: Parameters) -> list[str]:
-        if not self.strengths.l1.any():
-            return self._names(self._dependence[1])
-        weights = self.scales.to_solver(state)
-        return self._names(
-            degeneracy.tied_columns(
-                self._objective_at(state), weights, self.scales.level_groups(self.strengths)
-            )
-        )
-
-    def _scores(self, draws: Parameters, cells: Cells) -> Array:
-        """Draws × outputs × rows, with the draws adjacent in memory, as sums and sorts run along them."""
-        weight, offset = self.scales.split(draws)
-        scores = self.design.matrix(cells) @ weight.transpose(1, 2, 0)
-        scores += offset.T[:, None]
-        return scores.transpose(2, 0, 1)
-
-    def path(self, is_whole: bool) -> tuple[Array, Array, Array]:
-        """Falling multiples of the penalty on w at the mode, the same for the prior, and `coef` at each.
-
-        Unless it `is_whole`, the path is short and rough, and ends soon after a multiple of 1.
+        Returns
+        -------
+        numpy.ndarray of shape (rows,)
         """
-        unit, tol = self._objective_at(self.mode), self.estimator.tol if is_whole else 1e-4
-        with one_thread_pool():
-            multiples = path_strengths(unit, is_whole)
-            weights = np.array(list(follow_path(unit, multiples, tol, self._iterations)))
-        coef = self.scales.to_user(self.canonical(self.scales.from_solver(weights)))["coef"]
-        return multiples, self._prior_multiples(unit, multiples, weights), coef
+        return self.predict_cells(self._cells(X))
 
-    def _prior_multiples(self, unit: Objective, multiples: Array, weights: Array) -> Array:
-        """The multiples of the prior's strength whose modes are these `weights`."""
-        return multiples
 
-    @cached_property
-    def inputs(self) -> RegressionInputs:
-        from bayescompare.models.regression_inputs import RegressionInputs
+class GeneralisedLinearModel(Regressor, Regression):
+    """A subclass names its `likelihood`, and then fits, verifies, samples, scores and reports."""
 
-        return RegressionInputs(self.data, self.estimator)
+    likelihood: ClassVar[OneParameterLikelihood]
 
-    def to_pymc(self, data: Dataset | None = None) -> pm.Model:
-        from bayescompare.models.parts import add_user_units
+    def __init__(
+        self,
+        prior: Any = "gaussian",
+        standardize: bool = True,
+        *,
+        exposure: Any = None,
+        categorical: Any = None,
+        fit_intercept: bool | str = True,
+        tol: float = 1e-9,
+        max_iter: int | None = None,
+    ) -> None:
+        self.prior = prior
+        self.standardize = standardize
+        self.exposure = exposure
+        self.categorical = categorical
+        self.fit_intercept = fit_intercept
+        self.tol = tol
+        self.max_iter = max_iter
 
-        model = super().to_pymc(data)
-        add_user_units(model, self.dims, self.coords, *self.inputs.user_map())
-        return model
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        super().fit(X, y, sample_weight)
+        if self.likelihood.is_discrete and np.any(np.asarray(y, dtype=float) % 1):
+            note = (
+                f"y holds fractions, so this is a quasi-likelihood fit and has no {self.likelihood.name} "
+                "posterior. For a rate, give the count as y and its denominator as exposure=."
+            )
+            warnings.warn(note, DataNote, stacklevel=2)
+        return self
 
-    def install(self, estimator: Any) -> None:
-        fitted = self.scales.to_user(self._fitted_state)
-        estimator._remember(self.data.schema, self.data.classes)
-        estimator.coef_, estimator.intercept_ = fitted["coef"], fitted["intercept"]
-        estimator.encoding_, estimator.prior_ = self.design.encoding, self.prior
-        estimator.n_iter_ = self.solution.iterations
-        estimator.history_ = np.array(self.solution.history) * self.y_scale**2
-        estimator._basis = estimator._absent_coef = None
-        if self.design.encoding.degree > 1:
-            estimator._basis = tuple(part.astype(float) for part in self.scales.to_terms(self._fitted_state))
+    def _likelihood(self, data: Dataset) -> Likelihood:
+        return self.likelihood
 
-    @cached_property
-    def _fitted_state(self) -> Parameters:
-        return self.canonical(self.scales.from_solver(self.solution.weights))
+    def _baseline(self, data: Dataset) -> Problem:
+        exposure = exposure_column(self.exposure, data.schema)
+        model = self._unfitted().set_params(
+            prior=Flat(), exposure=exposure, categorical=None, fit_intercept=True
+        )
+        return model.problem_on(data.with_columns([exposure] if exposure else []))
+
+    def predict_cells(self, cells: Cells) -> Array:
+        return self.likelihood.inverse_link(self._scores(cells)[0] + self.encoding_.offset(cells))

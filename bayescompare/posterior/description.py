@@ -20,6 +20,11 @@ from bayescompare.support.errors import InputError
 
 def describe(posterior: Posterior, with_rows: bool) -> dict[str, Any]:
     problem, data = posterior.problem, posterior.problem.data
+    if problem.preprocessing:
+        raise InputError(
+            "This posterior includes a pipeline's fitted steps, which a netCDF file cannot hold. Keep it "
+            "with pickle, or keep its draws with post.idata.to_netcdf(path)."
+        )
     name = type(problem.estimator).__name__
     if getattr(bayescompare, name, None) is not type(problem.estimator):
         raise InputError(f"Only bayescompare's own estimators can be saved, and {name} is not one.")

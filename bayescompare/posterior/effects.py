@@ -14,9 +14,9 @@ from bayescompare.data.encoding import Encoding, Span
 from bayescompare.data.parsing.new_rows import level_name
 from bayescompare.data.targets import class_position
 from bayescompare.estimators.problem import Problem
-from bayescompare.estimators.regression import RegressionProblem
+from bayescompare.estimators.regression_problem import RegressionProblem
 from bayescompare.posterior.identified import identified, logistic_weights
-from bayescompare.posterior.summaries import estimates, odds_ratios
+from bayescompare.posterior.summaries import estimates, ratios
 from bayescompare.support.arrays import Array, Parameters
 from bayescompare.support.errors import InputError, listing
 
@@ -39,7 +39,7 @@ class Term(NamedTuple):
 
 @dataclass(frozen=True)
 class Contrasts:
-    """The differences that a model's weights are read through."""
+    """The contrasts of a model's weights that are reported as effects."""
 
     problem: Problem
     encoding: Encoding
@@ -99,8 +99,9 @@ def effects(contrasts: Contrasts, draws: Parameters, prob: float) -> pd.DataFram
         index = pd.MultiIndex.from_product([labels[contrasts.classes], index], names=["class", "term"])
     values = contrasts.values(draws)
     table = estimates(values.reshape(len(values), len(index)).T, contrasts.at_mode.ravel(), prob, index)
+    if ratio_of := contrasts.problem.ratio_of:
+        table = pd.concat([table, ratios(table, ratio_of)], axis=1)
     if labels is not None:
-        table = pd.concat([table, odds_ratios(table)], axis=1)
         table["against"] = [labels[contrasts.against]] * len(index)
     for field in ("reference", "rows", "reference_rows"):
         table[field] = [getattr(term, field) for term in terms] * copies
@@ -119,7 +120,7 @@ def _number_terms(encoding: Encoding, span: Span, gaps: float, rows: float) -> l
 
 def _level_terms(encoding: Encoding, span: Span, reference: int | None, counts: Array) -> list[Term]:
     labels = _labels(encoding, span)
-    if reference is None:  # a gap is no natural point of comparison, however common
+    if reference is None:  # missing values are never the default reference, however common
         reference = int(counts[:-1].argmax())
     places = [_NO_WEIGHT] * (span.first_level or 0) + list(range(span.terms.start, span.terms.stop))
     against = places[reference], labels[reference], counts[reference]

@@ -10,7 +10,7 @@ import numpy as np
 
 from bayescompare.data.encoding import Encoding, Span
 from bayescompare.estimators.problem import Problem
-from bayescompare.estimators.regression import RegressionProblem
+from bayescompare.estimators.regression_problem import RegressionProblem
 from bayescompare.priors import Prior
 from bayescompare.support.arrays import Array, Parameters
 from bayescompare.support.errors import InputError

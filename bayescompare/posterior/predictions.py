@@ -1,11 +1,13 @@
 """Predictions for new rows, averaged over the posterior a block of rows at a time."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayescompare.data.dataset import MISSING, Cells
+from bayescompare.data.dataset import Cells, Dataset
+from bayescompare.data.targets import class_position, read_classes, read_numbers, target_vector
 from bayescompare.estimators.bayesian_model import BayesianModel
 from bayescompare.estimators.problem import Problem
 from bayescompare.posterior.runs import Run
@@ -24,7 +26,9 @@ def predictive_mean(problem: Problem, run: Run, cells: Cells) -> Array:
     exact = exact_prediction(problem, cells)
     if exact is not None:
         return exact
-    return np.concatenate([expected.mean(1) for expected in _expected(problem, run, cells)])
+    return np.concatenate(
+        [problem.expected(run.draws, cells.take(block)).mean(1) for block in _blocks(problem, run, cells)]
+    )
 
 
 def predictive_intervals(problem: Problem, run: Run, cells: Cells, prob: float, seed: int) -> pd.DataFrame:
@@ -33,19 +37,23 @@ def predictive_intervals(problem: Problem, run: Run, cells: Cells, prob: float, 
     return _class_intervals(problem, run, cells, prob, problem.data.classes)
 
 
-def _amount_intervals(problem: Problem, run: Run, cells: Cells, prob: float, seed: int) -> pd.DataFrame:
-    # One noise term a draw, shared by the rows, so that a row's interval does not depend on its company.
-    row = Cells(np.full((1, cells.numbers.shape[1]), np.nan), np.full((1, cells.codes.shape[1]), MISSING))
-    rng = np.random.default_rng(seed)
-    noise = problem.simulate(rng, run.draws, row) - problem.expected(run.draws, row)
-    columns = _mean_and_ends(
-        problem, run, cells, lambda expected: [*interval(expected, prob), *interval(expected + noise, prob)]
-    )
-    return pd.DataFrame(columns.T, columns=["mean", "mean_lower", "mean_upper", "lower", "upper"])
+def _amount_intervals(problem: Any, run: Run, cells: Cells, prob: float, seed: int) -> pd.DataFrame:
+    blocks, likelihood = [], problem.likelihood
+    for block in _blocks(problem, run, cells):
+        scores = problem.scores(run.draws, cells.take(block))
+        expected = likelihood.mean(scores)
+        lower, upper = interval(likelihood.simulate_each_row(seed, scores, run.draws), prob)
+        if problem.is_discrete:
+            lower, upper = np.floor(lower), np.ceil(upper)
+        blocks.append([expected.mean(1), *interval(expected, prob), lower, upper])
+    return pd.DataFrame(np.hstack(blocks).T, columns=["mean", "mean_lower", "mean_upper", "lower", "upper"])
 
 
 def _class_intervals(problem: Problem, run: Run, cells: Cells, prob: float, classes: Array) -> pd.DataFrame:
-    mean, lower, upper = _mean_and_ends(problem, run, cells, lambda expected: interval(expected, prob))
+    blocks = (problem.expected(run.draws, cells.take(block)) for block in _blocks(problem, run, cells))
+    mean, lower, upper = np.hstack([[expected.mean(1), *interval(expected, prob)] for expected in blocks])
+    if (exact := exact_prediction(problem, cells)) is not None:
+        mean = exact
     columns = {"prediction": classes[mean.argmax(1)]}
     for at, label in enumerate(classes):
         name = f"p({label})"
@@ -53,20 +61,28 @@ def _class_intervals(problem: Problem, run: Run, cells: Cells, prob: float, clas
     return pd.DataFrame(columns)
 
 
-def _mean_and_ends(
-    problem: Problem, run: Run, cells: Cells, ends: Callable[[Array], Iterable[Array]]
-) -> Array:
-    """`predictive_mean` and then each of `ends`, from one pass over the rows."""
-    stacked = np.hstack([[expected.mean(1), *ends(expected)] for expected in _expected(problem, run, cells)])
-    if (exact := exact_prediction(problem, cells)) is not None:
-        stacked[0] = exact
-    return stacked
+def log_predictive(problem: Problem, run: Run, cells: Cells, y: Array) -> Array:
+    """`log p(y | x, data)` of each row, where y is as the problem's `data.y`."""
+    problem.require_targets(cells, y)
+    blocks = _blocks(problem, run, cells)
+    return np.concatenate(
+        [problem.log_predictive(run.draws, cells.take(block), y[block]) for block in blocks]
+    )
 
 
-def _expected(problem: Problem, run: Run, cells: Cells) -> Iterator[Array]:
+def new_targets(data: Dataset, y: Any, rows: int) -> Array:
+    """The user's targets for new rows, as `data.y` holds the training rows'."""
+    values = target_vector(y, rows)
+    if data.classes is None:
+        return read_numbers(values)
+    codes, labels = read_classes(values) if rows else (np.empty(0, int), np.empty(0))
+    return np.array([class_position(data.classes, label, "y") for label in labels], dtype=int)[codes]
+
+
+def _blocks(problem: Problem, run: Run, cells: Cells) -> Iterator[slice]:
     classes = problem.data.classes
     blocks = list(row_blocks(len(cells), run.count * (1 if classes is None else len(classes)), 2**20))
     with progress("Predicting", total=len(blocks)) as task:
         for block in blocks or [slice(0)]:
-            yield problem.expected(run.draws, cells.take(block))
+            yield block
             task.advance()

@@ -39,17 +39,30 @@ _READ_THE_DRAWS = "Its parameters are in summary(), and their draws in idata."
 
 
 class Posterior(Result):
-    """Draws from one model's posterior on one table.
+    """Draws from one model's posterior on one table, as `sample` and `load` return them.
+
+    For a PyMC model of your own, predictions for new rows, `effects` and `save` are not available.
 
     Attributes
     ----------
-    idata : ArviZ's `DataTree`, in the user's units. The weights of a column's levels are centred on their
-        row-weighted mean, and those of three or more classes on their mean, or on the reference class.
-    model : the `BayesianModel`. `problem` is the same object, and raises unless it is a built-in model.
-    diagnostics : R-hat, effective sample sizes and divergences.
-    has_rows : False if it was saved without its training rows.
-    sampler : "exact", "hmc" or "nuts".
-    draws : the same draws, uncentred and in the PyMC model's own variables, chain after chain.
+    idata : xarray.DataTree
+        For ArviZ, in the user's units. In a built-in regression the weights of a column's levels are centred
+        on their row-weighted mean, and those of three or more classes on their mean or the reference class.
+    diagnostics : Diagnostics
+        R-hat, effective sample sizes and divergences.
+    sampler : {"exact", "hmc", "nuts"}
+        What made the draws.
+    draws : dict of numpy.ndarray
+        The same draws, uncentred and in the PyMC model's own variables, chain after chain.
+    chains, count, seed : int
+        The number of chains, the number of draws in all, and the random seed.
+
+    Examples
+    --------
+    >>> import bayescompare as bc
+    >>> post = bc.sample(bc.LinearRegression(bc.Flat()), [[x] for x in range(8)], [1, 3, 4, 8, 9, 10, 14, 15])
+    >>> post.summary().loc["coef[x0]", ["map", "lower", "upper"]].astype(float).round(1).tolist()
+    [2.0, 1.7, 2.4]
     """
 
     def __init__(self, model: BayesianModel, run: Run, seed: int, diagnostics: Diagnostics) -> None:
@@ -60,6 +73,7 @@ class Posterior(Result):
 
     @property
     def problem(self) -> Problem:
+        """The built-in model on its table."""
         return self._built_in("This", _READ_THE_DRAWS)
 
     def _built_in(self, purpose: str, remedy: str) -> Problem:
@@ -75,11 +89,23 @@ class Posterior(Result):
         return reported_draws(self.model, self.draws)
 
     def thinned(self, most: int) -> Parameters:
-        """At most this many of `draws`, evenly spaced."""
+        """Evenly spaced draws.
+
+        Parameters
+        ----------
+        most : int
+            The largest number to return.
+
+        Returns
+        -------
+        dict of numpy.ndarray
+            As `draws`.
+        """
         return take(self.draws, evenly(self.count, most))
 
     @cached_property
     def idata(self) -> xr.DataTree:
+        """The draws as ArviZ's `DataTree`."""
         import xarray as xr
 
         from bayescompare.posterior.inference_data import first_groups
@@ -91,8 +117,16 @@ class Posterior(Result):
     def add(self, *groups: str) -> xr.DataTree:
         """Add groups to `idata`, and return it.
 
-        They are "log_likelihood", "log_prior", "prior", "prior_predictive" and "posterior_predictive".
-        What has a flat prior, such as an intercept, keeps its posterior draws in the prior's groups.
+        A variable with a flat prior, such as an intercept, keeps its posterior draws in the prior's groups.
+
+        Parameters
+        ----------
+        *groups : {"log_likelihood", "log_prior", "prior", "prior_predictive", "posterior_predictive"}
+            The groups to add.
+
+        Returns
+        -------
+        xarray.DataTree
         """
         from bayescompare.posterior.inference_data import OPTIONAL, optional_group
 
@@ -107,7 +141,22 @@ class Posterior(Result):
         return self.idata
 
     def predictive_sample(self, rows: int = 500, draws: int = 200, prior: bool = False) -> xr.DataTree:
-        """Simulated targets beside the observed ones, for at most this many training rows and draws."""
+        """Simulated targets beside the observed ones, for a predictive check.
+
+        Parameters
+        ----------
+        rows : int, default 500
+            The most training rows to simulate; they are picked at random.
+        draws : int, default 200
+            The most draws to use.
+        prior : bool, default False
+            Whether to simulate from the prior and not from the posterior.
+
+        Returns
+        -------
+        xarray.DataTree
+            With `observed_data`, and `posterior_predictive` or `prior_predictive`.
+        """
         from bayescompare.posterior.inference_data import predictive_sample
 
         self._require_rows("a predictive sample")
@@ -115,7 +164,13 @@ class Posterior(Result):
             return predictive_sample(self.model, self.run, self.seed, rows, draws, prior)
 
     def as_logistic(self) -> xr.DataTree:
-        """A GNB-2 posterior as logistic weights, `coef` and `intercept`, draw by draw."""
+        """A GNB-2 posterior as the weights of a logistic regression, draw by draw.
+
+        Returns
+        -------
+        xarray.DataTree
+            Its `posterior` holds `coef` and `intercept`.
+        """
         import xarray as xr
 
         from bayescompare.posterior.inference_data import by_chain
@@ -129,7 +184,19 @@ class Posterior(Result):
     # Tables
 
     def summary(self, prob: float = 0.95) -> pd.DataFrame:
-        """Each parameter's MAP beside its mean, sd and equal-tailed interval, with any odds ratios."""
+        """Each parameter's estimates and diagnostics.
+
+        Parameters
+        ----------
+        prob : float, default 0.95
+            The probability inside each equal-tailed interval.
+
+        Returns
+        -------
+        pandas.DataFrame
+            One row a parameter, with `mean`, `sd`, `lower`, `upper`, `ess_bulk`, `ess_tail` and `r_hat`. A
+            built-in model adds its `map`, and any odds ratios or rate ratios.
+        """
         from bayescompare.posterior.summaries import summary
 
         if prob not in self._summaries:
@@ -141,8 +208,8 @@ class Posterior(Result):
     ) -> pd.DataFrame:
         """The effect of each term, with each level set against a reference level.
 
-        Effects are on the scale of the link (the target's units, or log-odds) and per unit of a numeric
-        column, with the other columns held fixed. A GNB-2 posterior gives the weights that it implies.
+        Effects are on the scale of the link (the target's units, log-odds or log rates) and per unit of a
+        numeric column, with the other columns held fixed. A GNB-2 posterior gives the weights it implies.
 
         Parameters
         ----------
@@ -160,7 +227,7 @@ class Posterior(Result):
             Indexed by term, such as "age" or "health=poor", or by (class, term) with over two classes.
             It has `map`, `mean`, `sd`, `lower` and `upper`; for a level, its `rows`, its `reference` and
             the `reference_rows`; and for classes, the class that it is `against` and the `odds_ratio`
-            with `odds_lower` and `odds_upper`.
+            with `odds_lower` and `odds_upper`. Counts have `rate_ratio`, `rate_lower` and `rate_upper`.
 
         Examples
         --------
@@ -177,10 +244,18 @@ class Posterior(Result):
         return effects(Contrasts.of(problem, reference, against), self.draws, prob)
 
     def prior_sensitivity(self, most: int = 200) -> pd.DataFrame:
-        """How far each parameter moves as the prior is raised to a power; empty for a flat prior.
+        """How far each parameter moves when the prior is raised to a power (Kallioinen et al., 2024).
 
-        `prior` is ArviZ's measure, for which 0.05 is the usual threshold. `shift` is the change in the
-        mean, in posterior sds, for a doubled penalty, to first order. Lists the `most` that move most.
+        Parameters
+        ----------
+        most : int, default 200
+            The number of parameters to list, from those that move most.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `prior` is ArviZ's measure, for which 0.05 is the usual threshold. `shift` is the change in the
+            mean, in posterior sds, for a doubled penalty, to first order. It is empty for a flat prior.
         """
         from bayescompare.posterior.summaries import prior_sensitivity
 
@@ -188,7 +263,19 @@ class Posterior(Result):
             return prior_sensitivity(self.model, self.run, self.reported, most)
 
     def loo(self, rows: Any = None) -> Score:
-        """Leave-one-out `log p(y | x)`, as ArviZ's result: of all training rows, or these positions."""
+        """Leave-one-out cross-validation of `log p(y | x)`.
+
+        Parameters
+        ----------
+        rows : array of int or bool, optional
+            The positions of the training rows to score, or a mask of them. By default all are scored.
+
+        Returns
+        -------
+        Score
+            ArviZ's leave-one-out result, with `elpd`, `se` and `elpd_i`, and also the `method` ("exact",
+            "psis" or "folds"), the Monte Carlo error `mcse`, and each row's held-out `prediction`.
+        """
         self._require_rows("leave-one-out")
         key = None if rows is None else repr(np.asarray(rows).tolist()).encode()
         if key not in self._scores:
@@ -204,33 +291,100 @@ class Posterior(Result):
 
     @property
     def classes_(self) -> Array:
+        """The labels of the classes; of two, the positive one is last."""
         if self.model.data.classes is None:
             raise AttributeError("A regression's posterior has no classes.")
         return self.model.data.classes
 
     def predict(self, X: Any) -> Array:
-        """The posterior predictive mean, or the most probable class."""
-        mean = self.predict_cells(self._cells(X))
+        """The posterior predictive mean, or the most probable class.
+
+        Parameters
+        ----------
+        X : array or data frame
+            New rows. A frame is matched to the training columns by name.
+
+        Returns
+        -------
+        numpy.ndarray of shape (rows,)
+        """
+        mean = self._predict_cells(self._cells(X))
         return mean if self.model.data.classes is None else self.classes_[mean.argmax(1)]
 
     def predict_proba(self, X: Any) -> Array:
-        """Rows × `classes_` of the posterior predictive probabilities."""
+        """The posterior predictive probability of each class.
+
+        Parameters
+        ----------
+        X : array or data frame
+            New rows. A frame is matched to the training columns by name.
+
+        Returns
+        -------
+        numpy.ndarray of shape (rows, classes)
+            The columns are in the order of `classes_`.
+        """
         if self.model.data.classes is None:
             raise InputError("A regression has no class probabilities; use predict or predict_interval.")
-        return self.predict_cells(self._cells(X))
+        return self._predict_cells(self._cells(X))
 
-    def predict_cells(self, cells: Cells) -> Array:
+    def _predict_cells(self, cells: Cells) -> Array:
         from bayescompare.posterior.predictions import predictive_mean
 
         return predictive_mean(self._built_in("Predicting new rows", _PREDICT_IN_PYMC), self.run, cells)
 
     def predict_interval(self, X: Any, prob: float = 0.95) -> pd.DataFrame:
-        """Predictions with intervals: of each class's probability, or of the mean and of a new y."""
+        """Predictions with intervals.
+
+        Parameters
+        ----------
+        X : array or data frame
+            New rows. A frame is matched to the training columns by name.
+        prob : float, default 0.95
+            The probability inside each equal-tailed interval.
+
+        Returns
+        -------
+        pandas.DataFrame
+            For a numeric target, `mean` with `mean_lower` and `mean_upper`, and the `lower` and `upper` ends
+            for a new observation. For classes, the `prediction`, and each probability with its interval.
+        """
         from bayescompare.posterior.predictions import predictive_intervals
 
         cells = self._cells(X)
         table = predictive_intervals(self.problem, self.run, cells, prob, self.seed)
         return table.set_axis(X.index) if hasattr(X, "iloc") else table
+
+    def log_predictive(self, X: Any, y: Any) -> Array:
+        """The log posterior predictive density of new rows, `log p(y | x, data)`.
+
+        Its sum over a test set estimates the same thing as `loo().elpd` does on the training rows.
+
+        Parameters
+        ----------
+        X : array or data frame
+            New rows. A frame is matched to the training columns by name.
+        y : array or series
+            Their targets.
+
+        Returns
+        -------
+        numpy.ndarray of shape (rows,)
+            The log of a probability for classes and counts, and otherwise of a density in the target's
+            own units.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import bayescompare as bc
+        >>> post = bc.sample(bc.NaiveBayes(), [["a"], ["a"], ["b"], ["b"]], ["no", "no", "yes", "yes"])
+        >>> np.exp(post.log_predictive([["a"], ["a"]], ["no", "yes"])).round(2).tolist()
+        [0.75, 0.25]
+        """
+        from bayescompare.posterior.predictions import log_predictive, new_targets
+
+        cells = self._cells(X)
+        return log_predictive(self.problem, self.run, cells, new_targets(self.model.data, y, len(cells)))
 
     def _cells(self, X: Any) -> Cells:
         return self._built_in("Predicting new rows", _PREDICT_IN_PYMC).read(X)
@@ -279,6 +433,7 @@ class Posterior(Result):
 
     @property
     def passed(self) -> bool:
+        """Whether the run met its diagnostics."""
         return self.diagnostics.passed
 
     @property
@@ -287,17 +442,11 @@ class Posterior(Result):
         caveats = list(self.model.caveats(self.draws, self.chains))
         if not isinstance(self.model, Problem):
             return caveats
-        caveats += self.problem.preprocessing.caveats if self.problem.preprocessing else []
         if is_set_by_chosen_prior(self.problem, self.draws):
             caveats.append(
                 "The strength was chosen for prediction, and is so high that the prior does more than the "
                 "data to set these intervals. They do not rule out larger effects; for that, use a weak "
                 "prior such as Gaussian(sd=1)."
-            )
-        if getattr(self.problem.estimator, "class_weight", None) is not None:
-            caveats.append(
-                "class_weight counts each row as several copies, or as part of one. The probabilities and "
-                "intervals are those of such a table, not of this one."
             )
         return caveats
 
@@ -312,6 +461,8 @@ class Posterior(Result):
             findings.append(
                 f"Odds ratios are for {data.target} = {self.classes_[1]}, per unit of each column."
             )
+        elif isinstance(self.model, Problem) and self.model.ratio_of and self.model.data.classes is None:
+            findings.append(f"{self.model.ratio_of.capitalize()} ratios are per unit of each column.")
         findings += self.caveats
         if not isinstance(self.model, Problem):
             return findings

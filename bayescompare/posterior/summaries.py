@@ -1,4 +1,4 @@
-"""Tables with a row for each parameter: estimates, and how much they owe to the prior."""
+"""Tables with a row for each parameter: estimates, and their sensitivity to the prior."""
 
 import numpy as np
 import pandas as pd
@@ -40,10 +40,11 @@ def estimates(values: Array, mode: Array | None, prob: float, index: pd.Index) -
     return pd.DataFrame({name: column for name, column in columns.items() if column is not None}, index=index)
 
 
-def odds_ratios(log_odds: pd.DataFrame) -> pd.DataFrame:
+def ratios(effects: pd.DataFrame, of: str) -> pd.DataFrame:
+    """The exponentials of effects, in columns such as `odds_ratio`, `odds_lower` and `odds_upper`."""
     with np.errstate(over="ignore"):
-        odds = np.exp(log_odds[["mean", "lower", "upper"]].to_numpy())
-    return pd.DataFrame(odds, log_odds.index, ["odds_ratio", "odds_lower", "odds_upper"])
+        values = np.exp(effects[["mean", "lower", "upper"]].to_numpy())
+    return pd.DataFrame(values, effects.index, [f"{of}_ratio", f"{of}_lower", f"{of}_upper"])
 
 
 def summary(model: BayesianModel, run: Run, reported: Parameters, prob: float) -> pd.DataFrame:
@@ -69,8 +70,10 @@ def _summary_with_map(problem: Problem, run: Run, reported: Parameters, prob: fl
     mode = flattened(identified(problem, fitted), 1)[:, 0]
     table = estimates(values, mode, prob, pd.Index(problem.labels(), name="parameter", dtype=str))
     is_coef = np.repeat([name == "coef" for name in fitted], [np.size(part) for part in fitted.values()])
-    if problem.data.classes is not None and "coef" in reported:
-        table = pd.concat([table, odds_ratios(table).mul(np.where(is_coef, 1, np.nan), axis=0)], axis=1)
+    if problem.ratio_of and "coef" in reported:
+        table = pd.concat(
+            [table, ratios(table, problem.ratio_of).mul(np.where(is_coef, 1, np.nan), axis=0)], axis=1
+        )
     varies = table["lower"] < table["upper"]
     return table.assign(
         **_convergence(values, run),

@@ -9,14 +9,14 @@ import numpy as np
 from bayescompare.solvers.objective import Solution
 from bayescompare.support.arrays import Array
 
-# The strongest Gaussian prior on offer leaves the weights this many degrees of freedom in all.
+# The strongest Gaussian prior that is tried leaves the weights this many degrees of freedom in all.
 LEAST_FREEDOM = 0.1
 
 
-def implausibility(variance: Any) -> Any:
-    """Minus the log of a half-Normal(2.5) prior on the sd of a classifier's standardised weights.
+def hyperprior_penalty(variance: Any) -> Any:
+    """Minus the log of a half-Normal(2.5) prior on the sd of the standardised weights, on a link's scale.
 
-    Where classes separate, the data alone would choose ever weaker priors. Elsewhere this is slight.
+    Where classes separate, the data alone would choose ever weaker priors. Elsewhere it has little effect.
     """
     return variance / (2 * 2.5**2)
 
@@ -24,7 +24,7 @@ def implausibility(variance: Any) -> Any:
 @dataclass(frozen=True)
 class Choice:
     strength: float
-    correction: Callable[[Array], Array] = np.zeros_like  # see `Problem.choice_correction`
+    correction: Callable[[Array], Array] = np.zeros_like  # see `BayesianModel.choice_correction`
     start: Solution | None = None  # near the fit at that strength
 
 

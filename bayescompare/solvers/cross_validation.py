@@ -6,8 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from bayescompare.solvers.choice import Choice, implausibility
-from bayescompare.solvers.losses import ClassLoss
+from bayescompare.solvers.choice import Choice, hyperprior_penalty
 from bayescompare.solvers.objective import Objective
 from bayescompare.solvers.path import follow_path, largest_strength
 from bayescompare.support.arrays import Array, row_blocks
@@ -25,11 +24,11 @@ class _Fold:
         self.rows, self.test = held_out, unit.take(held_out)
         training = unit.loss.weighted(~held_out * unit.loss.row_weights)
         gram, tol = None, 1e-2
-        if not isinstance(unit.loss, ClassLoss):
+        if unit.loss.is_quadratic:
             tol = 1e-4
             if unit.columns.width <= min(2 * unit.columns.rows, 3000):
                 gram = unit.columns.gram(unit.loss.weights) - self.test.columns.gram(self.test.loss.weights)
-        # The noise in a gradient, which the penalty has to outweigh, grows as the root of the rows.
+        # The noise in a gradient, which the penalty has to exceed, grows as the root of the rows.
         strengths = strengths * np.sqrt(training.size / unit.loss.size)
         self.path = follow_path(replace(unit, loss=training), strengths, tol, 500, gram)
         self.losses = np.empty((0, len(self.test.loss.y)), dtype=np.float32)
@@ -54,18 +53,18 @@ def choose_by_cross_validation(unit: Objective) -> Choice:
     folds = [_Fold(unit, assigned == fold, strengths) for fold in range(assigned.max() + 1)]
     if not folds:
         return Choice(largest / 2)
-    is_class = isinstance(unit.loss, ClassLoss)
+    has_fixed_scale = not unit.loss.is_quadratic  # the weights are on the scale of a link
     typical = np.exp(np.log(unit.l1[unit.l1 > 0]).mean())
-    handicap = is_class * implausibility(2 / (typical * strengths) ** 2)
+    hyperprior = has_fixed_scale * hyperprior_penalty(2 / (typical * strengths) ** 2)
     totals, best = np.empty(0), 0
     while (count := min(best + 1 + _PATIENCE, _STRENGTHS) - len(totals)) > 0:
         totals = np.append(
-            totals, sum(fold.advance(count) for fold in folds) + handicap[len(totals) :][:count]
+            totals, sum(fold.advance(count) for fold in folds) + hyperprior[len(totals) :][:count]
         )
         best = int(np.argmax(totals <= totals.min() * (1 + 1e-9)))
-    noise = 1.0 if is_class else max(2 * totals.min() / unit.loss.size, 1e-300)
-    # Rounded, so that the rough fits in the folds leave no trace in the answer.
-    position = np.round(4 * _centre_of_valley(totals / noise)) / 4
+    noise = 1.0 if has_fixed_scale else max(2 * totals.min() / unit.loss.size, 1e-300)
+    # Rounded, so that the loose tolerance of the fits in the folds does not affect the answer.
+    position = np.round(4 * _weighted_position(totals / noise)) / 4
     correction = partial(_correction, [(fold.rows, fold.losses) for fold in folds], totals, noise)
     return Choice(float(strengths[0] * _RATIO**position), correction)
 
@@ -73,32 +72,31 @@ def choose_by_cross_validation(unit: Objective) -> Choice:
 def _correction(
     held_out: list[tuple[Array, Array]], totals: Array, noise: float, sensitivity: Array
 ) -> Array:
-    """A row sways the totals twice, and about equally: when it is scored and when it is fitted."""
-    shifts, centre = np.zeros(len(sensitivity)), _centre_of_valley(totals / noise)
+    """A row affects the totals twice, and about equally: when it is scored and when it is fitted."""
+    shifts, centre = np.zeros(len(sensitivity)), _weighted_position(totals / noise)
     for rows, losses in held_out:
-        shifts[rows] = _centre_of_valley((totals - 2 * losses.T) / noise) - centre
+        shifts[rows] = _weighted_position((totals - 2 * losses.T) / noise) - centre
     return shifts * np.log(_RATIO) * sensitivity
 
 
-def _centre_of_valley(totals: Array) -> Array:
-    """The mean position, weighted by the root of the held-out likelihood: steadier than the lowest point."""
+def _weighted_position(totals: Array) -> Array:
+    """The mean position, weighted by the root of the held-out likelihood. It varies less than the minimum."""
     weights = np.exp((totals.min(-1, keepdims=True) - totals) / 2)
     return weights @ np.arange(totals.shape[-1]) / weights.sum(-1)
 
 
 def assign_folds(unit: Objective) -> Array:
-    """Each row's fold, or −1 for rows that are never held out, being all there is of their class.
+    """Each row's fold, or −1 for a row that is never held out because it is the only one of its class.
 
-    Rows are dealt out by class and by distance from the centre, which no change of units or
-    labels alters. Copies of a row stay together, or each would be scored on its twin.
+    Folds are stratified by class and by distance from the centre, which no change of units or labels
+    alters. Copies of a row share a fold, or each would be predicted from an identical row.
     """
     columns, y = unit.columns, unit.loss.y
-    is_class = isinstance(unit.loss, ClassLoss)
     patterns = _ranks(columns.times(np.random.default_rng(0).normal(size=(columns.width,))))
     groups = patterns if _are_copies(patterns, y, columns.width) else np.arange(len(y))
     first = np.unique(groups, return_index=True)[1]
     squares = [np.square(columns.block(rows)).sum(1) for rows in row_blocks(len(y), columns.width)]
-    strata = y[first] if is_class else np.zeros(len(first), dtype=int)
+    strata = np.zeros(len(first), dtype=int) if unit.loss.strata is None else unit.loss.strata[first]
     order = np.lexsort((first, _ranks(np.concatenate(squares))[first], strata))
     sizes = np.bincount(strata)
     folds = np.empty(len(first), dtype=int)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import eigh, qr, solve_triangular
 
 from bayescompare.solvers.dispatch import minimise
-from bayescompare.solvers.losses import ClassLoss
+from bayescompare.solvers.losses import Loss
 from bayescompare.solvers.objective import Objective, Solution
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import ConvergenceError
@@ -16,7 +16,7 @@ from bayescompare.support.memory import require_memory
 
 
 class SeparationError(Exception):
-    """Some combination of `columns` never misclassifies a row, so its weight has no bound."""
+    """Along some combination of `columns` no row's loss rises, so its weight has no bound."""
 
     def __init__(self, columns: Array) -> None:
         self.columns = columns
@@ -41,7 +41,7 @@ def dependent_columns(objective: Objective) -> tuple[Array, Array]:
 
 
 def solve_unless_separable(objective: Objective, solve: Callable[[int], Solution], max_iter: int) -> Solution:
-    """Run `solve(max_iter)` on a classifier with unpenalised columns, or raise `SeparationError`."""
+    """Run `solve(max_iter)` on an objective with unpenalised columns, or raise `SeparationError`."""
     try:
         solution = solve(min(max_iter, 30))
     except ConvergenceError:
@@ -55,15 +55,16 @@ def solve_unless_separable(objective: Objective, solve: Callable[[int], Solution
         try:
             solution = solve(max_iter)
         except ConvergenceError as error:
-            raise ConvergenceError(f"{error} The classes may be separable, or very nearly.") from None
+            raise ConvergenceError(
+                f"{error} The optimum may be infinite, as where classes are separable."
+            ) from None
     _refuse_separation(objective, solution.weights)
     return solution
 
 
 def _refuse_separation(objective: Objective, weights: Array) -> None:
-    """Raise if the part of `weights` along which the loss has gone flat misclassifies no row."""
+    """Raise if the part of `weights` along which the loss has no curvature raises no row's loss."""
     free, loss = np.flatnonzero(objective.is_free), objective.loss
-    assert isinstance(loss, ClassLoss)
     scores = objective.columns.times(weights)
     if np.abs(scores).max() < 7:
         return
@@ -73,17 +74,28 @@ def _refuse_separation(objective: Objective, weights: Array) -> None:
     matrix = objective.columns.block(columns=free)
     for count in np.unique(np.searchsorted(curvature, 10.0 ** np.arange(-13, 0))):
         direction = (vectors[:, :count] @ along[:count]).reshape(len(weights), -1)
-        logits = loss.logits(direction @ matrix.T)
-        margins = logits[loss.y, np.arange(len(loss.y))] - logits
-        if margins.min() > -1e-3 and margins.max() > 3:
+        if _is_direction_of_recession(loss, objective.without_shift(direction) @ matrix.T):
             size = np.abs(direction).max(0)
             involved = np.argsort(-size)[: np.count_nonzero(size > 1e-4 * size.max())]
-            alone = [column for column in involved if _separates_alone(matrix[:, column], loss.y)]
+            alone = [column for column in involved if _separates_alone(matrix[:, column], loss.strata)]
             raise SeparationError(free[alone or involved])
 
 
-def _separates_alone(column: Array, y: Array) -> bool:
-    """Whether one class lies wholly on one side of a value, and all the others on the other."""
+def _is_direction_of_recession(loss: Loss, change: Array) -> bool:
+    """Whether this change in the scores is large, and no row's loss rises at any distance along it."""
+    size = np.abs(change).max(0)
+    moved = size > 1e-3
+    if size.max() < 1.5:
+        return False
+    # A convex loss rises somewhere along a line only if its slope far along the line is positive.
+    slopes = loss.take(moved).evaluate(200 * change[:, moved] / size[moved])[1]
+    return bool(((slopes * change[:, moved]).sum(0) < 1e-3).all())
+
+
+def _separates_alone(column: Array, y: Array | None) -> bool:
+    """Whether one stratum lies wholly on one side of a value, and all the others on the other."""
+    if y is None or not np.ptp(y):
+        return False
     sides = ((column[y == label], column[y != label]) for label in range(y.max() + 1))
     return bool(np.ptp(column)) and any(
         own.min() >= rest.max() or own.max() <= rest.min() for own, rest in sides
@@ -96,15 +108,15 @@ def _free_hessian(objective: Objective, scores: Array) -> Array:
 
 
 def influential_rows(objective: Objective, weights: Array, rows: Array) -> Array:
-    """Those of `rows` that could be all that keeps a classifier's unpenalised weights finite and unique."""
+    """Those of `rows` that could be all that keeps the unpenalised weights finite and unique."""
     scores, matrix = (
         objective.columns.times(weights),
         objective.columns.block(rows, np.flatnonzero(objective.is_free)),
     )
     outputs, width = len(weights), matrix.shape[1]
     inverse = np.linalg.inv(_free_hessian(objective, scores)).reshape(outputs, width, outputs, width)
-    reach = sum(((matrix @ inverse[output, :, output]) * matrix).sum(1) for output in range(outputs))
-    influence = reach * np.abs(objective.loss.total(scores)[1][:, rows]).max(0)
+    variance = sum(((matrix @ inverse[output, :, output]) * matrix).sum(1) for output in range(outputs))
+    influence = variance * np.abs(objective.loss.total(scores)[1][:, rows]).max(0)
     return rows[np.argsort(-influence)[: np.count_nonzero(influence > 0.3)]]
 
 

@@ -30,7 +30,7 @@ class Density(ABC):
     """`to_states` turns the solver's weights (count × outputs × columns) and σ into draws."""
 
     mode: Array
-    root: Array  # `mode + z @ root` is the Gaussian at the mode; a Laplace prior lends it its variance
+    root: Array  # `mode + z @ root` is the Gaussian at the mode, with a Normal in place of a Laplace prior
     dtype: Any  # of the sampler's arithmetic
     targets: Array  # of the training rows, as `Terms` holds them
 
@@ -77,15 +77,15 @@ class Density(ABC):
     @abstractmethod
     def _terms(self) -> "Terms": ...
 
-    def _approximate(self, mode: Array, hessian: Array, l1: Array, least_reach: float = 0) -> None:
+    def _approximate(self, mode: Array, hessian: Array, l1: Array, least_norm: float = 0) -> None:
         diagonal = np.diag_indices(len(mode))
         # With collinear columns, rounding could leave the Hessian short of positive definite.
         hessian[diagonal] = (hessian[diagonal] + l1**2 / 2) * (1 + 1e-14)
         self.mode = mode
         self.root = lapack.dtrtri(cholesky(hessian.T, overwrite_a=True), overwrite_c=True)[0].T
         # Each row's score is rounded in proportion to the weights, and the rows' errors are independent.
-        reach = np.linalg.norm(np.abs(mode) + np.linalg.norm(self.root, axis=0))
-        error = np.finfo(np.float32).eps * np.linalg.norm(self.row_weights) * max(reach, least_reach)
+        norm = np.linalg.norm(np.abs(mode) + np.linalg.norm(self.root, axis=0))
+        error = np.finfo(np.float32).eps * np.linalg.norm(self.row_weights) * max(norm, least_norm)
         self.dtype = np.float32 if error < _ROUNDING else np.float64
 
     def _in_blocks(self, *by_row: Array) -> list[Array]:
@@ -99,7 +99,7 @@ class Density(ABC):
 
 
 class ScoreDensity(Density):
-    """`exp(−objective)`. A shift that a symmetric loss leaves free gets a Gaussian, which draws lose."""
+    """`exp(−objective)`. A shift that a symmetric loss leaves free gets a Gaussian, and is not reported."""
 
     def __init__(
         self, objective: Objective, mode: Array, to_states: ToStates, from_states: FromStates
@@ -111,18 +111,23 @@ class ScoreDensity(Density):
         hessian = objective.pin_shifts(hessian, np.flatnonzero(self.pinned))
         self._approximate(mode.ravel(), hessian, np.tile(objective.l1, len(mode)))
         self.targets = loss.targets
+        if not loss.kernel:  # a callback takes double precision only
+            self.dtype = np.float64
 
     def _rows(self) -> Array:
         return self.objective.columns.block(dtype=self.dtype)
 
     def _terms(self) -> "Terms":
+        from bayescompare.solvers.compiled.callback import Callback
         from bayescompare.solvers.compiled.energy import Terms
 
         objective, loss = self.objective, self.objective.loss
+        self._callback = Callback(loss)  # kept, so that its address stays valid
         matrix, targets, weights = self._in_blocks(self.rows, self.targets, self.row_weights)
         l1, l2 = (np.tile(part, loss.outputs).astype(self.dtype) for part in (objective.l1, objective.l2))
         pins = self.pinned * objective.shift_curvature
-        return Terms(loss.kind, matrix, targets, weights, loss.reference is not None, l1, l2, pins, 0.0, 0.0)
+        address, has_reference = self._callback.address, loss.reference is not None
+        return Terms(loss.kernel, address, matrix, targets, weights, has_reference, l1, l2, pins, 0.0, 0.0)
 
     def log_likelihood(self, points: Array, rows: Array) -> Array:
         loss = self.objective.loss.take(rows)
@@ -184,9 +189,11 @@ class LinearDensity(Density):
 
         matrix, targets, weights = self._in_blocks(*self._split(self.factor), np.ones(len(self.factor)))
         l1, l2 = self.l1.astype(self.dtype), self.l2.astype(self.dtype)
-        # The wall at 1/σ = 0 is left to the energy, or with few rows it would throw trajectories far out.
+        # Near 1/σ = 0 the gradient is capped, or with few rows it would make trajectories diverge.
         floor = 0.0 if self.is_known else float(self.root[-1, -1] / 4)
-        return Terms(SQUARED, matrix, targets, weights, False, l1, l2, np.empty(0), float(self.power), floor)
+        return Terms(
+            SQUARED, 0, matrix, targets, weights, False, l1, l2, np.empty(0), float(self.power), floor
+        )
 
     def log_likelihood(self, points: Array, rows: Array) -> Array:
         values = self.rows[rows] @ points.T

@@ -1,10 +1,9 @@
-"""The default solver for an iterative fit: picks the method and a good place to start."""
+"""Chooses the method for an iterative fit, and its starting point."""
 
 from functools import partial
 
 import numpy as np
 
-from bayescompare.solvers.losses import ClassLoss
 from bayescompare.solvers.newton import minimise_smooth
 from bayescompare.solvers.objective import Objective, Solution
 from bayescompare.solvers.row_space import in_row_space, is_wide
@@ -27,14 +26,15 @@ def _subsample_start(objective: Objective) -> Solution | None:
     """On a tall table a few of the rows give the answer and its Hessian, roughly, at little cost."""
     outputs, width = objective.shape
     stride = objective.columns.rows // max(2000, 100 * width, 40 * outputs * width)
-    if stride < 4 or not isinstance(objective.loss, ClassLoss):
+    if stride < 4 or objective.loss.is_quadratic:
         return None
     rows = np.arange(0, objective.columns.rows - stride, stride)
     rows += np.random.default_rng(0).integers(stride, size=len(rows))  # a table may repeat in cycles
     part = objective.take(rows).scaled(1 / stride)
-    if np.bincount(part.loss.y, minlength=objective.loss.classes).min() < 30:
+    strata = objective.loss.strata
+    if strata is not None and np.bincount(strata[rows], minlength=strata.max() + 1).min() < 30:
         return None
-    # A slight ridge keeps a column that is rare in these rows from running away.
+    # A slight ridge keeps a column that is rare in these rows from diverging.
     part = Objective(part.columns, part.loss, part.l1, part.l2 + 1e-4 * part.loss.size / stride)
     try:
         rough = minimise(part, 1e-2, 30)

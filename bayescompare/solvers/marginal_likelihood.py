@@ -1,4 +1,4 @@
-"""A classifier's L2 strength, by Laplace's approximation to the marginal likelihood."""
+"""The strength of an L2 penalty, by Laplace's approximation to the marginal likelihood."""
 
 from dataclasses import replace
 from functools import partial
@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from scipy.linalg import cho_solve
 
-from bayescompare.solvers.choice import LEAST_FREEDOM, Choice, implausibility, peak
+from bayescompare.solvers.choice import LEAST_FREEDOM, Choice, hyperprior_penalty, peak
 from bayescompare.solvers.dispatch import minimise
 from bayescompare.solvers.objective import Objective, Solution
 from bayescompare.solvers.preconditioners import upper_factor
 from bayescompare.solvers.row_space import in_row_space, is_wide
 from bayescompare.support.arrays import Array, row_blocks
 
-_MOST_RECHOSEN = 40
+_MOST_ROWS_CHOSEN_WITHOUT = 40
 _LARGEST_JOINT_HESSIAN = 2500  # past this, each class's weights are taken as independent
 
 
@@ -36,7 +36,7 @@ class _Approximation:
             hessians = [objective.hessian(self.scores, span, dtype) for span in spans]
         self.factors = [upper_factor(hessian) for hessian in hessians]
         if len(hessians) == 1:
-            self.solution.hessian, self.solution.factor = hessians[0], self.factors[0]
+            self.solution = replace(self.solution, hessian=hessians[0], factor=self.factors[0])
         loss = objective.loss.total(self.scores)[0] + objective.penalty(self.solution.weights)
         log_volume = sum(np.log(factor.diagonal()).sum() for factor in self.factors)
         self.evidence = outputs * np.count_nonzero(objective.l2) * log_strength / 2 - loss - log_volume
@@ -60,10 +60,7 @@ class _Approximation:
             # The small margin keeps a class's only row, which nothing else informs, finite.
             covariance = np.linalg.solve(np.eye(outputs) - 0.999 * covariance @ curvature, covariance)
             mean = fitted + np.einsum("nkl,ln->kn", covariance, part.total(fitted)[1])
-            variance = np.einsum("nkk->n", covariance) / outputs
-            if outputs > 1:  # of the difference between two classes' scores
-                variance = 2 * (variance - covariance.mean((1, 2))) * outputs / (outputs - 1)
-            scores[rows] = -part.evaluate(mean / np.sqrt(1 + np.pi / 8 * np.abs(variance)))[0]
+            scores[rows] = part.log_predictive(mean, covariance, fitted)
         return scores
 
 
@@ -80,45 +77,47 @@ def _score_covariance(block: Array, inverses: list[Array], outputs: int) -> Arra
     )
 
 
-class _Ladder:
-    """Log strengths a step of 1 apart, from the strongest on offer downwards."""
+class _StrengthGrid:
+    """Log strengths a step of 1 apart, downwards from the strongest that is tried."""
 
     def __init__(self, unit: Objective) -> None:
-        reach = 1 / unit.l2[unit.l2 > 0]
+        variances = 1 / unit.l2[unit.l2 > 0]
         curvature = unit.loss.curvature_at_zero * unit.loss.outputs * unit.loss.size
-        self.top = log(curvature * reach.sum() / (2 * LEAST_FREEDOM))
-        self.typical = np.log(reach).mean()  # here a standardised weight has the variance 1/2
-        self.guess = self.typical + log(max(1, len(reach) / 20))
-        self.last_rung = ceil(self.top - np.log(reach).min()) + 10
+        self.top = log(curvature * variances.sum() / (2 * LEAST_FREEDOM))
+        self.typical = np.log(variances).mean()  # here a standardised weight has the variance 1/2
+        self.guess = self.typical + log(max(1, len(variances) / 20))
+        self.last_step = ceil(self.top - np.log(variances).min()) + 10
 
-    def handicap(self, log_strength: Any) -> Any:
-        return implausibility(np.exp(self.typical - log_strength) / 2)
+    def hyperprior(self, log_strength: Any) -> Any:
+        return hyperprior_penalty(np.exp(self.typical - log_strength) / 2)
 
-    def climb(self, unit: Objective) -> tuple[float, Solution | None]:
-        """The log strength of highest evidence, and a fit near it. The top may be a second peak."""
+    def search(self, unit: Objective) -> tuple[float, Solution | None]:
+        """The log strength of highest evidence, and a fit near it. The strongest may be a second maximum."""
         evidence: dict[int, float] = {}
         best, start = max(0, round(self.top - self.guess)), None
-        while untried := {0, best, max(best - 1, 0), min(best + 1, self.last_rung)} - evidence.keys():
-            rung = best if best in untried else max(untried)
-            fit = _Approximation(unit, self.top - rung, start if abs(rung - best) < 2 else None)
-            evidence[rung] = fit.evidence - self.handicap(self.top - rung)
-            if evidence[rung] >= evidence[best]:
-                best, start = rung, fit.solution
-        near = np.array([rung for rung in (best - 1, best, best + 1) if rung in evidence])
-        return peak(self.top - near, np.array([evidence[rung] for rung in near])), start
+        while untried := {0, best, max(best - 1, 0), min(best + 1, self.last_step)} - evidence.keys():
+            step = best if best in untried else max(untried)
+            fit = _Approximation(unit, self.top - step, start if abs(step - best) < 2 else None)
+            evidence[step] = fit.evidence - self.hyperprior(self.top - step)
+            if evidence[step] >= evidence[best]:
+                best, start = step, fit.solution
+        near = np.array([step for step in (best - 1, best, best + 1) if step in evidence])
+        return peak(self.top - near, np.array([evidence[step] for step in near])), start
 
 
 def choose_by_evidence(unit: Objective) -> Choice:
     if not unit.l2.any():
         return Choice(1.0)
-    ladder = _Ladder(unit)
+    grid = _StrengthGrid(unit)
     narrow, lift = in_row_space(unit) if is_wide(unit) else (unit, None)
-    chosen, start = ladder.climb(narrow)
+    chosen, start = grid.search(narrow)
     near = Solution(lift(start.weights), 0) if lift and start else start
-    return Choice(float(np.exp(chosen)), partial(_correction, narrow, ladder, chosen, start), near)
+    return Choice(float(np.exp(chosen)), partial(_correction, narrow, grid, chosen, start), near)
 
 
-def _correction(unit: Objective, ladder: _Ladder, chosen: float, start: Solution | None, _: Array) -> Array:
+def _correction(
+    unit: Objective, grid: _StrengthGrid, chosen: float, start: Solution | None, _: Array
+) -> Array:
     """The change in each row's score when it is taken at the best strength for the other rows."""
     from scipy.interpolate import CubicSpline
 
@@ -127,11 +126,11 @@ def _correction(unit: Objective, ladder: _Ladder, chosen: float, start: Solution
     for at, knot in enumerate(knots):
         fit = _Approximation(unit, chosen + knot, start)
         scores[:, at], evidence[at] = fit.leave_one_out(), fit.evidence
-    sharpness = 2 * evidence[3] - evidence[2] - evidence[4]
+    curvature = 2 * evidence[3] - evidence[2] - evidence[4]
     offsets = np.arange(-70, 91) * 0.05
-    offsets = offsets[offsets <= max(ladder.top - chosen, 0)]
+    offsets = offsets[offsets <= max(grid.top - chosen, 0)]
     spline = CubicSpline(knots, np.eye(len(knots)))(offsets).T
-    evidence = evidence @ spline - ladder.handicap(chosen + offsets)
+    evidence = evidence @ spline - grid.hyperprior(chosen + offsets)
     anchor = np.searchsorted(offsets, 0) - evidence.argmax()  # both peaks are the chosen strength
     weights = unit.loss.row_weights
     correction = np.empty(len(scores))
@@ -141,12 +140,14 @@ def _correction(unit: Objective, ladder: _Ladder, chosen: float, start: Solution
         correction[rows] = fine[np.arange(len(fine)), best] - scores[rows, 3]
 
     # One Newton step understates what a row does to an uncertain choice, so choose again without it.
-    sway = weights * np.abs(scores[:, 2] - scores[:, 4]) / 2
-    affordable = int(min(_MOST_RECHOSEN, 2e9 / (len(scores) * np.prod(unit.shape) ** 2)))
-    for row in np.argsort(-sway)[:affordable]:
-        if sway[row] > 0.1 * sharpness and np.count_nonzero(unit.loss.y == unit.loss.y[row]) > 1:
+    influence = weights * np.abs(scores[:, 2] - scores[:, 4]) / 2
+    affordable = int(min(_MOST_ROWS_CHOSEN_WITHOUT, 2e9 / (len(scores) * np.prod(unit.shape) ** 2)))
+    strata = unit.loss.strata
+    for row in np.argsort(-influence)[:affordable]:
+        has_others = strata is None or np.count_nonzero(strata == strata[row]) > 1
+        if influence[row] > 0.1 * curvature and has_others:
             rest = replace(unit, loss=unit.loss.weighted(weights * (np.arange(len(weights)) != row)))
-            strengths = ladder.climb(rest)[0], chosen
+            strengths = grid.search(rest)[0], chosen
             again, before = (
                 _Approximation(rest, strength, start).leave_one_out()[row] for strength in strengths
             )

@@ -25,7 +25,7 @@ class Point:
     drift: float  # the length of the steps taken in single precision since it was last exact
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, frozen=True)
 class Solution:
     """A solver returns one only when it has met its optimality conditions."""
 
@@ -112,7 +112,7 @@ class Objective:
             if refine and slope < 0:
                 share = (np.vdot(residuals, change) + 2 * np.vdot(self.l2 * weights, step)) / slope
             if abs(share) > 0.05 and share < 1:
-                length = min(max((1 - share) ** (-self.loss.lag if share > 0 else -1), 0.1), 5.0)
+                length = min(max((1 - share) ** (-self.loss.secant_power if share > 0 else -1), 0.1), 5.0)
             elif (
                 value := float(loss) + self.penalty(weights)
             ) <= point.value + 1e-4 * length * slope + rounding:

@@ -8,7 +8,6 @@ import numpy as np
 from scipy.linalg.blas import dnrm2
 
 from bayescompare.solvers.dispatch import minimise
-from bayescompare.solvers.losses import SquaredLoss
 from bayescompare.solvers.objective import Objective, Solution
 from bayescompare.support.arrays import Array
 
@@ -47,7 +46,7 @@ def follow_path(
     unit: Objective, strengths: Array, tol: float, max_iter: int, gram: Array | None = None
 ) -> Iterator[Array]:
     """The weights at each multiple of `unit`'s penalties, each fit starting from those before it."""
-    if isinstance(unit.loss, SquaredLoss) and unit.has_l1:
+    if unit.loss.is_quadratic and unit.has_l1:
         from bayescompare.solvers.lasso import Lasso  # Numba is slow to import
 
         lasso = Lasso(unit, tol, max_iter, gram, is_path=True)

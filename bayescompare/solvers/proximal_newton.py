@@ -5,7 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from bayescompare.solvers.compiled.proximal import SOLVED, STALE, Room, Table, take_steps
+from bayescompare.solvers.compiled.callback import Callback
+from bayescompare.solvers.compiled.proximal import (
+    NEEDS_HESSIAN,
+    SOLVED,
+    WorkingLoss,
+    Workspace,
+    proximal_steps,
+)
 from bayescompare.solvers.compiled.quadratic import room_for
 from bayescompare.solvers.compiled.residuals import SPARE_ROWS
 from bayescompare.solvers.gradient import minimise_by_gradient
@@ -29,11 +36,12 @@ class ProximalNewton(WorkingSetSolver):
     ) -> None:
         super().__init__(objective, tol, max_iter, is_path)
         self._targets, self._counts = self.loss.targets, self.loss.row_weights.copy()
+        self._callback = Callback(self.loss)
         size = len(self.weights)
         if start.working is not None:
             self._work_on(start.working)
             self.hessian = start.hessian
-        # Over a path most weights get their turn, and in a small table choosing costs more than it saves.
+        # Along a path most weights become active, and in a small table a working set saves no time.
         elif size <= 200 and (is_path or self.columns.rows * size * (size + 60) < 4e7):
             self._work_on(np.arange(size))
 
@@ -56,8 +64,9 @@ class ProximalNewton(WorkingSetSolver):
         loss, stored, rows = self.loss, self.columns.stored, self.columns.rows
         output_of, column_of = np.divmod(wanted, self.shape[1])
         self.working, self.hessian = wanted, None
-        self._table = Table(
-            kind=loss.kind,
+        self._working_loss = WorkingLoss(
+            kernel=loss.kernel,
+            callback=self._callback.address,
             has_reference=loss.reference is not None,
             outputs=loss.outputs,
             targets=self._targets,
@@ -68,7 +77,7 @@ class ProximalNewton(WorkingSetSolver):
             output_of=output_of,
         )
         scores = np.empty((loss.outputs + SPARE_ROWS, min(rows, 1024)))
-        self._room = Room(*room_for(size), scores, np.empty(2))
+        self._workspace = Workspace(*room_for(size), scores, np.empty(2))
         # A new Hessian's cost in steps, from rough nanoseconds.
         step_time = 3000 + rows * (0.3 * size + 4 * loss.outputs) + size**2 * (3 + 0.01 * size)
         self._cost = (60_000 + hessian_time(rows, size, size, loss.outputs)) / step_time
@@ -83,11 +92,13 @@ class ProximalNewton(WorkingSetSolver):
                 self.hessian = _hessian(self._objective, everywhere, self.working, dtype)
                 renewals += 1
             settings = float(self.tol), float(enough), self._cost, int(self.max_iter - self.steps)
-            status, steps = take_steps(self._table, self._room, self.hessian, l1, l2, weights, *settings)
+            status, steps = proximal_steps(
+                self._working_loss, self._workspace, self.hessian, l1, l2, weights, *settings
+            )
             self.steps += steps
             if status == SOLVED:
                 return
-            if status != STALE:  # rounding may be at fault
+            if status != NEEDS_HESSIAN:  # rounding may be at fault
                 if renewals > ROUGH_HESSIANS and is_fresh and steps <= 1:
                     raise no_descent()
                 renewals = max(renewals, ROUGH_HESSIANS)  # from now on in double precision

@@ -11,7 +11,7 @@ import pandas as pd
 
 from bayescompare.data.dataset import Dataset
 from bayescompare.estimators.base import Estimator
-from bayescompare.estimators.regression import RegressionProblem
+from bayescompare.estimators.regression_problem import RegressionProblem
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import InputError
 from bayescompare.support.progress import progress

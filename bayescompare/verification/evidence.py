@@ -1,4 +1,4 @@
-"""Holding the solver's answer and objective against a PyMC model's."""
+"""Comparing the solver's answer and objective with a PyMC model's."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from bayescompare.estimators.problem import Problem
-from bayescompare.estimators.regression import RegressionProblem
+from bayescompare.estimators.regression_problem import RegressionProblem
 from bayescompare.support.arrays import Parameters
 from bayescompare.verification import diagnosis
 from bayescompare.verification.certificate import TOLERANCE, Check, differences, in_user_units, largest
@@ -37,7 +37,7 @@ class Evidence:
         self.solved = fit.state if fit else None
         self.mle = fit.estimates if fit else None
         # Where only one side estimates σ, each keeps its own. That only scales the objective.
-        self.own_sigma = names is not None and problem.data.classes is None and "sigma" not in names
+        self.own_sigma = names is not None and problem.has_noise_scale and "sigma" not in names
         self._held = None
         self._readings = [Reading(problem, y_unit=y_unit)]
         if names is not None:

@@ -30,9 +30,13 @@ class PublicFit:
         """Against the PyMC side's at `state`. `allowance` is the rounding error of each prediction."""
         data, theirs = self.problem.data, self.problem.inputs.expected(state)
         if data.classes is None:
-            unit = getattr(self.problem, "y_scale", 1.0)
+            unit = (
+                getattr(self.problem, "y_scale", 1.0)
+                if self.problem.has_noise_scale
+                else max(data.y.std(), data.y.mean())
+            )
             gaps, allowance = np.abs(self._means - theirs) / unit, allowance / unit
-            measure = "predict(), in standard deviations of the target,"
+            measure = "predict(), relative to the spread of the target,"
         else:
             probabilities, is_predicted = self._classes
             shortfall = theirs.max(1) - (theirs * is_predicted).sum(1)  # 0 if the likeliest class is named

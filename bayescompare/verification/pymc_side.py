@@ -8,6 +8,7 @@ import numpy as np
 import pymc as pm
 
 from bayescompare.estimators.problem import Problem
+from bayescompare.estimators.regression_problem import RegressionProblem
 from bayescompare.support.arrays import Array, Parameters
 from bayescompare.support.errors import ConvergenceError, NoFiniteOptimumError
 from bayescompare.verification.mode.newton_step import natural_units, rounding_error
@@ -33,9 +34,13 @@ def own_model(problem: Problem) -> tuple[pm.Model, float]:
     """
     data = problem.data
     power = int(np.frexp(np.abs(data.y).max())[1]) if "sigma" in problem.dims else 0
-    if abs(power) < 64:
-        return problem.to_pymc(), 1.0
-    return problem.to_pymc(replace(data, y=data.y / 2.0**power)), 2.0**power
+    if abs(power) >= 64:
+        return problem.to_pymc(replace(data, y=data.y / 2.0**power)), 2.0**power
+    model = problem.to_pymc()
+    # Under a log link, a search that starts at a score of 0 overflows if the target is very large.
+    if isinstance(problem, RegressionProblem) and not problem.has_noise_scale and problem.scales.y_center:
+        model.set_initval(model["offset"], problem.scales.y_center)
+    return model, 1.0
 
 
 class StateVector:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from bayescompare.estimators.problem import Problem
-from bayescompare.estimators.regression import RegressionProblem
+from bayescompare.estimators.regression_problem import RegressionProblem
 from bayescompare.support.arrays import Array, Parameters
 from bayescompare.support.errors import InputError, listing
 from bayescompare.verification.mode.parameters import variable_names

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import eigh, svdvals
 
-from bayescompare.estimators.regression import RegressionProblem
+from bayescompare.estimators.regression_problem import RegressionProblem
 from bayescompare.support.arrays import Array, Parameters
 from bayescompare.support.errors import listing
 from bayescompare.support.words import number
@@ -30,7 +30,7 @@ class RegressionErrors:
         self.inputs = inputs = problem.inputs
         weight, offset = inputs.parts(state)
         self.weight, self.offset = np.abs(np.atleast_2d(weight)).max(0), np.abs(offset).max()
-        self.is_linear = self.data.classes is None
+        self.is_linear = problem.has_noise_scale
         self.sigma = float(state.get("sigma", getattr(problem.estimator, "sigma", None) or 1.0))
         ratios = np.abs(inputs.column_mean) / np.where(inputs.column_sd > 0, inputs.column_sd, np.inf)
         self.ratios = dict(zip(self.data.schema.numeric, ratios, strict=True))
@@ -44,12 +44,18 @@ class RegressionErrors:
 
     @property
     def last_digit(self) -> float:
-        size = np.abs(self.data.y).max() if self.is_linear else self.offset
+        size = np.abs(self.data.y).max() if self.data.classes is None else self.offset
         return (self.centring_error + self.power_error + ERROR * size) / self.sigma
 
     @property
     def prediction_error(self) -> Array:
-        return self._score_error + self.centring_error
+        return (self._score_error + self.centring_error) * np.maximum(1, self._curvature)
+
+    @cached_property
+    def _curvature(self) -> Array:
+        """Of each row's loss in its score, which is also about how fast its prediction changes."""
+        problem = self.problem
+        return problem.loss.curvature(problem.columns.times(problem.scales.to_solver(self.state)))[0].max(0)
 
     @cached_property
     def _X(self) -> Array:
@@ -68,8 +74,10 @@ class RegressionErrors:
         if self.is_linear:
             by_row = counts * (self._score_error / sigma) / sigma
             of_sigma = np.sum(2 * by_row * (np.abs(self.data.y - expected) / sigma) + counts * ERROR / sigma)
-        else:  # a probability is rounded itself, and takes on the errors of its scores
-            by_row = counts * (ERROR + 2 * (expected * (1 - expected)).max(1) * self._score_error)
+        else:  # a mean is rounded itself, and inherits the errors of its scores
+            by_row = counts * (
+                ERROR * np.maximum(1, self._curvature) + 2 * self._curvature * self._score_error
+            )
         errors: dict[str, Any] = {
             "weight": by_row @ np.abs(self._X),
             "offset": by_row.sum(),

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from bayescompare.estimators.regression import RegressionProblem
+from bayescompare.estimators.regression_problem import RegressionProblem
 from bayescompare.support.arrays import Parameters
 from bayescompare.verification.certificate import TOLERANCE, Check, differences, in_user_units, largest
 from bayescompare.verification.error_bounds import ErrorBounds

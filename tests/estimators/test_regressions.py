@@ -11,7 +11,7 @@ from scipy import optimize, stats
 from sklearn.datasets import load_breast_cancer, load_iris
 
 import bayescompare as bc
-from bayescompare.solvers.losses import LogisticLoss
+from bayescompare.likelihoods.categorical import LogisticLoss
 
 
 def test_each_prior_has_both_spellings():

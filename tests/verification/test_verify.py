@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 from sklearn import datasets
 
 import bayescompare as bc
-from bayescompare.estimators.linear import LinearProblem
+from bayescompare.estimators.linear_problem import LinearProblem
 from bayescompare.estimators.naive_bayes import NaiveBayesProblem
 from bayescompare.verification.checks import verify_problem
 

@@ -14,7 +14,7 @@ from bayescompare.data import class_summary, design, encoding
 from bayescompare.data.class_summary import ClassSummary
 from bayescompare.data.design import Design
 from bayescompare.data.moments import moments
-from bayescompare.estimators import linear, logistic, naive_bayes, regression
+from bayescompare.estimators import naive_bayes_problem, regression_fit, regression_problem
 from bayescompare.estimators.scales import Scales
 from bayescompare.estimators.strengths import Strengths
 from bayescompare.verification.checks import verify_problem
@@ -42,15 +42,14 @@ def after(patch, owner, name, change):
 
 
 def class_weight_ignored(patch):
-    for module in (logistic, naive_bayes):
+    for module in (regression_fit, naive_bayes_problem):
         patch.setattr(module, "likelihood_weights", lambda data, _: data.weights)
 
 
 def sample_weight_ignored(patch):
-    real, loss = logistic.likelihood_weights, linear.SquaredLoss
-    for module in (logistic, naive_bayes):
+    real = regression_fit.likelihood_weights
+    for module in (regression_fit, naive_bayes_problem):
         patch.setattr(module, "likelihood_weights", lambda data, by: real(replace(data, weights=None), by))
-    patch.setattr(linear, "SquaredLoss", lambda y, _: loss(y, None))
 
 
 def standardised_without_weights(patch):
@@ -75,14 +74,14 @@ def converted_twice_over(patch):
 
 def attributes_doubled(patch):
     def double(name):
-        return lambda _, model: setattr(model, name, 2 * getattr(model, name))
+        return lambda attributes: attributes | {name: 2 * attributes[name]}
 
-    after(patch, regression.RegressionProblem, "install", double("coef_"))
-    after(patch, naive_bayes.NaiveBayesProblem, "install", double("var_"))
+    changed(patch, regression_problem.RegressionProblem, "fitted_attributes", double("coef_"))
+    changed(patch, naive_bayes_problem.NaiveBayesProblem, "fitted_attributes", double("var_"))
 
 
 def posterior_doubled(patch):
-    for problem in (regression.RegressionProblem, naive_bayes.NaiveBayesProblem):
+    for problem in (regression_problem.RegressionProblem, naive_bayes_problem.NaiveBayesProblem):
         changed(patch, problem, "report", lambda values: {name: 2 * v for name, v in values.items()})
 
 
@@ -98,7 +97,7 @@ def probabilities_wrong(patch):
 
 
 def strengths_doubled(patch):
-    changed(patch, regression, "per_term", lambda found: Strengths(2 * found.l1, 2 * found.l2))
+    changed(patch, regression_fit, "per_term", lambda found: Strengths(2 * found.l1, 2 * found.l2))
 
 
 def gaps_filled_with_zero(patch):

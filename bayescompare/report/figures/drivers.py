@@ -1,5 +1,7 @@
 """What drives a posterior's predictions, as a table with a plot in it, and in a sentence."""
 
+from collections.abc import Callable
+from functools import partial
 from math import isnan
 
 import numpy as np
@@ -36,13 +38,16 @@ def leaders(posterior: Posterior, found: Drivers) -> str:
 
 def driver_intervals(posterior: Posterior, found: Drivers, colour: str) -> Intervals:
     classes, target = posterior.problem.data.classes, posterior.problem.data.target
+    cells: Callable[[Driver], dict[str, str]]
     if not posterior.problem.has_weights:
         cells, axis = _difference_cells, f"difference from {found.against}, in sds"
-    elif classes is None:
+    elif not (ratio_of := posterior.problem.ratio_of):
         cells, axis = _amount_cells, f"change in {target}"
+    elif classes is None:
+        cells, axis = partial(_ratio_cells, ratio_of), f"change in log {ratio_of} of {target}"
     else:
         odds = f"of {classes[1]}" if len(classes) == 2 else f"against {found.against}"
-        cells, axis = _odds_cells, f"change in log-odds {odds}"
+        cells, axis = partial(_ratio_cells, ratio_of), f"change in log-odds {odds}"
     texts = [{ROWS: " and ".join(f"{count:,.0f}" for count in d.rows)} | cells(d) for d in found.largest]
     columns = [name for name in (texts[0] if texts else []) if any(row[name] for row in texts)]
     rows = []
@@ -75,11 +80,11 @@ def _amount_cells(driver: Driver) -> dict[str, str]:
 
 
 @np.errstate(over="ignore")
-def _odds_cells(driver: Driver) -> dict[str, str]:
+def _ratio_cells(ratio_of: str, driver: Driver) -> dict[str, str]:
     lower, mean, upper = np.exp([driver.lower, driver.mean, driver.upper])
     points = 100 * driver.probability_change
     return {
-        "odds ratio": number(mean),
+        f"{ratio_of} ratio": number(mean),
         INTERVAL: _ends(lower, upper),
         "probability": "" if isnan(points) else f"{points:+z.1f} points".replace("+0.0", "0.0"),
     }
@@ -100,6 +105,11 @@ def _selection(found: Drivers) -> str:
 
 def _meaning(posterior: Posterior, found: Drivers) -> str:
     data = posterior.problem.data
+    if data.classes is None and (ratio_of := posterior.problem.ratio_of):
+        return (
+            f"Each ratio is the factor by which the {ratio_of} of {data.target} changes for the step "
+            "named beside the term, with the other columns held fixed."
+        )
     if data.classes is None:
         return (
             f"Each is the change in the predicted {data.target} for the step named beside the term, with the "

@@ -17,9 +17,10 @@ from bayescompare.support.arrays import Array
 class Terms(NamedTuple):
     """A negative log density. Rows come in equal blocks, padded with rows of weight 0."""
 
-    kind: int
+    kernel: int
+    callback: int  # the address of a `Callback`, for a loss without a kernel
     matrix: Array  # blocks × rows × columns
-    targets: Array  # blocks × rows: y, or the output of the row's class (−1 for a class without one)
+    targets: Array  # blocks × rows of `Loss.targets`
     weights: Array  # blocks × rows
     has_reference: bool  # whether one class's score is fixed at 0
     l1: Array  # for each dimension
@@ -49,16 +50,15 @@ def energies(
 ) -> None:
     """Fill `energy`, unless it is empty, and `gradient`, in which |w| is rounded within 1/sharpness of 0.
 
-    `scores` is room for (points·outputs + SPARE_ROWS) × a block's rows.
+    `scores` is a workspace of (points·outputs + SPARE_ROWS) × a block's rows.
     """
     (count, size), (blocks, rows, width) = points.shape, terms.matrix.shape
-    outputs, kind, has_reference = size // width, terms.kind, terms.has_reference
+    outputs = size // width
     _penalties(terms, omitted.weights, points, sharpness, energy, gradient)
     for block in range(blocks):
         matrix, targets, weights = terms.matrix[block], terms.targets[block], terms.weights[block]
         multiply(points, matrix, scores, count * outputs, width, rows, True, False)
-        for point in range(count):
-            to_residuals(kind, has_reference, scores, point, outputs, targets, weights, energy)
+        to_residuals(terms, scores, 0, count, outputs, targets, weights, energy)
         multiply(scores, matrix, gradient, count * outputs, rows, width, False, True)
     for point in range(len(omitted.matrix)):
         for output in range(outputs):
@@ -67,14 +67,7 @@ def energies(
                 score += points[point, output * width + j] * omitted.matrix[point, j]
             scores[point * outputs + output, 0] = score
         to_residuals(
-            kind,
-            has_reference,
-            scores,
-            point,
-            outputs,
-            omitted.targets[point],
-            omitted.weights[point],
-            energy,
+            terms, scores, point, point + 1, outputs, omitted.targets[point], omitted.weights[point], energy
         )
         for output in range(outputs):
             for j in range(width):
@@ -85,7 +78,7 @@ def energies(
 
 @inner
 def _penalties(
-    terms: Terms, lost: Array, points: Array, sharpness: Array, energy: Array, gradient: Array
+    terms: Terms, omitted_weights: Array, points: Array, sharpness: Array, energy: Array, gradient: Array
 ) -> None:
     (count, size), l1, l2, pins = points.shape, terms.l1, terms.l2, terms.pins
     for point in range(count):
@@ -106,7 +99,7 @@ def _penalties(
                 total += pins[column] * shift * shift / 2
         if terms.floor:
             last = np.float64(points[point, size - 1])
-            power = terms.power + (lost[point, 0] if len(lost) else single(0))
+            power = terms.power + (omitted_weights[point, 0] if len(omitted_weights) else single(0))
             gradient[point, size - 1] -= power / (last if last > terms.floor else terms.floor)
             total = total - power * math.log(last) if last > 0 else np.inf
         if len(energy):

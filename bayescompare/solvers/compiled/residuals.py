@@ -1,16 +1,40 @@
-"""The losses of `solvers.losses` inside a compiled loop, in either precision. Tests hold the two equal."""
+"""Compiled kernels for three losses, in either precision. Tests compare each with its NumPy statement."""
 
 import math
+from typing import Any
 
-from bayescompare.solvers.compiled.primitives import exp, inner, log1p, single
-from bayescompare.solvers.losses import LOGISTIC, SQUARED
+from bayescompare.solvers.compiled.callback import call_back
+from bayescompare.solvers.compiled.primitives import exp, inlined, inner, log1p, single
+from bayescompare.solvers.losses import LOGISTIC, NO_KERNEL, SQUARED
 from bayescompare.support.arrays import Array
 
-SPARE_ROWS = 3  # at the end of `scores`, to work in
+SPARE_ROWS = 3  # at the end of `scores`, for intermediate values
+
+
+@inlined
+def to_residuals(
+    loss: Any,
+    scores: Array,
+    first: int,
+    last: int,
+    outputs: int,
+    targets: Array,
+    counts: Array,
+    energy: Array,
+) -> None:
+    """Turn the scores of points `first` to `last − 1` into weighted residuals, and add to any `energy`.
+
+    `loss` has the fields `kernel`, `callback` and `has_reference`.
+    """
+    if loss.kernel == NO_KERNEL:
+        call_back(loss.callback, scores, first, last, targets, counts, energy)
+    else:
+        for point in range(first, last):
+            _kernel(loss.kernel, loss.has_reference, scores, point, outputs, targets, counts, energy)
 
 
 @inner
-def to_residuals(
+def _kernel(
     kind: int,
     has_reference: bool,
     scores: Array,
@@ -20,7 +44,6 @@ def to_residuals(
     counts: Array,
     energy: Array,
 ) -> None:
-    """Turn one point's scores into weighted residuals, and add its loss to any `energy`."""
     rows, first, total = len(targets), point * outputs, 0.0
     zero, one, wants_loss = single(0), single(1), len(energy) > 0
     top, whole, others = scores[-3], scores[-2], scores[-1]

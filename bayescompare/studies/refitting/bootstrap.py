@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from bayescompare.estimators.base import Estimator
-from bayescompare.estimators.regression import RegressionProblem
+from bayescompare.estimators.regression_problem import RegressionProblem
 from bayescompare.priors import Prior
-from bayescompare.solvers.losses import ClassLoss, log_softmax
 from bayescompare.solvers.objective import Objective
 from bayescompare.studies.refitting.rows import Rows
 from bayescompare.support.arrays import Array
@@ -22,7 +21,7 @@ class BootstrapFits:
     def __init__(self, problem: RegressionProblem, objective: Objective, test: Rows) -> None:
         from bayescompare.solvers.proximal_newton import RowWeightings  # Numba is slow to import
 
-        self.objective = objective
+        self.objective, self.likelihood = objective, problem.likelihood
         self.solver = RowWeightings(objective, problem.solution.weights.astype(float))
         self.matrix, self.standardize = objective.columns.block(), problem.estimator.standardize
         self.y_center, self.y_scale = problem.scales.y_center, problem.scales.y_scale
@@ -57,14 +56,12 @@ class BootstrapFits:
         except ConvergenceError:  # a fit of its own has more methods, such as QR
             return None
         scores = (weights.reshape(-1, weights.shape[-1]) @ self.test.T).reshape(*weights.shape[:2], -1)
-        if isinstance(objective.loss, ClassLoss):
-            return log_softmax(objective.loss.logits(scores)).mT
-        return scores[:, 0] * self.y_scale + self.y_center
+        return self.likelihood.prediction(scores * self.y_scale + self.y_center)
 
     def _sd(self, counts: Array) -> Array | None:
         """What each sample would divide each column by, which is the same as scaling its penalty."""
-        loss = self.objective.loss
-        if isinstance(loss, ClassLoss) and not (counts @ np.eye(loss.classes)[loss.y]).all():
+        strata = self.objective.loss.strata
+        if strata is not None and not (counts @ (strata[:, None] == np.unique(strata))).all():
             return None
         if not self.standardize:
             return np.ones((len(counts), self.matrix.shape[1]))
