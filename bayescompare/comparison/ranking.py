@@ -19,7 +19,7 @@ from bayescompare.data.tasks import decide_task
 from bayescompare.estimators.base import Estimator
 from bayescompare.estimators.problem import Problem
 from bayescompare.estimators.standard import standard_models
-from bayescompare.interop.scikit_learn import Foreign
+from bayescompare.interop.scikit_learn import convert
 from bayescompare.posterior.loo import scorable_rows, unscored_notes
 from bayescompare.posterior.sampling import LEAST_DRAWS
 from bayescompare.studies.refitting.rows import Rows
@@ -72,7 +72,7 @@ def compare(
         scored = _scored_rows(data)
         named = {str(name): model for name, model in (models or standard_models(data)).items()}
         foreign = {
-            name: Foreign(model, prepared.X, prepared.y, None)
+            name: convert(model, prepared.X, prepared.y, None)
             for name, model in named.items()
             if not isinstance(model, Estimator)
         }

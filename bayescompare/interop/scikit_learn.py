@@ -1,275 +1,85 @@
-"""Our model with the same objective as a scikit-learn estimator."""
+"""`from_sklearn`: our model with the same objective as a scikit-learn estimator, pipeline or search."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cached_property
-from itertools import compress
 from typing import Any
 
-import numpy as np
-from sklearn import linear_model, naive_bayes
-from sklearn.base import clone
-from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.validation import check_array, validate_data
 
-from bayescompare.data.columns import read_features, refuse_sparse
-from bayescompare.data.targets import read_weights
 from bayescompare.estimators.base import Estimator
-from bayescompare.estimators.linear import LinearRegression
-from bayescompare.estimators.logistic import LogisticRegression
-from bayescompare.estimators.naive_bayes import NaiveBayes
-from bayescompare.priors import Flat, prior_of
-from bayescompare.support.arguments import require_number
-from bayescompare.support.errors import InputError, listing
+from bayescompare.interop.composition import Steps, is_search
+from bayescompare.interop.converted_pipeline import converted
+from bayescompare.interop.equivalents import Equivalence
+from bayescompare.interop.pipelines import PipelineConversion
+from bayescompare.support.errors import InputError
 from bayescompare.support.quiet import quiet
 
-LOGISTIC = (linear_model.LogisticRegression, linear_model.LogisticRegressionCV)
-SUMMED = (linear_model.LinearRegression, linear_model.Ridge, linear_model.RidgeCV)
-AVERAGED = (linear_model.Lasso, linear_model.LassoCV, linear_model.ElasticNet, linear_model.ElasticNetCV)
-_SUPPORTED = (*LOGISTIC, *SUMMED, *AVERAGED, naive_bayes.GaussianNB, naive_bayes.CategoricalNB)
-
-# Any other setting is refused unless it is at its default, so one that a later release adds is not ignored.
-_TRANSLATED = {
-    *("alpha", "C", "l1_ratio", "fit_intercept", "class_weight"),
-    *("priors", "var_smoothing", "class_prior", "fit_prior", "force_alpha", "min_categories"),
-}
-_CHOOSING = {"alphas", "Cs", "l1_ratios", "cv", "eps", "scoring", "gcv_mode", "alpha_per_target"}
-_SOLVING = {
-    *("solver", "tol", "max_iter", "dual", "selection", "precompute", "warm_start", "random_state", "n_jobs"),
-    *("copy_X", "verbose", "store_cv_results", "use_legacy_attributes", "intercept_scaling"),
-}
+type Conversion = Equivalence | PipelineConversion
 
 
 @quiet()
 def from_sklearn(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
-    """The fitted bayescompare model that minimises the same objective on these rows.
+    """Convert a scikit-learn model into the fitted bayescompare model that minimises the same objective.
 
-    Takes `LogisticRegression`, `LinearRegression`, `Ridge`, `Lasso`, `ElasticNet`, their `CV` forms,
-    `GaussianNB` and `CategoricalNB`, alone or in a pipeline after a `StandardScaler`, fitted or not.
-    A linear model's σ is estimated.
+    A linear model's σ is estimated. `verify(estimator, X, y)` checks the conversion against scikit-learn.
 
     Parameters
     ----------
-    estimator : the scikit-learn model.
-    X, y, sample_weight : the rows that it was, or would be, fitted on.
+    estimator : scikit-learn estimator
+        `LogisticRegression`, `LinearRegression`, `Ridge`, `Lasso`, `ElasticNet`, their `CV` forms,
+        `GaussianNB` or `CategoricalNB`; a pipeline of any transformers that ends in one of those, or in a
+        bayescompare model; or a search over such a model. If it is unfitted, a copy is fitted. It is never
+        changed.
+    X : array or data frame
+        The raw table that it was, or would be, fitted on.
+    y : array or series
+        The target.
+    sample_weight : array, optional
+        The row weights of the last step. scikit-learn does not remember them, so give them again.
 
     Returns
     -------
-    LinearRegression, LogisticRegression or NaiveBayes
-        Fitted on these rows. `verify(estimator, X, y)` checks it against scikit-learn itself.
+    LinearRegression, LogisticRegression, NaiveBayes or ConvertedPipeline
+        One of the first three for a model alone or after one `StandardScaler`, with coefficients per unit
+        of the raw columns. Otherwise a `ConvertedPipeline`, which predicts from the raw table, and whose
+        coefficients are per unit of the columns that the pipeline makes: see its `terms_` and `units_`.
 
     Raises
     ------
     InputError
-        For a setting that has no equivalent, or input that scikit-learn refuses.
+        For a last step or a setting that has no equivalent, or input that scikit-learn refuses.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from sklearn.linear_model import Ridge
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from sklearn.preprocessing import OneHotEncoder
+    >>> X = pd.DataFrame({"soil": ["clay", "loam", "clay", "loam"]})
+    >>> model = from_sklearn(make_pipeline(OneHotEncoder(), Ridge(alpha=2)), X, [1, 5, 3, 7])
+    >>> model.terms_
+    ['soil_clay', 'soil_loam']
+    >>> model.predict(X).round(6).tolist()
+    [3.0, 5.0, 3.0, 5.0]
     """
-    return Foreign(estimator, X, y, sample_weight).equivalent.fit(X, y, sample_weight)
+    conversion = convert(estimator, X, y, sample_weight)
+    if isinstance(conversion, PipelineConversion):
+        return converted(estimator, conversion, y)
+    return conversion.equivalent.fit(X, y, sample_weight)
 
 
-class Foreign:
-    """A scikit-learn model on a table. Its last step sees `(X − center) / scale`."""
-
-    def __init__(self, estimator: Any, X: Any, y: Any, sample_weight: Any) -> None:
-        self.X, self.y, self.sample_weight = X, y, sample_weight
-        scaler, self.final = _steps(estimator)
-        _require_equivalent(self.final)
-        self.is_fitted = _is_fitted(self.final)
-        refuse_sparse(X)
-        self.numbers = _numbers(X)
-        if _is_fitted(first := scaler or self.final):
-            with _as_bad_input(first):
-                validate_data(first, X, reset=False, skip_check_array=True)
-        self.weights = read_weights(sample_weight, len(self.numbers))
-        self.center, self.scale = np.zeros(self.numbers.shape[1]), np.ones(self.numbers.shape[1])
-        self.is_scaled, self.is_centred = bool(scaler and scaler.with_std), bool(scaler and scaler.with_mean)
-        if scaler:
-            with _as_bad_input(scaler):
-                scaler = scaler if _is_fitted(scaler) else clone(scaler).fit(self.numbers)
-            self.center = scaler.mean_ if self.is_centred else self.center
-            self.scale = scaler.scale_ if self.is_scaled else self.scale
-        if type(self.final) is naive_bayes.GaussianNB:
-            self.equivalent = self._same_columns(self._gaussian())
-        elif type(self.final) is naive_bayes.CategoricalNB:
-            if scaler:
-                raise InputError("CategoricalNB after a StandardScaler has no equivalent; drop the scaler.")
-            self.equivalent = self._categorical()
-        else:
-            self.equivalent = self._regression()
-
-    @property
-    def scaled(self) -> Any:
-        return (self.numbers - self.center) / self.scale
-
-    def fit(self, model: Any, units: Any = 1.0) -> Any:
-        """Fit a scikit-learn model to the columns that the last step sees, each over its `units`."""
-        scaled = self.scaled / units
-        with _as_bad_input(model):
-            return model.fit(scaled, np.ravel(self.y), sample_weight=self.weights)
-
-    @cached_property
-    def settled(self) -> Any:
-        """The last step, fitted if only a fit settles its strength or its levels."""
-        kind = type(self.final)
-        is_open = kind.__name__.endswith("CV") or kind is naive_bayes.CategoricalNB
-        return self.fit(clone(self.final)) if is_open and not self.is_fitted else self.final
-
-    def _same_columns(self, model: Any) -> Any:
-        """scikit-learn reads every column as numbers. A boolean's one indicator is the same thing."""
-        levels = model.problem(self.X, self.y, self.sample_weight).data.schema.levels
-        is_regression = not isinstance(model, NaiveBayes)
-        if odd := [n for n, found in levels.items() if not (is_regression and found == ["False", "True"])]:
-            raise InputError(
-                f"scikit-learn reads {listing(odd)} as numbers, where bayescompare sees levels. "
-                "Pass X.astype(float)."
-            )
-        return model
-
-    def _gaussian(self) -> NaiveBayes:
-        share, weights = self.final.var_smoothing, self.weights
-        require_number("var_smoothing", share)
-        # Theirs is a share of the widest scaled column; ours of the widest raw one, without rows of weight 0.
-        widest = (self.numbers if weights is None else self.numbers[weights > 0]).var(0).max()
-        if share and widest and (self.is_scaled or weights is not None):
-            share = (share * self.scaled.var(0).max() * self.scale**2 / widest).tolist()
-        return NaiveBayes(smoothing=0.0, class_prior=self.final.priors, var_smoothing=share)
-
-    def _categorical(self) -> NaiveBayes:
-        fitted = self.settled
-        if np.ndim(fitted.alpha):
-            raise InputError("An alpha for each column has no equivalent; give CategoricalNB one alpha.")
-        # scikit-learn reads False and True as the levels 0 and 1, where ours keep their names.
-        found = read_features(self.X, "all")[0].levels.values()
-        levels = [
-            [*([False, True] if set(seen) <= {"False", "True"} else [0, 1]), *range(2, count)][:count]
-            for seen, count in zip(found, fitted.n_categories_, strict=True)
-        ]
-        schema, cells = read_features(self.X, dict(enumerate(levels)))
-        if odd := list(
-            compress(schema.names, (cells.codes != self.numbers).any(0) | (cells.codes < 0).any(0))
-        ):
-            raise InputError(
-                f"CategoricalNB numbers each column's levels 0, 1, 2, …, but {listing(odd)} holds other "
-                "values, or levels that it was not fitted on. Pass whole numbers, as OrdinalEncoder gives."
-            )
-        prior = None
-        if fitted.class_prior is not None or not fitted.fit_prior:
-            prior = np.exp(fitted.class_log_prior_)
-            prior = (prior / prior.sum()).tolist()
-        return NaiveBayes(
-            smoothing=float(fitted.alpha if fitted.force_alpha else max(fitted.alpha, 1e-10)),
-            categorical=dict(enumerate(levels)),
-            class_smoothing=0.0,
-            class_prior=prior,
-        )
-
-    def _regression(self) -> Any:
-        intercept: Any = bool(self.final.fit_intercept) or ("centred" if self.is_centred else False)
-        model: Any = LinearRegression(Flat(), fit_intercept=intercept)
-        if type(self.final) in LOGISTIC:
-            model = LogisticRegression(Flat(), fit_intercept=intercept, class_weight=self.final.class_weight)
-        design = self._same_columns(model).problem(self.X, self.y, self.sample_weight).design
-        if intercept == "centred" and np.any(np.abs(design.center - self.center) > 1e-10 * self.scale):
-            raise InputError(
-                "fit_intercept=False after a StandardScaler whose means are not those of these rows has no "
-                "equivalent. Pass the rows that it was fitted on, or use fit_intercept=True."
-            )
-        # A scaler that saw other rows, or other weights, is a strength for each raw column.
-        standardize = self.is_scaled and np.allclose(
-            (design.unit * self.scale)[~design.is_empty], 1, 1e-12, 0
-        )
-        factor = self.scale if self.is_scaled and not standardize else 1.0
-        model.set_params(prior="gaussian", standardize=bool(standardize))
-        total, ratio = self._strength()
-        l1, l2 = total * ratio * factor, total * (1 - ratio) / 2 * factor**2
-        if isinstance(model, LinearRegression):
-            problem: Any = model.problem(self.X, self.y, self.sample_weight)
-            return model.set_params(prior=problem.prior_matching(l1, l2))
-        return model.set_params(prior=prior_of(l1, l2))
-
-    def _strength(self) -> tuple[float, float]:
-        """`total` and `ratio` in the summed loss plus `total·(ratio·Σ|w| + (1 − ratio)·Σw²/2)`."""
-        kind = type(self.final)
-        final, suffix = self.settled, "_" * kind.__name__.endswith("CV")
-        total = getattr(final, f"alpha{suffix}", 0.0)
-        ratio = getattr(final, f"l1_ratio{suffix}", float(kind in AVERAGED))
-        if kind is linear_model.LogisticRegression and getattr(final, "C", "deprecated") != "deprecated":
-            if np.inf != final.C:
-                require_number("C", final.C, positive=True)
-            total = 1 / final.C
-        if len(np.unique(total)) > 1:
-            raise InputError("An alpha for each target has no equivalent; fit one target at a time.")
-        total, ratio = np.ravel(total).tolist()[0], np.ravel(ratio).tolist()[0]
-        require_number("alpha", total)
-        require_number("l1_ratio", ratio)
-        if ratio > 1:
-            raise InputError(f"l1_ratio={ratio!r} is not valid; use a number from 0 to 1.")
-        if kind in AVERAGED:
-            total *= len(self.numbers) if self.weights is None else self.weights.sum()
-        return float(total), float(ratio)
+def convert(estimator: Any, X: Any, y: Any, sample_weight: Any, seed: int = 0) -> Conversion:
+    """What `from_sklearn`, `verify` and `compare` start from."""
+    if isinstance(estimator, Estimator):
+        raise InputError(f"This {type(estimator).__name__} is bayescompare's own; use it directly.")
+    steps = Steps.of(estimator)
+    if is_at_most_scaled(steps):
+        return Equivalence(next(iter(steps.transformers), None), steps.last, X, y, sample_weight)
+    return PipelineConversion(estimator, X, y, sample_weight, seed)
 
 
-@contextmanager
-def _as_bad_input(estimator: Any) -> Iterator[None]:
-    """Around a call in which scikit-learn checks the user's table or settings."""
-    try:
-        yield
-    except ValueError as error:
-        raise InputError(f"scikit-learn's {type(estimator).__name__} refuses this input: {error}") from None
-
-
-def _is_fitted(estimator: Any) -> bool:
-    return hasattr(estimator, "n_features_in_") or hasattr(estimator, "coef_")
-
-
-def _numbers(X: Any) -> Any:
-    try:
-        return check_array(X, dtype=float, input_name="X", ensure_all_finite=True)
-    except (TypeError, ValueError) as error:
-        cause = str(error).splitlines()[0].rstrip(".:")
-        raise InputError(
-            f"A scikit-learn model needs a table of finite numbers ({cause}). "
-            "Encode text and fill gaps first, or use a bayescompare model, which takes both."
-        ) from None
-
-
-def _steps(estimator: Any) -> tuple[Any, Any]:
-    """The scaler, if there is one, and the model. Types are exact, as a subclass may change the objective."""
-    steps = [step for _, step in estimator.steps] if isinstance(estimator, Pipeline) else [estimator]
-    *before, final = [step for step in steps if step not in (None, "passthrough")] or [None]
-    if isinstance(final, Estimator):
-        raise InputError(
-            f"This {type(final).__name__} is bayescompare's own; use it directly, with no pipeline."
-        )
-    if isinstance(final, type):
-        raise InputError(f"{final.__name__} is a class; pass a model, as in {final.__name__}().")
-    if type(final) not in _SUPPORTED:
-        raise InputError(
-            f"{type(final).__name__} has no equivalent. Use a bayescompare model, or one of scikit-learn's "
-            f"{', '.join(kind.__name__ for kind in _SUPPORTED)}."
-        )
-    if odd := [step for step in before if type(step) is not StandardScaler] or before[1:]:
-        raise InputError(
-            f"The pipeline's {type(odd[0]).__name__} step has no equivalent: only one StandardScaler may "
-            "come before the model. Pass the last step, with X as that step sees it."
-        )
-    return next(iter(before), None), final
-
-
-def _require_equivalent(final: Any) -> None:
-    name, defaults = type(final).__name__, type(final)().get_params()
-    for setting, value in final.get_params(deep=False).items():
-        if setting not in _TRANSLATED | _CHOOSING | _SOLVING and value != defaults[setting]:
-            raise InputError(
-                f"{name}({setting}={value!r}) has no equivalent; use {setting}={defaults[setting]!r}."
-            )
-    if (
-        "liblinear" in (getattr(final, "solver", None), getattr(final, "solver_", None))
-        and final.fit_intercept
-    ):
-        raise InputError(
-            f"{name}(solver='liblinear') has no equivalent, as it penalises the intercept. "
-            "Use another solver, or fit_intercept=False."
-        )
+def is_at_most_scaled(steps: Steps) -> bool:
+    """Whether it is a scikit-learn model alone or after a `StandardScaler`, which our models can absorb."""
+    if steps.searches or is_search(steps.last) or isinstance(steps.last, Estimator):
+        return False
+    return [type(step) for step in steps.transformers] in ([], [StandardScaler])

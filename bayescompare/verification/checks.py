@@ -10,7 +10,8 @@ import numpy as np
 
 from bayescompare.estimators.base import Estimator
 from bayescompare.estimators.problem import Problem
-from bayescompare.interop.scikit_learn import Foreign
+from bayescompare.interop.converted_pipeline import ConvertedPipeline
+from bayescompare.interop.scikit_learn import convert
 from bayescompare.support.errors import ConvergenceError, InputError, NoFiniteOptimumError, listing
 from bayescompare.support.quiet import quiet
 from bayescompare.support.shared import pytensor_lock
@@ -23,7 +24,7 @@ from bayescompare.verification.certificate import (
     side_by_side,
     what_is_shared,
 )
-from bayescompare.verification.conversion import with_conversion_checked
+from bayescompare.verification.conversion import with_conversion_checked, with_pipeline_described
 from bayescompare.verification.public_fit import PublicFit
 
 if TYPE_CHECKING:
@@ -49,20 +50,32 @@ def verify(
 ) -> Verification:
     """Check a model's fit against the mode of its PyMC model, which is found independently.
 
-    The two sides part at the table as it was read. The fit is taken from the estimator's public
-    attributes, such as `coef_`, and from its `predict` and `predict_proba`.
+    The two sides share only the table as it was read and the model's settings. The fit is taken from the
+    estimator's public attributes, such as `coef_`, and from its `predict` and `predict_proba`.
 
     Parameters
     ----------
-    model : one of ours, or anything that `from_sklearn` takes. If ours is fitted, its own
-        coefficients are checked; otherwise a copy is fitted first.
-    X, y, sample_weight : the training rows, as for `fit`.
-    positive : which of two classes the log-odds are of.
-    pymc_model : the user's PyMC model, in place of ours. Its variables are "coef", "intercept" and,
-        if it estimates one, "sigma".
-    names : other names for those variables, as in `{"coef": "beta"}`.
-    max_iter : the most Newton steps that PyMC's side may take.
-    seed : for the random points at which the two objectives are compared.
+    model : estimator
+        A bayescompare model, or anything that `from_sklearn` takes. If a bayescompare model is fitted, its
+        own coefficients are checked; otherwise a copy is fitted first. A scikit-learn model is converted,
+        and the conversion is checked against scikit-learn's own predictions from X.
+    X : array or data frame
+        The training rows.
+    y : array or series
+        The target.
+    sample_weight : array, optional
+        Row weights, as for `fit`.
+    positive : class label, optional
+        Which of two classes the log-odds are of.
+    pymc_model : pymc.Model, optional
+        Your own model, to use in place of the built-in one. Its variables are "coef", "intercept" and, if
+        it estimates one, "sigma".
+    names : mapping of str to str, optional
+        Other names for those variables, as in `{"coef": "beta"}`.
+    max_iter : int, optional
+        The most Newton steps that the search for PyMC's mode may take.
+    seed : int, default 0
+        For the random points at which the two objectives are compared.
 
     Returns
     -------
@@ -75,19 +88,25 @@ def verify(
     >>> bc.verify(bc.LinearRegression(bc.Laplace(1)), [[0], [1], [2], [4]], [1, 3, 2, 6]).passed
     True
     """
-    foreign = None if isinstance(model, Estimator) else Foreign(model, X, y, sample_weight)
-    if foreign:
-        model = foreign.equivalent
+    conversion = preprocessing = None
+    if isinstance(model, ConvertedPipeline):
+        pipeline, X = model.for_training(X, y, sample_weight)
+        model, preprocessing = pipeline.model_, pipeline.preprocessing_
+    elif not isinstance(model, Estimator):
+        conversion = convert(model, X, y, sample_weight)
+        model, X = conversion.equivalent, conversion.columns
     problem = model.problem(X, y, sample_weight, positive)
     fitted = model if hasattr(model, "schema_") else None
     if isinstance(getattr(model, "prior", None), str) and hasattr(model, "prior_"):
         problem.prior = model.prior_
-    # Rows of weight 0 were dropped, and are not the model's to predict.
+    # Rows of weight 0 were dropped, so X no longer matches the rows whose predictions are checked.
     rows = X if len(np.asarray(y)) == len(problem.data) else None
     result = verify_problem(
         problem, fitted=fitted, X=rows, pymc_model=pymc_model, names=names, max_iter=max_iter, seed=seed
     )
-    return with_conversion_checked(result, foreign, problem) if foreign else result
+    if conversion:
+        return with_conversion_checked(result, conversion, problem)
+    return with_pipeline_described(result, preprocessing) if preprocessing else result
 
 
 @quiet()
@@ -101,7 +120,7 @@ def verify_problem(
     max_iter: int | None = None,
     seed: int = 0,
 ) -> Verification:
-    """`verify` on a ready problem.
+    """`verify` for a model that is already bound to its rows.
 
     `fitted` is the estimator to check, in place of `problem.fitted()`. `X` is the problem's rows as the
     user gave them, for `predict` to read.
@@ -119,25 +138,25 @@ def verify_problem(
         raise InputError("names= describes a PyMC model of your own; pass it as pymc_model=.")
     fit = None if fitted is None else PublicFit(problem, fitted, fitted.state(problem), X)
     shared = what_is_shared(isinstance(getattr(problem.estimator, "prior", None), str))
-    unanswered = Verification(
+    unfinished = Verification(
         Outcome.NOT_CONVERGED, type(problem.estimator).__name__, "not chosen", [], len(problem.data),
         None, None, side_by_side(problem, None, None), [], [], shared,
     )  # fmt: skip
     try:
-        unanswered = replace(unanswered, prior=problem.describe_prior(), equations=problem.equations())
+        unfinished = replace(unfinished, prior=problem.describe_prior(), equations=problem.equations())
     except ConvergenceError as error:
         said = f"Not converged: the solver stopped while choosing the prior's strength. {error}"
-        return replace(unanswered, sentences=[said])
+        return replace(unfinished, sentences=[said])
     for dimension, labels in problem.inputs.labels.items():
         if labels != (ours := problem.coords.get(dimension, [])):
             said = f"Different: the solver's terms are {listing(ours)}, but PyMC's are {listing(labels)}."
-            return replace(unanswered, outcome=Outcome.DIFFERENT, sentences=[said])
+            return replace(unfinished, outcome=Outcome.DIFFERENT, sentences=[said])
 
     with pytensor_lock:
         model, y_unit = own_model(problem) if pymc_model is None else (pymc_model, 1.0)
         side = PymcSide(model, max_iter)
     solver_error = None
-    # A fit that is exact has coefficients, though its density has no mode: the solver must say so.
+    # An exact fit has coefficients though its density has no mode, so the solver is asked for the mode too.
     if fit is None or isinstance(side.error, NoFiniteOptimumError):
         try:
             state = problem.mode
@@ -148,11 +167,11 @@ def verify_problem(
     with pytensor_lock, np.errstate(all="ignore"):
         evidence, logistic = Evidence(problem, fit, side, names, seed, y_unit), []
         if fit is None or side.error:
-            verdict = _without_answers(evidence, solver_error)
+            verdict = _verdict_without_estimates(evidence, solver_error)
         else:
             logistic = logistic_checks(problem, fit.state, seed)
-            verdict = _with_answers(evidence, logistic)
-        # Where rounding stalls the search in our own model, its gradient can still vouch for the fit.
+            verdict = _verdict_on_estimates(evidence, logistic)
+        # Where rounding stalls the search in our own model, its gradient can still confirm the fit.
         stalled = pymc_model is None and max_iter is None and isinstance(side.error, ConvergenceError)
         if verdict[0] in (Outcome.DIFFERENT, Outcome.NOT_CONVERGED) and (side.mode or stalled):
             verdict = _within_rounding(evidence, logistic) or verdict
@@ -160,13 +179,13 @@ def verify_problem(
             verdict = _exact_within_rounding(evidence, solver_error) or verdict
     outcome, checks, sentences = verdict
     result = replace(
-        unanswered, outcome=outcome, mle=evidence.mle, map=evidence.map, checks=checks,
+        unfinished, outcome=outcome, mle=evidence.mle, map=evidence.map, checks=checks,
         estimates=side_by_side(problem, evidence.mle, evidence.map),
     )  # fmt: skip
     return replace(result, sentences=[*sentences, *[shared] * (not result.failed), *evidence.explanation])
 
 
-def _without_answers(evidence: Evidence, solver_error: Exception | None) -> Verdict:
+def _verdict_without_estimates(evidence: Evidence, solver_error: Exception | None) -> Verdict:
     errors = {"The solver": solver_error, "PyMC": evidence.side.error}
     checks = [*evidence.optimality(), evidence.same_objective]
     reasons = [f"{side}: {error}" if error else f"{side} found an optimum." for side, error in errors.items()]
@@ -187,14 +206,14 @@ def _without_answers(evidence: Evidence, solver_error: Exception | None) -> Verd
     return verdict[0], checks, [verdict[1], *reasons]
 
 
-def _with_answers(evidence: Evidence, logistic: list[Check]) -> Verdict:
+def _verdict_on_estimates(evidence: Evidence, logistic: list[Check]) -> Verdict:
     assert evidence.solved is not None
     support = [*evidence.optimality(), evidence.same_objective, *logistic]
-    sound = _all_hold(support)
-    tied = evidence.problem.tied_columns(evidence.solved) if sound else []
+    is_optimum = _all_hold(support)
+    tied = evidence.problem.tied_columns(evidence.solved) if is_optimum else []
     agreement = evidence.same_fit() if tied else evidence.same_estimates()
     checks, gap = agreement + support, number(agreement[0].value, 2)
-    if sound and _all_hold(agreement):
+    if is_optimum and _all_hold(agreement):
         if tied:
             verdict = (
                 "No unique optimum: the two sides agree in objective and predictions, but the weights of "
@@ -207,7 +226,7 @@ def _with_answers(evidence: Evidence, logistic: list[Check]) -> Verdict:
                 f"(tolerance {TOLERANCE:g}), and their predictions by {number(agreement[-1].value, 2)}."
             )
         return Outcome.NOT_UNIQUE if tied else Outcome.EQUAL, checks, [verdict, *_logistic_finding(logistic)]
-    return Outcome.DIFFERENT, checks, _faults(evidence, checks)
+    return Outcome.DIFFERENT, checks, _describe_differences(evidence, checks)
 
 
 def _within_rounding(evidence: Evidence, logistic: list[Check]) -> Verdict | None:
@@ -256,7 +275,7 @@ def _all_hold(checks: list[Check]) -> bool:
     return all(check.passed or not check.required for check in checks)
 
 
-def _faults(evidence: Evidence, checks: list[Check]) -> list[str]:
+def _describe_differences(evidence: Evidence, checks: list[Check]) -> list[str]:
     if checks[0].passed:
         sentences = ["Different: the two answers are close, but not every check holds."]
     else:

@@ -9,10 +9,10 @@ from sklearn import linear_model as lm
 from sklearn.base import clone
 from sklearn.naive_bayes import CategoricalNB, GaussianNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.preprocessing import StandardScaler
 
 import bayescompare as bc
-from bayescompare.interop.scikit_learn import Foreign
+from bayescompare.interop.equivalents import Equivalence
 from bayescompare.support.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore:.*converge")
@@ -136,7 +136,6 @@ def test_tight_fits_verify(estimator, rows, y):
         (lm.LogisticRegressionCV(refit=False), "refit=False"),
         (lm.Ridge(alpha=[1, 2]), "each target"),
         (lm.MultiTaskLasso(), "MultiTaskLasso"),
-        (make_pipeline(MinMaxScaler(), lm.Ridge()), "MinMaxScaler"),
         (make_pipeline(StandardScaler(), CategoricalNB()), "StandardScaler"),
         ("ridge", "str"),
     ],
@@ -166,8 +165,8 @@ def test_text_and_gaps_are_refused_with_a_remedy(cells):
 def test_a_wrong_conversion_is_ours_and_not_their_tolerance(estimator, y, is_fitted, monkeypatch):
     estimator = clone(estimator).fit(X, y) if is_fitted else estimator
     assert bc.verify(estimator, X, y).outcome == "equal"
-    real = Foreign._strength
-    monkeypatch.setattr(Foreign, "_strength", lambda self: (2 * real(self)[0], real(self)[1]))
+    real = Equivalence._strength
+    monkeypatch.setattr(Equivalence, "_strength", lambda self: (2 * real(self)[0], real(self)[1]))
     result = bc.verify(estimator, X, y)
     assert result.outcome == "different" and result.shortfall is None
     assert "bayescompare's conversion" in result.findings[0]
@@ -175,7 +174,7 @@ def test_a_wrong_conversion_is_ours_and_not_their_tolerance(estimator, y, is_fit
 
 
 def test_a_wrong_conversion_of_naive_bayes_is_caught(monkeypatch):
-    monkeypatch.setattr(Foreign, "_gaussian", lambda _: bc.NaiveBayes())
+    monkeypatch.setattr(Equivalence, "_gaussian", lambda _: bc.NaiveBayes())
     assert bc.verify(GaussianNB(), X, CULTIVAR).outcome == "different"
 
 

@@ -13,6 +13,8 @@ from sklearn.base import clone, is_classifier
 from bayescompare.data.columns import read_cells
 from bayescompare.data.dataset import MISSING, UNSEEN, Cells, Dataset
 from bayescompare.estimators.base import Estimator
+from bayescompare.interop.composition import seeded_copy
+from bayescompare.interop.converted_pipeline import ConvertedPipeline
 from bayescompare.studies.refitting.rows import Rows
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import InputError, NoFiniteOptimumError, NoUniqueOptimumError
@@ -38,7 +40,8 @@ def classifies(models: Iterable[Any]) -> bool:
 
 def fit(model: Any, train: Rows, rng: np.random.Generator, labels_only: bool = False) -> Predictor:
     """Fit a copy of `model`. With `labels_only` a classifier need have no probabilities."""
-    is_ours = isinstance(model, Estimator)
+    # A converted pipeline is refitted whole from the raw rows, as another library's estimator is.
+    is_ours = isinstance(model, Estimator) and not isinstance(model, ConvertedPipeline)
     if train.classes is None:
         return _fit_ours(model, train, None) if is_ours else _fit_other(model, train, rng, True)
     count = len(train.classes)
@@ -115,8 +118,8 @@ def _with_own_levels(data: Dataset, declared: Any) -> tuple[Dataset, Callable[[C
 def _fit_other(model: Any, train: Rows, rng: np.random.Generator, labels_only: bool) -> Predictor:
     if not (labels_only or hasattr(model, "predict_proba")):
         raise InputError(f"{type(model).__name__} gives no probabilities; use loss='zero_one'.")
-    fitted, classes = _seeded_copy(model, rng), train.classes
-    X, labels = train.X, train.labels
+    X, labels, classes = train.X, train.labels, train.classes
+    fitted = seeded_copy(model, rng, labels)
     try:
         fitted.fit(X, labels)
     except ValueError as error:  # this is how another library's estimator refuses its rows
@@ -141,14 +144,6 @@ def _passed_through_us(error: Exception) -> bool:
     """Whether it came from one of our estimators inside the other library's, where it would be a fault."""
     modules = [frame.f_globals.get("__name__", "") for frame, _ in walk_tb(error.__traceback__)]
     return any(name.startswith("bayescompare.") for name in modules[1:])
-
-
-def _seeded_copy(model: Any, rng: np.random.Generator) -> Any:
-    """A fresh copy, in which each `random_state` left open follows the study's seed."""
-    copy = clone(model, safe=False)
-    settings = copy.get_params() if hasattr(copy, "get_params") else {}
-    open_seeds = [name for name in settings if name.endswith("random_state") and settings[name] is None]
-    return copy.set_params(**{name: int(rng.integers(2**31)) for name in open_seeds}) if open_seeds else copy
 
 
 def variants(model: Any, parameter: str, values: Iterable[Any]) -> list[Any]:
