@@ -15,12 +15,12 @@ from bayescompare.support import memory
 linux = pytest.mark.skipif(sys.platform != "linux", reason="the limits are Linux's")
 
 
-def table(rows, columns, levels, classes, offset=0.0, gaps=False):
+def table(rows, columns, levels, classes, offset=0.0, missing=False):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(rows, columns))
     y = X[:, 0] + 2 * rng.normal(size=rows)
     X += offset
-    if gaps:
+    if missing:
         X[rng.integers(rows, size=columns), np.arange(columns)] = np.nan
     if levels:
         X = pd.DataFrame(X).add_prefix("x").assign(kind=pd.Categorical(rng.integers(levels, size=rows)))

@@ -66,9 +66,9 @@ def main() -> None:
 
 
 def run() -> None:
-    """The command as a process of its own. `main`, which can be called inside another, changes no setting."""
-    # The libraries' imports leave a million lasting objects. Looking through them for garbage, time and
-    # again and once more at exit, would take a sixth of a small comparison.
+    """Run the command as its own process. Unlike `main`, this changes the garbage collector's settings."""
+    # Importing the libraries creates a million long-lived objects. Scanning them for garbage repeatedly, and
+    # once more at exit, would take a sixth of a small comparison's time.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     main(prog_name="bayescompare")

@@ -19,7 +19,7 @@ _MOST_COLUMNS = 30  # of each role
 
 
 def say(note: str, indent: str = "") -> None:
-    """A note, wrapped for a terminal."""
+    """Print a note to standard error, wrapped if that is a terminal."""
     printable = "".join(letter if letter.isprintable() else " " for letter in note)
     if sys.stderr.isatty():
         width = shutil.get_terminal_size().columns
@@ -64,7 +64,7 @@ def deliver(result: Any, as_json: bool, out: str | None = None, **facts: Any) ->
     """Print a result, write its report, and exit with 1 if it has a check that failed."""
     try:
         _print(result, as_json, facts)
-    finally:  # a closed pipe must not cost the report
+    finally:  # write the report even if standard output is a closed pipe
         if out is not None:
             _write_report(result, out)
     if not getattr(result, "passed", True):

@@ -47,7 +47,7 @@ def translate(strength: float, source: str, as_json: bool, **setting: Any) -> No
     with working():
         try:
             result = run(strength, source, **setting)
-        except InputError as error:  # it asks for Python's arguments
+        except InputError as error:  # the message names Python's arguments, so turn them into options
             asked = r"(?<=Give )(rows|sigma|y_sd|l1_ratio)\b"
             raise InputError(re.sub(asked, lambda m: "--" + m[0].replace("_", "-"), str(error))) from None
     deliver(result, as_json)

@@ -1,4 +1,4 @@
-"""A table's columns summarised by class, which is all that a generative model needs of its rows."""
+"""Sufficient statistics of a table's columns within each class, for naive Bayes."""
 
 from functools import cached_property
 from itertools import compress
@@ -13,7 +13,7 @@ from bayescompare.support.arrays import Array
 
 
 class ClassSummary:
-    """Keeps the columns that vary, and standardises the numeric ones."""
+    """The per-class statistics of the columns that are not constant, with the numeric ones standardised."""
 
     def __init__(self, data: Dataset, weights: Array | None, statistics: Statistics) -> None:
         self.schema = schema = data.schema
@@ -56,7 +56,7 @@ class ClassSummary:
     def for_every_column(
         self, mean: Array, variance: Array, tables: list[Array]
     ) -> tuple[Array, Array, list[Array]]:
-        """Parameters in the user's units, with variance 0 or one certain level for a constant column."""
+        """Parameters in the user's units. A constant column gets variance 0, or a single level."""
         means, variances = np.zeros((2, *mean.shape[:-1], len(self.varies)))
         means[..., self.varies], variances[..., self.varies] = mean * self.scale, variance * self.scale**2
         fitted = iter(tables)

@@ -1,4 +1,4 @@
-"""Arrays and data frames, as users pass them, turned into a `Dataset`.
+"""Conversion of the arrays and data frames that users pass into a `Dataset`.
 
 A numeric array passes through without a copy, and without importing pandas.
 """
@@ -8,7 +8,6 @@ from __future__ import annotations
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -61,7 +60,7 @@ def read_features(X: Any, categorical: Any = None) -> tuple[Schema, Cells]:
     is_array = isinstance(table, np.ndarray)
     if is_array and table.shape[1] == 0:
         raise InputError(f"X has 0 feature(s) (shape={table.shape}) while a minimum of 1 is required.")
-    names = _default_names(table.shape[1]) if is_array else [str(name) for name in table.columns]
+    names = [f"x{at}" for at in range(table.shape[1])] if is_array else [str(name) for name in table.columns]
     named = not is_array and all(isinstance(name, str) for name in table.columns)
     if not is_array and len(set(names)) < len(names):
         repeated = sorted({name for name in names if names.count(name) > 1})
@@ -142,13 +141,8 @@ def _numeric_cells(table: Any) -> Cells:
     return Cells(np.asarray(numbers, dtype=float), np.empty((len(numbers), 0), dtype=np.int32))
 
 
-@lru_cache(maxsize=16)
-def _default_names(count: int) -> list[str]:
-    return [f"x{position}" for position in range(count)]
-
-
 def _in_training_order(frame: Any, schema: Schema) -> Any:
-    """Names match as text. A model trained without text names falls back on positions."""
+    """Select and order the columns by name, or by position for a model trained without text names."""
     present = list(map(str, frame.columns.tolist()))
     if present == schema.names:
         return frame
@@ -176,7 +170,7 @@ def _declared_levels(categorical: Any, names: list[str]) -> dict[str, Any]:
 
 
 def column_position(column: Any, names: list[str], argument: str) -> int:
-    """Of a column given by position or by name. An integer that could be either is a position."""
+    """The position of a column given by position or name. An integer that could be either is a position."""
     if (
         isinstance(column, int | np.integer)
         and not isinstance(column, bool)

@@ -1,7 +1,7 @@
-"""How the training rows were written: missing marks, decimal mark, date order and units.
+"""How the training rows were written: missing-value marks, decimal mark, date order and units.
 
-Reading a table finds them, `X.attrs` carries them to `fit`, and the model's `Schema` keeps them, so that
-new rows are read in the same way. This module does not import pandas, as arrays pass through it too.
+They are detected when a table is read, passed to `fit` in `X.attrs`, and kept in the model's `Schema`, so
+that new rows are read in the same way. This module does not import pandas, since arrays use it too.
 """
 
 from __future__ import annotations
@@ -43,8 +43,8 @@ class Conventions:
     keep_case: bool = False
     unit: str = ""
     fraction_limit: float | None = None  # among percentages, a number above this is not taken as a fraction
-    decimal_given: bool = False  # by the user, and not just found
-    guessed: bool = False  # every cell fits both decimal marks, or both date orders
+    decimal_given: bool = False  # whether the user stated the decimal mark, as opposed to its being detected
+    guessed: bool = False  # whether every cell fits both decimal marks, or both date orders
 
     @property
     def marks(self) -> tuple[str, ...]:
@@ -57,10 +57,10 @@ class Conventions:
         for mark in self.marks:
             value = _mark_as_number(mark, self.decimal or ".") / scale
             if scale == 1 and abs(value) <= (self.fraction_limit or -1):
-                continue  # 1.0 stands for 100%, even if a cell that reads 1 is missing
+                continue  # among fractions, 1.0 means 100%, even if the text "1" marks a missing value
             with np.errstate(over="ignore"):  # a file may hold the mark in single precision
                 single = float(np.float32(value))
-            # That turns 99,999,999 into 100,000,000, which is as likely to be a value.
+            # Single precision rounds 99,999,999 to 100,000,000, which may well be a real value.
             is_count = single.is_integer() and abs(single) < 2**53
             cells = (numbers == value) | (numbers == (value if is_count else single))
             if cells.any():
@@ -68,7 +68,7 @@ class Conventions:
         return found
 
     def updated(self, later: Conventions) -> Conventions:
-        """These conventions with all that `later` states. Missing marks add up."""
+        """These conventions, overridden by whatever `later` states. The missing-value marks are merged."""
         if later == _UNSTATED:
             return self
         stated = {name: value for name, value in vars(later).items() if value}
@@ -113,15 +113,14 @@ class TableConventions:
         shown = {key: {getattr(c, key) for c in found.values()} - {None} for key in ("decimal", "dates")}
         shared = {key: values.pop() for key, values in shown.items() if len(values) == 1}
         usual = Conventions(**shared).updated(usual)
-        merge = lru_cache(None)(lambda earlier, later: earlier.updated(usual).updated(later))
-        columns = {name: merge(self.of(name), conventions) for name, conventions in found.items()}
+        columns = {name: self.of(name).updated(usual).updated(own) for name, own in found.items()}
         usual = self.usual.updated(usual)
         return TableConventions(usual, {name: c for name, c in columns.items() if c != usual})
 
     def admitting(self, names: list[str], numbers: Array) -> TableConventions:
-        """The conventions under which these numeric columns read as they are.
+        """These conventions, relaxed so that they change none of the values in these numeric columns.
 
-        The user may have added or rescaled a column since reading it, so that a mark is now a value.
+        The user may have added or rescaled a column since reading it, so that a real value equals a mark.
         """
         columns = dict(self.columns)
         for name, values in zip(names, numbers.T, strict=True) if self.usual.missing or columns else ():
@@ -143,9 +142,10 @@ class TableConventions:
         return cls(Conventions.from_json(stated.get("usual", {})), columns, stated.get("flags", ()))
 
     def attach_to(self, frame: Any) -> None:
-        """Put these in `frame.attrs`, which pandas hands on to any selection of rows or columns."""
+        """Put these in `frame.attrs`, which pandas passes on to any selection of rows or columns."""
         if stated := replace(self, flags=()).as_json():
-            frame.attrs[_KEY] = json.dumps(stated)  # pandas deep-copies attrs at every step; a string is free
+            # pandas deep-copies attrs in every operation, which is cheap for a string
+            frame.attrs[_KEY] = json.dumps(stated)
 
     @staticmethod
     def attached_to(table: Any) -> TableConventions:
@@ -162,7 +162,7 @@ class NewRows:
 
     @classmethod
     def of(cls, reading: dict[str, Any] | None, table: Any, given: Conventions = _UNSTATED) -> NewRows:
-        """From a schema's `reading`."""
+        """The conventions for `table`, given a trained schema's `reading`."""
         trained = None if reading is None else TableConventions.from_json(reading)
         return cls(trained, given, TableConventions.attached_to(table))
 
@@ -181,7 +181,7 @@ class NewRows:
         return conventions
 
     def table_of_numbers(self, names: list[str], numbers: Array, rows: Any) -> Array:
-        """As `numbers`, for every column. The array is copied only if a cell changes."""
+        """Apply `numbers` to every column. The array is copied only if a cell changes."""
         if self.trained is None:
             return numbers
         special = self.trained.columns.keys() | self.applied.columns.keys()
@@ -222,7 +222,7 @@ NO_PERCENT_SIGN = (
 )
 
 
-# How each choice reads in a message, and the option that makes it.
+# For each decimal mark and date order: its description in a message, and the option that selects it.
 CHOICES = {
     ".": ("a decimal point", "--decimal ."),
     ",": ("a decimal comma", "--decimal ,"),
@@ -232,14 +232,14 @@ CHOICES = {
 
 
 def other_unit(found: str, trained: str) -> str:
-    """What is wrong with a cell or column whose unit is not the training rows'."""
+    """The message for a cell or column whose unit differs from that of the training rows."""
     if trained:
         return f"is in {found}, but the training rows were in {trained}. Convert it to {trained}."
     return f"is in {found}, but the training rows were plain numbers. Write it as a number on their scale."
 
 
 def flag_columns(names: list[str], numbers: Array) -> list[str]:
-    """The columns that hold only 0, 1 and gaps."""
+    """The columns that hold only 0, 1 and missing values."""
 
     def only_flags(cells: Array) -> Array:
         return ((cells == 0) | (cells == 1) | np.isnan(cells)).all(axis=0)
@@ -254,7 +254,7 @@ def _parsed(text: str) -> TableConventions:
 
 @lru_cache(maxsize=64)
 def _mark_as_number(mark: str, decimal: str) -> float:
-    """NaN, which equals nothing, for a mark that is no number."""
+    """The mark's numeric value, or NaN (which equals nothing) if it is not a number."""
     thousands = "," if decimal == "." else "."
     if re.fullmatch(rf"-?[1-9]\d{{0,2}}([{thousands}]\d{{3}})+([{decimal}]\d*)?", mark):
         mark = mark.replace(thousands, "")

@@ -1,4 +1,4 @@
-"""A real table to try things on."""
+"""The example table."""
 
 from dataclasses import replace
 

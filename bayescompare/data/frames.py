@@ -1,4 +1,4 @@
-"""Columns of mixed kinds, as a `Schema` and `Cells`."""
+"""Conversion between data frames of mixed types and a `Schema` with its `Cells`."""
 
 from typing import Any
 
@@ -56,9 +56,9 @@ def cells_of(table: Any, schema: Schema, whole: Any = None) -> tuple[Cells, dict
     unseen = {}
     for name, column in zip(schema.names, _columns(table), strict=True):
         if name in schema.levels:
-            next(code_columns)[:], strangers = _codes(name, column, schema.levels[name], new)
-            if strangers:
-                unseen[name] = strangers
+            next(code_columns)[:], new_levels = _codes(name, column, schema.levels[name], new)
+            if new_levels:
+                unseen[name] = new_levels
         elif name in schema.dates:
             next(number_columns)[:] = (reader.dates(column.rename(name)) - _EPOCH) / np.timedelta64(1, "D")
         elif column.dtype.kind in "iuf":
@@ -110,7 +110,8 @@ def _refuse_numbers_as_text(name: str, levels: list[str]) -> None:
     if not (is_many or is_mark.any()):
         return
     is_word = pd.to_numeric(pd.Series(levels), errors="coerce").isna().to_numpy()
-    only_marks = (~is_word).sum() > 2 and not (is_word & ~is_mark).any()  # two numbers make one indicator
+    # A column of two numbers is a fine indicator as it is.
+    only_marks = (~is_word).sum() > 2 and not (is_word & ~is_mark).any()
     if only_marks or (is_many and is_word.mean() < 0.2):
         words = f", beside {listing(np.array(levels)[is_word])}" if is_word.any() else ""
         raise InputError(

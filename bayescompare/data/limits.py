@@ -1,6 +1,6 @@
 """The largest table that a model is fitted on: fixed limits, and the memory that a fit needs.
 
-The multiples here are the measured peaks of the solvers, rounded up. `tests/test_memory.py` holds them
+The factors here are the solvers' measured peaks, rounded up. `tests/test_memory.py` checks them
 against what fits allocate.
 """
 
@@ -29,8 +29,8 @@ def refuse_too_large(data: Dataset, terms: int, prior: Prior | str | None = "gau
             f"The table has {rows:,} rows and {terms:,} terms. The limits are {MAX_TERMS:,} terms, and "
             f"{MAX_CELLS:,} for rows × terms and rows × classes. {_remedy(data)}."
         )
-    # Looking for gaps takes a pass over the table, which is spared if even the worst case has room.
-    if has_memory(_bytes_needed(data, terms, prior, gaps=data.cells.numbers.shape[1], has_offset=True)):
+    # Finding the missing values takes a pass over the table, so skip it if even the worst case fits.
+    if has_memory(_bytes_needed(data, terms, prior, incomplete=data.cells.numbers.shape[1], has_offset=True)):
         return
     sizes = [counted(rows, "row"), counted(terms, "term"), *[f"{classes} classes"] * (classes > 2)]
     require_memory(memory_needed(data, terms, prior), f"Fitting {in_words(sizes)}", _remedy(data))
@@ -39,8 +39,8 @@ def refuse_too_large(data: Dataset, terms: int, prior: Prior | str | None = "gau
 def memory_needed(data: Dataset, terms: int, prior: Prior | str | None) -> float:
     """The bytes that a fit takes at its peak, beyond the table itself."""
     with np.errstate(all="ignore"):
-        gaps = int(np.isnan(data.cells.numbers.sum(0)).sum())
-        return _bytes_needed(data, terms, prior, gaps, _has_offset(data.cells))
+        incomplete = int(np.isnan(data.cells.numbers.sum(0)).sum())
+        return _bytes_needed(data, terms, prior, incomplete, _has_offset(data.cells))
 
 
 def _has_offset(cells: Cells) -> bool:
@@ -52,23 +52,25 @@ def _has_offset(cells: Cells) -> bool:
     return any(np.unique_counts(codes).counts.max() > 0.99 * len(codes) for codes in cells.codes.T)
 
 
-def _bytes_needed(data: Dataset, terms: int, prior: Prior | str | None, gaps: int, has_offset: bool) -> float:
-    """`gaps` counts the columns with missing cells."""
+def _bytes_needed(
+    data: Dataset, terms: int, prior: Prior | str | None, incomplete: int, has_offset: bool
+) -> float:
+    """The peak memory of a fit, where `incomplete` counts the columns with missing values."""
     rows, numeric = data.cells.numbers.shape
     classes = 0 if data.classes is None else len(data.classes)
     if prior is None:
         levels = sum(map(len, data.schema.levels.values()))
         return 8 * (rows * (1.2 * numeric + 3) + classes * (20 * numeric + 5 * levels))
-    width = terms + gaps  # a column with gaps gains an indicator
+    width = terms + incomplete  # a column with missing values gains an indicator
     # The table is copied to encode it, and again to centre it if that cannot be done within products.
-    held = ((width != numeric) + has_offset) * rows * width
+    copied = ((width != numeric) + has_offset) * rows * width
     # What is used while the table is encoded and summarised is freed before the solver starts.
-    preparing = 0.2 * held + 1.2 * rows * numeric * bool(gaps)
-    return 8 * (held + max(preparing, _solver_values(rows, width, classes, prior)))
+    preparing = 0.2 * copied + 1.2 * rows * numeric * bool(incomplete)
+    return 8 * (copied + max(preparing, _solver_values(rows, width, classes, prior)))
 
 
 def _solver_values(rows: int, width: int, classes: int, prior: Prior | str) -> float:
-    """How many numbers a solver holds: copies of the table, values for each row, and Hessians."""
+    """How many numbers a solver stores: copies of the table, values for each row, and Hessians."""
     outputs, is_chosen = classes if classes > 2 else 1, not isinstance(prior, Prior)
     by_row = rows * (12 * outputs if classes else 3)
     if np.any(prior.l1) if isinstance(prior, Prior) else prior == "laplace":

@@ -1,4 +1,4 @@
-"""Reading a table from a file, to learn from or to predict for."""
+"""Reading a table from a file, for training or for prediction."""
 
 import os
 import warnings
@@ -10,11 +10,11 @@ import pandas as pd
 
 from bayescompare.data.conventions import Conventions, NewRows, TableConventions
 from bayescompare.data.dataset import Schema
+from bayescompare.data.parsing.column_reader import ColumnReader
 from bayescompare.data.parsing.formats import read_sheet
 from bayescompare.data.parsing.new_rows import NewRowReader
 from bayescompare.data.parsing.options import FileOptions, as_list
 from bayescompare.data.parsing.spelling import MISSING_MARKS, find_names, split_names
-from bayescompare.data.parsing.values import ColumnReader
 from bayescompare.data.tables import Choices, Names, Source, build_table, name_columns
 from bayescompare.support.errors import DataNote, InputError, listing
 
@@ -122,13 +122,13 @@ def read_table(
 def read_new_rows(
     path: str | os.PathLike[str], schema: Schema, keep: Names = None, **file_options: Any
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A trained model's columns, read as in training, and the columns to `keep`, as they are.
+    """Read a trained model's columns as they were read in training, and the columns to `keep` unchanged.
 
-    `file_options` describe this file and override the training's; missing marks are added to them.
-    No row is dropped unless it is wholly empty. The index is each row's number in the file.
+    `file_options` describe this file and override those of training, except that missing-value marks are
+    merged. Only wholly empty rows are dropped. The index is each row's number in the file.
     """
     given, trained = FileOptions(**file_options), TableConventions.from_json(schema.reading or {})
-    # A mark that is a label in one column must reach that column as text.
+    # A mark that is a label in one column must be kept as text until that column is read.
     labels = {level for levels in schema.levels.values() for level in levels}.intersection(MISSING_MARKS)
     kept_as_text = [*labels, *trained.usual.not_missing, *given.not_missing]
     frame, options, _ = _open(path, schema.names, replace(given, not_missing=kept_as_text))
@@ -153,7 +153,7 @@ def read_new_rows(
         else:
             columns[name] = reader.dates(column) if name in schema.dates else reader.numbers(column)
     X = pd.DataFrame(columns, index=frame.index)
-    # The model reads X once more, and must then take every value as it is.
+    # The model applies its conventions to X again, which must then change no value.
     applied = trained.updated(given.conventions, dict.fromkeys(schema.names, Conventions()))
     applied.admitting(numeric, X[numeric].to_numpy(float)).attach_to(X)
     names = list(frame.columns)

@@ -1,4 +1,4 @@
-"""What each column is for: a number, a category, or nothing that a model can learn from."""
+"""The role of each column: numeric, categorical, or ignored because no model can learn from it."""
 
 import re
 from dataclasses import dataclass
@@ -7,19 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayescompare.data.parsing.column_reader import Typed, numbers_as_labels
 from bayescompare.data.parsing.spelling import name_words
-from bayescompare.data.parsing.values import Typed, numbers_as_labels
 from bayescompare.support.arrays import Array
 from bayescompare.support.words import counted
 
 MAX_LEVELS = 250  # beyond this a column is used only on request
 
-_THINGS = (
+_ENTITIES = (
     "account|case|client|customer|employee|invoice|item|loan|member|obs|observation|order|participant|"
     "passenger|patient|person|phone|product|record|respondent|row|sample|serial|student|subject|ticket|user"
 )
 _IDENTIFIER = re.compile(
-    rf"(.* )?(id|uuid|guid|identifier)( \d+)?|id .*|({_THINGS}) ?(id|no|nr|num|number|code|key|index|name|#)"
+    rf"(.* )?(id|uuid|guid|identifier)( \d+)?|id .*"
+    rf"|({_ENTITIES}) ?(id|no|nr|num|number|code|key|index|name|#)"
     r"|index|idx|key|row|rownames|row names|no|nr|#|unnamed \d+"
 )
 # Names under which 1, 2, 3, ... is a measurement.
@@ -49,12 +50,12 @@ def assign_role(name: str, typed: Typed, *, wanted: bool, first: bool, only: boo
     `wanted` says that the user named it; `first` and `only` give its place among the features.
     """
     values, notes = typed.values, [typed.note]
-    gaps = int(pd.isna(values).sum())
-    if gaps == len(values):
+    missing = int(pd.isna(values).sum())
+    if missing == len(values):
         return Column(name, "ignored", "empty"), None
     if _is_constant(values):
-        # A mark in some rows and nothing in the others is a yes-or-no column.
-        if min(gaps, len(values) - gaps) >= max(3, 0.05 * len(values)):
+        # One value in some rows and missing values in the rest make a binary indicator.
+        if min(missing, len(values) - missing) >= max(3, 0.05 * len(values)):
             notes.append("the regressions use whether it is filled in")
         elif not wanted:
             return Column(name, "ignored", "constant"), None
@@ -70,7 +71,7 @@ def assign_role(name: str, typed: Typed, *, wanted: bool, first: bool, only: boo
 
     categorical = isinstance(values, pd.Categorical)
     kind = counted(len(values.categories), "level") if categorical else "dates" * (values.dtype.kind == "M")
-    notes = [kind, *notes, f"{gaps:,} missing" if gaps else ""]
+    notes = [kind, *notes, f"{missing:,} missing" if missing else ""]
     return Column(name, "categorical" if categorical else "numeric", "; ".join(filter(None, notes))), values
 
 
@@ -95,7 +96,7 @@ def _numbering(name: str, values: Array, first: bool, only: bool) -> str:
     if only or is_quantity or len(values) < 8 or not _is_whole(values):
         return ""
     low, high = values.min(), values.max()
-    # Deleted rows leave gaps in a numbering.
+    # Deleted rows leave gaps in the sequence of row numbers.
     if not len(values) <= high - low + 1 <= 1.5 * len(values):
         return ""
     if (np.diff(values) > 0).all() and low <= 1 + (high - len(values)) * (low < 10):
@@ -107,13 +108,13 @@ def _numbering(name: str, values: Array, first: bool, only: bool) -> str:
 
 
 def _too_varied(name: str, labels: pd.Categorical) -> str:
-    """Why these labels are no categories; empty if they are."""
+    """Why these labels cannot serve as categories; empty if they can."""
     counts = np.bincount(labels.codes[labels.codes >= 0])
-    levels, rows, lone = len(counts), counts.sum(), (counts == 1).sum()
+    levels, rows, singletons = len(counts), counts.sum(), (counts == 1).sum()
     words = np.mean([len(str(label).split()) for label in labels.categories[:200]])
     tally = f"{levels:,} different values in {rows:,} rows"
-    is_remarks = _REMARKS.intersection(name_words(name)) and words >= 3 and lone
-    if is_remarks or (words >= 5 and levels >= 8 and lone > levels / 2):
+    is_remarks = _REMARKS.intersection(name_words(name)) and words >= 3 and singletons
+    if is_remarks or (words >= 5 and levels >= 8 and singletons > levels / 2):
         return f"free text: {tally}"
     seldom_repeat = levels > rows / (5 if named_as_identifier(name) else 2)
     if (levels >= 10 and seldom_repeat) or levels == rows >= 4:

@@ -1,4 +1,4 @@
-"""What a model takes from its training rows, by name, so that it can be saved in their place."""
+"""Named summary statistics of the training rows, which a saved model can hold in place of the rows."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from bayescompare.support.arrays import Array
 
 
 class Statistics(dict[str, Array]):
-    """Starts empty beside a table, or filled from a file that holds no rows."""
+    """A cache of statistics by name. It starts empty, or is loaded from a file that holds no rows."""
 
     def of(self, name: str, compute: Callable[[], Array]) -> Array:
         if name not in self:
@@ -40,12 +40,12 @@ class Statistics(dict[str, Array]):
 
 @dataclass(frozen=True)
 class Totals:
-    """How many training rows there are. In all but `rows`, a row counts as much as its weight."""
+    """Counts of the training rows. All except `rows` are weighted by the row weights."""
 
     rows: int
     weight: float
     classes: Array  # empty for a numeric target
-    gaps: Array  # in each numeric column
+    gaps: Array  # missing values in each numeric column
     levels: list[Array]  # for each categorical column: at each level, and then missing
 
     @classmethod
@@ -63,10 +63,10 @@ class Totals:
 
 
 class Spreads(NamedTuple):
-    """Of each numeric column, over the cells that are filled."""
+    """Measures of the spread of each numeric column, over its observed values."""
 
     sd: Array
-    deviation: Array  # the mean absolute one
+    deviation: Array  # the mean absolute deviation
     pairs: Array  # for a column of two values: the lower, the higher, and the weight at each; otherwise NaN
 
     @classmethod

@@ -1,4 +1,4 @@
-"""A table made ready for modelling, with the record of what was done to it."""
+"""A table prepared for modelling, with a record of what was done to it."""
 
 from __future__ import annotations
 
@@ -16,11 +16,11 @@ import pyarrow as pa
 
 from bayescompare.data.columns import refuse_sparse
 from bayescompare.data.conventions import TableConventions, UnclearCellError
-from bayescompare.data.giveaways import find_giveaways
+from bayescompare.data.leakage import find_leaks
 from bayescompare.data.limits import MAX_TERMS
+from bayescompare.data.parsing.column_reader import ColumnReader, Typed, notes_on_marks
 from bayescompare.data.parsing.options import FileOptions, as_list
 from bayescompare.data.parsing.spelling import distinct_names, find_names, split_names
-from bayescompare.data.parsing.values import ColumnReader, Typed, notes_on_marks
 from bayescompare.data.roles import Column, assign_role, named_as_identifier
 from bayescompare.data.targets import as_array, collected
 from bayescompare.data.tasks import decide_task
@@ -35,7 +35,7 @@ _RECORD = "bayescompare"  # the key in `X.attrs`
 
 @dataclass(frozen=True)
 class Source:
-    """Where a table came from, and the public call that gives it again."""
+    """Where a table came from, and the public call that reads it again."""
 
     path: str
     options: dict[str, Any]
@@ -99,7 +99,7 @@ class Table(Result):
     @cached_property
     def giveaways(self) -> list[str]:
         """The columns that may leak the target, since each predicts it almost perfectly on its own."""
-        return find_giveaways(_as_frame(self.X), self.y, self.task == "classification")
+        return find_leaks(_as_frame(self.X), self.y, self.task == "classification")
 
     @property
     def warnings(self) -> list[str]:
@@ -152,13 +152,14 @@ class Table(Result):
             "task": task,
             "wanted": wanted,
         }
-        self.X.attrs[_RECORD] = json.dumps(record)  # pandas deep-copies attrs at every step; a string is free
+        # pandas deep-copies attrs in every operation, which is cheap for a string
+        self.X.attrs[_RECORD] = json.dumps(record)
         return self.X, self.y
 
 
 @dataclass(frozen=True)
 class Choices:
-    """The user's say over the columns, as exact names."""
+    """The user's choices of columns, resolved to exact names."""
 
     features: list[str] | None
     drop: list[str]
@@ -268,7 +269,7 @@ def prepare_table(
     if as_given:
         rows = np.asarray(X) if len(table.y) == len(frame) else np.asarray(X)[table.y.index]
         return replace(table, X=rows)
-    if frame.columns.is_unique:  # labels that are not strings come back
+    if frame.columns.is_unique:  # restore the column labels that were not strings
         label_of = dict(zip(names, frame.columns, strict=True))
         table.X.columns = [label_of[name] for name in table.X.columns]
     return table
@@ -277,7 +278,7 @@ def prepare_table(
 def build_table(
     reader: ColumnReader, target: pd.Series, choices: Choices, task: str | None, notes: list[str]
 ) -> Table:
-    """Apply every rule to `reader.frame`, whose index the result keeps."""
+    """Type and screen each column of `reader.frame`. The result keeps that frame's index."""
     y, rows, target_notes, target_marks = _read_target(reader, target, task)
     task, reason = decide_task(y, task)
     frame = reader.frame
@@ -332,7 +333,7 @@ def name_columns(frame: pd.DataFrame) -> tuple[list[str], list[str]]:
 def _read_target(
     reader: ColumnReader, target: pd.Series, task: str | None
 ) -> tuple[pd.Series, Any, list[str], frozenset[str]]:
-    """The target without its gaps, the mask of its rows (None for all), notes, and its missing marks."""
+    """The target without missing values, a mask of the rows kept (None for all), notes, and marks found."""
     if not len(target):
         raise InputError("The table has no rows of data.")
     try:
@@ -352,9 +353,9 @@ def _read_target(
     notes = [f"In the target: {typed.note}."] if typed.note else []
     if known.all():
         return y, None, notes, typed.marks
-    gaps = target.index[~known]
-    where = ", ".join(map(str, gaps[:5])) + (", ..." if len(gaps) > 5 else "")
-    dropped = f"Dropped {counted(len(gaps), 'row')} with no {y.name!r} (row {where})."
+    missing_rows = target.index[~known]
+    where = ", ".join(map(str, missing_rows[:5])) + (", ..." if len(missing_rows) > 5 else "")
+    dropped = f"Dropped {counted(len(missing_rows), 'row')} with no {y.name!r} (row {where})."
     return y, known, [dropped, *notes], typed.marks
 
 

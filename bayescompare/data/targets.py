@@ -1,4 +1,4 @@
-"""Targets and row weights: checking them, and drawing classes."""
+"""Validation of targets and row weights, and random draws of classes."""
 
 import warnings
 from typing import Any
@@ -12,7 +12,7 @@ MAX_CLASSES = 500
 
 
 def collected(table: Any) -> Any:
-    """The table that a lazy one, such as a polars `LazyFrame`, describes. Any other is returned as it is."""
+    """Evaluate a lazy table, such as a polars `LazyFrame`. Any other table is returned unchanged."""
     return table.collect() if hasattr(type(table), "collect") else table
 
 
@@ -46,17 +46,17 @@ def read_numbers(values: Array) -> Array:
     try:
         numbers = np.asarray(values, dtype=float)
     except (TypeError, ValueError):
-        _refuse_gaps(_missing(values))
+        _refuse_missing(_missing(values))
         raise InputError(
             f"Regression needs a numeric y, but y starts {listing(values[:3])}; use a classifier for labels."
         ) from None
-    _refuse_gaps(~np.isfinite(numbers))
+    _refuse_missing(~np.isfinite(numbers))
     return numbers
 
 
 def read_classes(values: Array, positive: Any = None) -> tuple[Array, Array]:
     """Each row's position among the sorted labels, and those labels, `positive` last."""
-    _refuse_gaps(_missing(values))
+    _refuse_missing(_missing(values))
     if values.dtype.kind == "f" and (values != np.round(values)).any():
         raise InputError(
             "Unknown label type: y is continuous, and a classifier needs class labels. "
@@ -79,7 +79,7 @@ def read_classes(values: Array, positive: Any = None) -> tuple[Array, Array]:
 
 
 def class_position(classes: Array, label: Any, argument: str) -> int:
-    """Where `label` stands in `classes`. Its text will do, as a command line has nothing else."""
+    """The position of `label` in `classes`. Its text matches too, since a command line gives only text."""
     for position, known in enumerate(classes.tolist()):
         # `tolist` turns a date in nanoseconds into an integer.
         if known == label or str(label) in (str(known), str(classes[position])):
@@ -124,7 +124,7 @@ def _missing(values: Array) -> Array:
     return ~np.isfinite(values) if values.dtype.kind == "f" else np.zeros(1, dtype=bool)
 
 
-def _refuse_gaps(bad: Array) -> None:
+def _refuse_missing(bad: Array) -> None:
     if np.count_nonzero(bad):
         raise InputError(
             f"y is missing (NaN) or infinite in {bad.sum()} of its rows, first at position {bad.argmax()}; "

@@ -1,4 +1,4 @@
-"""Whether a target holds classes or amounts."""
+"""Deciding whether a target calls for classification or regression."""
 
 from typing import Any
 
@@ -18,9 +18,9 @@ _AMOUNT_NAMES = {"count", "counts", "n", "num", "number", "total", "score", "rat
 
 
 def decide_task(y: pd.Series, task: str | None = None, why: str = "as asked") -> tuple[str, str]:
-    """The task for a target without gaps, and the reason for it. Raises if it cannot be done.
+    """The task for a target with no missing values, and the reason for it. Raises if it is impossible.
 
-    `why` is the reason for a `task` that is given.
+    `why` is the reason to report when `task` is given.
     """
     require_option("task", task, (*TASKS, None))
     name, counts = str(y.name), y.value_counts(sort=False)
@@ -38,7 +38,7 @@ def decide_task(y: pd.Series, task: str | None = None, why: str = "as asked") ->
             f"Regression needs numbers, but the target {name!r} holds {listing(counts.index, 4)}."
         )
     if not task:
-        task, why = _judge_numbers(name, counts.sort_index()) if numeric else (TASKS[0], "it holds labels")
+        task, why = _task_for_numbers(name, counts.sort_index()) if numeric else (TASKS[0], "it holds labels")
     if task == "classification":
         _require_classes(name, counts)
         return task, f"{name!r} is treated as {len(counts)} classes: {why}."
@@ -46,7 +46,7 @@ def decide_task(y: pd.Series, task: str | None = None, why: str = "as asked") ->
 
 
 def find_class(label: object, y: pd.Series) -> Any:
-    """The class of `y` that a typed `label` means."""
+    """The class of `y` that matches a `label` from the command line."""
     classes = sorted(y.unique().tolist())
     for key in (str, lambda value: label_key(str(value))):
         for candidate in classes:
@@ -58,31 +58,31 @@ def find_class(label: object, y: pd.Series) -> Any:
     raise InputError(f"The target {y.name!r} has no class {str(label)!r}, only {listing(classes)}.")
 
 
-def _judge_numbers(name: str, counts: pd.Series) -> tuple[str, str]:
+def _task_for_numbers(name: str, counts: pd.Series) -> tuple[str, str]:
     values, rows, words = counts.index.to_numpy(float), counts.to_numpy(), set(name_words(name))
-    classes, amount = TASKS
+    classification, regression = TASKS
     override = "(--task overrides this)"
     if len(values) == 2:
-        return classes, "it has two values"
+        return classification, "it has two values"
     if (values % 1).any():
-        return amount, "it holds fractions"
+        return regression, "it holds fractions"
     if rows.mean() < 3:
-        return amount, "it holds numbers that seldom repeat"
+        return regression, "it holds numbers that seldom repeat"
     if words & _AMOUNT_NAMES:
-        return amount, f"its name says so {override}"
+        return regression, f"its name says so {override}"
     if words & _CLASS_NAMES and len(values) <= 100:
-        return classes, f"its name says so {override}"
+        return classification, f"its name says so {override}"
     if len(values) > 20:
-        return amount, f"it has {len(values):,} different numbers"
-    if _thins_out(rows):
-        return amount, f"its whole numbers thin out towards the top, as counts and ratings do {override}"
+        return regression, f"it has {len(values):,} different numbers"
+    if _has_thin_upper_tail(rows):
+        return regression, f"its whole numbers thin out towards the top, as counts and ratings do {override}"
     if len(values) > 5 and (values[0] not in (0, 1) or values[-1] > len(values) + 1):
-        return amount, f"its whole numbers are not a list of codes such as 1, 2, 3 {override}"
-    return classes, f"it has a few whole numbers that repeat {override}"
+        return regression, f"its whole numbers are not a list of codes such as 1, 2, 3 {override}"
+    return classification, f"it has a few whole numbers that repeat {override}"
 
 
-def _thins_out(rows: Array) -> bool:
-    """Whether counts rise to one peak and then dwindle, allowing for Poisson noise."""
+def _has_thin_upper_tail(rows: Array) -> bool:
+    """Whether the frequencies are unimodal with a thin upper tail, allowing for Poisson noise."""
     peak, steps = rows.argmax(), np.diff(np.sqrt(rows))
     one_peak = (steps[:peak] > -1.5).all() and (steps[peak:] < 1.5).all()
     return bool(len(rows) >= 4 and one_peak and rows[-1] <= rows[peak] / 5)

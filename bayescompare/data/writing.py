@@ -1,4 +1,4 @@
-"""Writing tables as CSV in which the user's text stays text."""
+"""Writing tables as CSV, with text escaped so that a spreadsheet does not run it as a formula."""
 
 import os
 
@@ -14,8 +14,8 @@ def csv_text(frame: pd.DataFrame) -> str:
     frame = frame.copy(deep=False)
     for position, dtype in enumerate(frame.dtypes):
         if dtype.kind not in "biufM":
-            frame.isetitem(position, frame.iloc[:, position].astype(object).map(_inert))
-    header = [_inert(str(name)) for name in frame.columns]
+            frame.isetitem(position, frame.iloc[:, position].astype(object).map(_escaped))
+    header = [_escaped(str(name)) for name in frame.columns]
     text = frame.to_csv(index=False, header=header, lineterminator="\n")
     # A carriage return in a cell is quoted only if lines end with one.
     return frame.to_csv(index=False, header=header, lineterminator="\r\n") if "\r" in text else text
@@ -28,6 +28,6 @@ def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
         draft.write_text(text, encoding="utf-8" if text.isascii() else "utf-8-sig", newline="")
 
 
-def _inert(value: object) -> object:
+def _escaped(value: object) -> object:
     is_formula = isinstance(value, str) and value.lstrip(" \n").startswith(_FORMULA_STARTS)
     return f"'{value}" if is_formula else value

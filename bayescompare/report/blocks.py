@@ -1,4 +1,4 @@
-"""What a page is made of. A plain string among blocks is a paragraph; all text is escaped."""
+"""The blocks that make up a page. A plain string among them is a paragraph. All text is escaped."""
 
 from __future__ import annotations
 
@@ -81,6 +81,6 @@ class Opening:
 
 
 class Contents:
-    """Links to the sections that stand beside it."""
+    """Links to the page's other top-level sections."""
 
     template = "contents.html"

@@ -1,4 +1,4 @@
-"""One colour a model, from Okabe and Ito's palette for colour-blind readers."""
+"""A colour for each model, from Okabe and Ito's palette for colour-blind readers."""
 
 from collections.abc import Iterable
 from itertools import cycle
@@ -29,5 +29,5 @@ def colours(names: Iterable[str]) -> dict[str, str]:
         if name in _STANDARD and _STANDARD[name] not in chosen.values():
             chosen[name] = _STANDARD[name]
     free = [colour for colour in PALETTE if colour not in chosen.values()]
-    spare = cycle([*free, INK, *(colour for colour in PALETTE if colour not in free)])
-    return {name: colour or next(spare) for name, colour in chosen.items()}
+    remaining = cycle([*free, INK, *(colour for colour in PALETTE if colour not in free)])
+    return {name: colour or next(remaining) for name, colour in chosen.items()}

@@ -17,7 +17,7 @@ from rich.table import Table
 from rich.text import Text
 
 from bayescompare.report import formats, hooks
-from bayescompare.report.spelling import for_stdout, notation_in
+from bayescompare.report.transliteration import for_stdout, notation_in
 from bayescompare.support.errors import InputError
 from bayescompare.support.results import Result
 
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_ROWS = 40
-TEXT_WIDTH = 24  # a column of words may fold down to this
+TEXT_WIDTH = 24  # the least width to which a column of text is wrapped
 
 
 def shown_tables(result: Result) -> list[pd.DataFrame]:
@@ -45,23 +45,23 @@ def terminal(result: Result, spell: Callable[[str], str] = for_stdout) -> Group:
 
 
 def _spelled(grid: formats.Grid, spell: Callable[[str], str]) -> formats.Grid:
-    """Done before the layout, since spelling a symbol out makes its cell wider."""
+    """Apply `spell` to every cell. This comes before the layout, since it can make a cell wider."""
     header, *rows = ([spell(cell) for cell in row] for row in [grid.header, *grid.rows])
     return replace(grid, header=header, rows=rows)
 
 
 @dataclass
 class TerminalTable:
-    """A number is never cut or folded: columns that do not fit go into a further table below."""
+    """A table that never cuts or wraps a number: columns that do not fit go into a further table below."""
 
     grid: formats.Grid
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         labels = list(range(self.grid.labels))
-        room = options.max_width - sum(map(self._least_width, labels))
+        available = options.max_width - sum(map(self._least_width, labels))
         groups: list[list[int]] = [[]]
         for column in range(self.grid.labels, len(self.grid.header)):
-            if groups[-1] and sum(map(self._least_width, [*groups[-1], column])) > room:
+            if groups[-1] and sum(map(self._least_width, [*groups[-1], column])) > available:
                 groups.append([])
             groups[-1].append(column)
         for place, group in enumerate(groups):
@@ -97,7 +97,7 @@ def text(result: Result, spell: Callable[[str], str] = for_stdout) -> str:
 
 
 def portable_text(result: Result) -> str:
-    """The result for `print`, which cannot say where it writes, so the notation suits a file on Windows."""
+    """The result for `print`. Its destination is unknown, so the notation is limited to Windows' cp1252."""
     return text(result, lambda words: for_stdout(notation_in("cp1252", words)))
 
 

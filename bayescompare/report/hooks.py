@@ -1,4 +1,4 @@
-"""How a result type gets its figure and its sections: register them in a module of `report.figures`."""
+"""The registry of each result type's figure and sections. Modules of `report.figures` add to it."""
 
 from __future__ import annotations
 

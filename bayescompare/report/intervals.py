@@ -1,4 +1,4 @@
-"""Estimates with intervals: on a page a table that reflows on a phone, and in a plot a forest."""
+"""Estimates with intervals: a responsive table on a page, and a forest plot in a figure."""
 
 from __future__ import annotations
 
@@ -27,13 +27,13 @@ class Interval:
 
 @dataclass
 class Intervals:
-    heading: str  # of the labels
+    heading: str  # the heading above the rows' labels
     axis: str
     columns: list[str]
     rows: list[Interval] = field(default_factory=list)
     caption: str = ""
-    mark: str = ""  # what the diamond is
-    minor: tuple[str, ...] = ()  # the columns that a phone leaves out
+    mark: str = ""  # the legend for the diamond
+    minor: tuple[str, ...] = ()  # the columns that are hidden on a narrow screen
     notes_in_plot: bool = False  # whether a row's label cannot be read without its note
     template: ClassVar[str] = "intervals.html"
 
@@ -50,7 +50,7 @@ class Intervals:
         return [(v, f"{v + 0:,.6g}".replace("-", "−")) for v in values if low <= v <= high]
 
     def place(self, value: float) -> str:
-        """Where a value stands across the plot, for CSS."""
+        """A value's horizontal position, as a CSS percentage."""
         low, high = self.limits
         return f"{(value - low) / (high - low):.1%}"
 

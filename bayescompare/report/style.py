@@ -29,7 +29,7 @@ _SETTINGS: dict[Any, Any] = {
     "axes.prop_cycle": f"cycler(color={PALETTE})",
     "axes.titlesize": 10,
     "axes.titlelocation": "left",
-    "axes.titley": 1.0,  # a fixed place spares measuring every tick label
+    "axes.titley": 1.0,  # a fixed position saves measuring every tick label
     "axes.labelcolor": INK,
     "axes.edgecolor": GREY,
     "axes.spines.top": False,
@@ -85,7 +85,7 @@ def new_figure(
     gap: tuple[float, float] = (0.3, 0.45),
     **shared: Any,
 ) -> tuple[Figure, Any]:
-    """A figure and its axes, as from `plt.subplots`. Size and margins are inches; gaps, shares of a panel."""
+    """A figure and its axes, as from `plt.subplots`. Size and margins are in inches; `gap` is relative."""
     width, height = size
     figure = Plot(figsize=size)
     margins = {"left": left / width, "right": 1 - right / width, "wspace": gap[0], "hspace": gap[1]}
@@ -120,5 +120,5 @@ def svg(figure: Figure) -> str:
             buffer, format="svg", dpi=110, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
         )
     drawing = buffer.getvalue()
-    # Matplotlib's one style rule is for "*", which would reach the whole page.
+    # Matplotlib's one style rule selects "*", so it would apply to the whole page.
     return re.sub(r"<style.*?</style>", "", drawing[drawing.index("<svg") :], count=1, flags=re.DOTALL)

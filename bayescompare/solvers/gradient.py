@@ -7,19 +7,20 @@ from bayescompare.support.arrays import Array
 
 
 def minimise_by_gradient(objective: Objective, start: Array, tol: float, max_iter: int) -> Solution:
-    """Step down the gradient, soft-thresholding for L1, until the optimality conditions hold.
+    """Proximal gradient descent, with soft-thresholding for L1, until the optimality conditions hold.
 
-    The learning rate is the inverse of the curvature along the last step (Barzilai and Borwein),
-    cut until the objective does not rise.
+    The learning rate is the inverse of the curvature along the last step (Barzilai and Borwein), with
+    backtracking until the objective does not rise.
     """
     point = objective.at(start)
     size = objective.loss.size
-    scale = 1 / (size + 2 * objective.l2)  # puts strongly and weakly penalised columns on one footing
+    scale = 1 / (size + 2 * objective.l2)  # a diagonal preconditioner, for columns with unequal penalties
     rate, largest_rate = 1.0, 1.0
     history = [float(point.value)]
     for iteration in range(1, max_iter + 1):
         violation = objective.violation(point)
-        # The largest rate seen bounds the flattest direction, where a small slope means a long way.
+        # The largest rate so far estimates the inverse of the least curvature, which turns a gradient into a
+        # distance from the optimum.
         distance = (violation * scale).max() * largest_rate
         if distance <= tol / 10 or violation.max() <= objective.rounding(point):
             return Solution(point.weights, iteration, history)

@@ -6,7 +6,7 @@ from bayescompare.support.arrays import Array, row_blocks
 
 
 def safe_log(probabilities: Array) -> Array:
-    """A level that no class has seen must not give 0/0, so 0 counts as the least positive number."""
+    """The logarithm, with 0 raised to 1e-300 so that a level which no class has seen does not give 0/0."""
     return np.log(np.maximum(probabilities, 1e-300))
 
 
@@ -23,7 +23,7 @@ class Joint:
         self.mean, self.curvature = mean[..., None, :], (-0.5 * is_used / variance)[..., None]
         self.normalisers = -0.5 * is_used * np.log(2 * np.pi * variance)
         self.constant = (safe_log(class_probability) + self.normalisers.sum(-1))[..., None]
-        # Missing and unseen levels have negative codes, which find the zeros at the end.
+        # Missing and unseen levels have the codes -1 and -2, which index the two zeros appended here.
         self.tables = [
             np.concatenate([safe_log(table), np.zeros((*table.shape[:-1], 2))], -1) for table in levels
         ]
@@ -36,9 +36,9 @@ class Joint:
             np.square(squares, out=squares)
             block = (squares @ self.curvature)[..., 0]
             if np.isnan(block.sum()):
-                gaps = np.isnan(numbers[rows])
-                squares[..., gaps] = 0
-                block = (squares @ self.curvature)[..., 0] - self.normalisers @ gaps.T
+                missing = np.isnan(numbers[rows])
+                squares[..., missing] = 0
+                block = (squares @ self.curvature)[..., 0] - self.normalisers @ missing.T
             np.add(block, self.constant, out=joint[..., rows])
         for table, column in zip(self.tables, codes.T, strict=True):
             joint += table.take(column, axis=-1)

@@ -1,4 +1,4 @@
-"""Squared loss with an L1 penalty, solved on the Gram matrix of the columns that matter."""
+"""Squared loss with an L1 penalty, solved on the Gram matrix of a working set of columns."""
 
 import numpy as np
 
@@ -26,27 +26,27 @@ class Lasso(WorkingSetSolver):
             gram = self.columns.gram(self.loss.weights)
         self.gram = np.empty((0, 0)) if gram is None else np.ascontiguousarray(gram)
         self.working = np.arange(len(self.gram))
-        self._pull = np.abs(self.correlations) if gram is None else None
-        self._room = room_for(len(self.gram))
+        self._abs_gradient = np.abs(self.correlations) if gram is None else None
+        self._workspace = room_for(len(self.gram))
 
     def solution(self, l1: Array, l2: Array) -> Solution:
         weights, working = self.solve(l1, l2), self.working
-        # Where the objective is nearly flat, a small gradient does not mean a short way to the optimum, so go
-        # on until only rounding error is left. The signs are large weights that cancel, or a slight L2 part.
+        # Where the objective is nearly flat, a small gradient does not imply a small error, so continue until
+        # only rounding error is left. Large weights that cancel, or a very small L2 part, indicate that case.
         if np.vdot(weights, weights) * self.size > self.total or 0 < l2.max() < 1e-4 * self.size:
             part, settings = weights[0, working], (float(self.size), 0.0, 0.0, 5)
-            minimise_squares(
-                self.gram, self.correlations[working], l1[working], l2[working], part, *settings, *self._room
-            )
+            terms = self.gram, self.correlations[working], l1[working], l2[working]
+            minimise_squares(*terms, part, *settings, *self._workspace)
             weights[0, working] = part
         loss = loss_from_gram(self.total, self.correlations[working], self.gram, weights[0, working])
         return Solution(weights, 1, loss=loss)
 
-    def _descend(self, l1: Array, l2: Array, weights: Array, enough: float) -> None:
-        settings = float(self.size), float(self.tol), enough, int(self.max_iter)
+    def _descend(self, l1: Array, l2: Array, weights: Array, max_violation: float) -> None:
+        settings = float(self.size), float(self.tol), max_violation, int(self.max_iter)
         correlations = self.correlations[self.working]
-        for _ in range(2):  # the allowance for rounding goes by the weights that a call starts from
-            if minimise_squares(self.gram, correlations, l1, l2, weights, *settings, *self._room):
+        # The rounding tolerance depends on the starting weights, so a second call can succeed.
+        for _ in range(2):
+            if minimise_squares(self.gram, correlations, l1, l2, weights, *settings, *self._workspace):
                 return
         raise not_converged("Coordinate descent", self.max_iter)
 
@@ -60,4 +60,4 @@ class Lasso(WorkingSetSolver):
         gram = np.empty((len(places), len(places)))
         gram[:known, :known] = self.gram if is_known.all() else self.gram[is_known].compress(is_known, 1)
         gram[known:], gram[:known, known:] = products, products[:, :known].T
-        self.gram, self._room = gram, room_for(len(gram))
+        self.gram, self._workspace = gram, room_for(len(gram))

@@ -15,13 +15,13 @@ def weighted_target(objective: Objective) -> Array:
 
 
 def loss_from_gram(total: Any, correlations: Array, gram: Array, weights: Array) -> float | None:
-    """`RSS/2` without a pass over the rows, or None where the fit is so close that digits cancel."""
+    """`RSS/2` without a pass over the rows; None if the fit is so close that cancellation would spoil it."""
     rss = total - weights @ (2 * correlations - gram @ weights)
     return rss / 2 if rss > 1e-3 * total * (1 + weights @ weights) else None
 
 
 def by_normal_equations(objective: Objective) -> Solution | None:
-    """None where forming `ZᵀZ` would leave the weights fewer than about ten digits."""
+    """Solve by Cholesky; None if `ZᵀZ` is so ill-conditioned that under ten digits would remain."""
     gram = objective.columns.gram(objective.loss.weights)
     size = np.sqrt(gram.diagonal() + 2 * objective.l2)
     system = gram / size / size[:, None]
@@ -39,9 +39,9 @@ def by_normal_equations(objective: Objective) -> Solution | None:
 
 
 def by_refined_qr(matrix: Array, y: Array, weights: Array | None, l2: Array) -> Array:
-    """QR in double precision, then corrections from the gradient in the precision of `matrix` and `y`.
+    """QR in double precision, then iterative refinement in the precision of `matrix` and `y`.
 
-    A large residual or a high-degree polynomial loses digits to rounding that these win back.
+    Refinement recovers the digits that are lost with a large residual or a high-degree polynomial.
     """
     row_weights = np.ones(len(y)) if weights is None else weights
     stacked = np.column_stack([matrix, y]).astype(float) * np.sqrt(row_weights)[:, None]

@@ -29,12 +29,12 @@ class Columns:
     def transposed_times(self, residuals: Array) -> Array:
         if self.values.dtype == np.float64:
             return residuals @ self.values
-        tiny = 1e-30  # keeps the residuals clear of subnormal numbers, which are very slow
+        tiny = 1e-30  # keeps the residuals from being subnormal, which makes arithmetic very slow
         return (((residuals + tiny).astype(np.float32)) @ self.values).astype(np.float64)
 
     @property
     def single(self) -> Columns:
-        """A copy in single precision, or this matrix itself where it is too small to gain."""
+        """A copy in single precision, or this matrix itself if it is too small for that to be faster."""
         return self._single if self.values.size > 1_500_000 else self
 
     @cached_property
@@ -43,14 +43,14 @@ class Columns:
 
     @cached_property
     def stored(self) -> StoredColumns:
-        return StoredColumns(copy(self))  # a copy, or the two would keep each other alive
+        return StoredColumns(copy(self))  # a shallow copy, to avoid a reference cycle
 
     def block(self, rows: Any = ALL, columns: Any = ALL, dtype: Any = np.float64) -> Array:
         """Part of the matrix, not to be written to."""
         return self.values[rows][:, columns].astype(dtype, copy=False)
 
     def copy_into(self, out: Array, columns: Array) -> None:
-        """Write each of `columns`, which ascend, to a row of `out`."""
+        """Write each of `columns`, which are in ascending order, to a row of `out`."""
         out[:] = self.values.T[columns]
 
     def take(self, rows: Any) -> Columns:
@@ -65,7 +65,7 @@ class Columns:
         return self.cross_products if weights is None else self.weighted_grams(weights[None])[0]
 
     def has_gram(self, weights: Array | None) -> bool:
-        """Whether `gram` would cost nothing."""
+        """Whether `gram` is already cached."""
         return weights is None and "cross_products" in vars(self)
 
     def weighted_grams(self, weights: Array, columns: Any = ALL, dtype: Any = np.float64) -> list[Array]:
@@ -80,7 +80,7 @@ class Columns:
         return grams
 
     def pairwise_gram(self, coupling: Array, dtype: Any) -> Array:
-        """`coupled_gram` of everything, where each output's blocks sum to zero: at most half the products."""
+        """The whole `coupled_gram` in at most half the products, when each output's blocks sum to zero."""
         pairs = np.triu_indices(len(coupling), 1)
         grams = self.weighted_grams(coupling[pairs[0]] * coupling[pairs[1]], ALL, dtype)
         blocks = np.zeros((len(coupling), self.width) * 2)
@@ -91,9 +91,9 @@ class Columns:
         return blocks.reshape(len(coupling) * self.width, -1)
 
     def coupled_gram(self, diagonal: Array, coupling: Array, working: Array, dtype: Any) -> Array:
-        """For flat positions in outputs × columns: `Zᵀ diag(c) Z` for each pair of outputs.
+        """The blocks `Zᵀ diag(c) Z` for each pair of outputs, at the flat positions `working`.
 
-        c is an output's `diagonal` with itself, and minus the product of `coupling` with another.
+        Within one output, c is its `diagonal`. Between two, it is minus the product of their `coupling`.
         """
         outputs, gram = len(diagonal), None
         output_of, column_of = np.divmod(working, self.width)
@@ -130,12 +130,12 @@ def _added(total: Array | None, term: Array) -> Array:
 
 
 def _flushed(values: Array, dtype: Any) -> Array:
-    """Products of tiny float32 numbers are subnormal, which processors handle very slowly."""
+    """Cast to `dtype`, flushing tiny values to 0: in float32 their products are subnormal, and very slow."""
     return values if dtype is np.float64 else (values * (values > 1e-12)).astype(dtype)
 
 
 class LazyColumns(Columns):
-    """Standardises inside each product, since copying a large table costs as much as several."""
+    """Standardises within each product, since copying a large table costs as much as several products."""
 
     def __init__(self, values: Array, shift: Array, unit: Array, intercept: bool) -> None:
         super().__init__(values)
@@ -203,23 +203,23 @@ class StoredColumns(Columns):
 
     def __init__(self, source: Columns) -> None:
         self.source, self.rows, self.width = source, source.rows, source.width
-        self.copies = np.empty((self.width, self.rows))  # takes up memory only as it is filled
-        self._held, self._places = np.empty(0, int), np.full(self.width, -1)
+        self.copies = np.empty((self.width, self.rows))  # pages are allocated only as they are written
+        self._copied, self._places = np.empty(0, int), np.full(self.width, -1)
 
     def places(self, columns: Any) -> Array:
         """The row of `copies` that holds each of these columns."""
-        if len(self._held) < self.width:
+        if len(self._copied) < self.width:
             is_wanted = np.zeros(self.width, bool)
             is_wanted[columns] = True
             if len(new := (is_wanted & (self._places < 0)).nonzero()[0]):
-                known, self._held = len(self._held), np.concatenate([self._held, new])
-                self.source.copy_into(self.copies[known : len(self._held)], new)
-                self._places[new] = np.arange(known, len(self._held))
+                known, self._copied = len(self._copied), np.concatenate([self._copied, new])
+                self.source.copy_into(self.copies[known : len(self._copied)], new)
+                self._places[new] = np.arange(known, len(self._copied))
         return self._places[columns]
 
     def times(self, weights: Array) -> Array:
         self.places(weights.any(0))
-        return weights[:, self._held] @ self.copies[: len(self._held)]
+        return weights[:, self._copied] @ self.copies[: len(self._copied)]
 
     def transposed_times(self, residuals: Array) -> Array:
         return self.source.transposed_times(residuals)

@@ -1,6 +1,6 @@
-"""Naive Bayes in closed form. Every part is conjugate, so counting gives the whole posterior.
+"""Naive Bayes in closed form. Every prior is conjugate, so counts and moments give the whole posterior.
 
-`smoothing` adds that many imaginary rows to each class, with each column's overall mean and variance.
+`smoothing` adds that many pseudo-observations to each class, with each column's overall mean and variance.
 """
 
 from __future__ import annotations
@@ -19,16 +19,16 @@ from bayescompare.support.arrays import Array, Parameters, row_blocks
 class Gaussians:
     """The Normal-Gamma posterior of the numeric columns. Arrays are `(..., classes, columns)`."""
 
-    count: Array  # real and imaginary rows
+    count: Array  # rows plus pseudo-observations
     mean: Array
-    squares: Array  # about `mean`, over real and imaginary rows
+    squares: Array  # the sum of squares about `mean`, including the pseudo-observations
     shared: bool  # whether the classes have one variance
 
     @classmethod
     def from_moments(
         cls, count: Array, mean: Array, squares: Array, smoothing: float, extra: Array, shared: bool
     ) -> Gaussians:
-        """From each class's own rows. `extra` is added to every variance."""
+        """The posterior from each class's own moments. `extra` is added to every variance."""
         total = np.maximum(count.sum(-2, keepdims=True), 1e-300)
         centre = (count * mean).sum(-2, keepdims=True) / total
         distance = (mean - centre) ** 2
@@ -42,24 +42,24 @@ class Gaussians:
 
     @property
     def variance(self) -> Array:
-        """At the mode."""
+        """The variance at the mode."""
         return self.pooled(self.squares) / self.pooled(self.count)
 
     @property
-    def freedom(self) -> Array:
+    def df(self) -> Array:
         return self.pooled(self.count - 1) + 2
 
     def draws(self, rng: np.random.Generator, count: int) -> tuple[Array, Array]:
-        """Means and precisions."""
-        precision = rng.chisquare(self.freedom, (count, *self.freedom.shape)) / self.pooled(self.squares)
+        """Independent draws of the means and the precisions."""
+        precision = rng.chisquare(self.df, (count, *self.df.shape)) / self.pooled(self.squares)
         return self.mean + rng.standard_normal((count, *self.mean.shape)) / np.sqrt(
             precision * self.count
         ), precision
 
     def log_predictive(self, values: Array) -> Array:
-        """Rows × classes × columns, for rows × columns of values."""
+        """Log predictive densities of shape rows × classes × columns, for rows × columns of values."""
         spread = self.pooled(self.squares) * (1 + 1 / self.count)
-        return log_student_t((values[:, None] - self.mean) ** 2, spread, self.freedom)
+        return log_student_t((values[:, None] - self.mean) ** 2, spread, self.df)
 
 
 def _without_rows(
@@ -70,15 +70,15 @@ def _without_rows(
     deviation = np.nan_to_num(values)[:, None] - mean
     left = count - removed
     left[left < 1e-12 * count] = 0
-    pull = np.divide(removed, left, out=np.zeros_like(left), where=left > 0)
-    remaining = squares - pull * count * deviation**2
+    fraction = np.divide(removed, left, out=np.zeros_like(left), where=left > 0)
+    remaining = squares - fraction * count * deviation**2
     remaining[remaining < 1e-13 * squares] = 0
-    return left, mean - pull * deviation, remaining
+    return left, mean - fraction * deviation, remaining
 
 
 @dataclass(frozen=True)
 class Counts:
-    """All that the training rows say, and the prior. Numeric columns are standardised."""
+    """The sufficient statistics of the training rows, and the prior. Numeric columns are standardised."""
 
     classes: Array  # the rows of each class
     count: Array  # this and the next two are classes × numeric columns
@@ -134,7 +134,7 @@ class Counts:
     def draws(self, rng: np.random.Generator, count: int) -> Parameters:
         """Independent draws of every parameter whose distribution is proper."""
         gaussians = self.gaussians
-        is_proper = (gaussians.freedom > 0).all() and gaussians.count.all()
+        is_proper = (gaussians.df > 0).all() and gaussians.count.all()
         return self._state(
             _dirichlet_draws(rng, self.classes + self.class_smoothing + 1, count),
             gaussians.draws(rng, count) if is_proper else None,
@@ -142,21 +142,21 @@ class Counts:
         )
 
     def log_density(self, state: Parameters) -> Array:
-        """The log posterior of a state or of draws, up to a constant: a sum of separate counting problems."""
+        """The log posterior of a state or of draws, up to a constant."""
         class_probability, mean, variance, tables = self.parameters(state)
         gaussians = self.gaussians
-        misfit = gaussians.squares + gaussians.count * (mean - gaussians.mean) ** 2
-        total = -0.5 * (gaussians.count * np.log(variance) + misfit / variance).sum((-2, -1))
+        squares = gaussians.squares + gaussians.count * (mean - gaussians.mean) ** 2
+        total = -0.5 * (gaussians.count * np.log(variance) + squares / variance).sum((-2, -1))
         for counts, table in zip(self.levels, tables, strict=True):
             total += xlogy(counts + self.smoothing, table).sum((-2, -1))
         return total + xlogy(self.classes + self.class_smoothing, class_probability).sum(-1)
 
     def violation(self, state: Parameters) -> float:
-        """At the mode each parameter equals a ratio of counts: the largest gap, relative above 1."""
-        gaps = [
+        """The largest difference of a state from the closed-form mode, relative where that exceeds 1."""
+        errors = [
             np.abs(state[name] - best) / np.maximum(np.abs(best), 1) for name, best in self.mode().items()
         ]
-        return float(max((gap.max() for gap in gaps), default=0))
+        return float(max((error.max() for error in errors), default=0))
 
     def log_predictive(self, numbers: Array, codes: Array) -> Array:
         """Classes × rows of `log p(x, y | training rows)`."""
@@ -187,7 +187,7 @@ class Counts:
         gaussians = Gaussians.from_moments(count, mean, squares, self.smoothing, self.extra, self.shared)
         with np.errstate(divide="ignore", invalid="ignore"):
             densities = gaussians.log_predictive(values)
-        # A column that only this row keeps from being constant would have been left out.
+        # A column that is constant without this row would be left out of the fit to the others.
         commonest = np.take_along_axis(mean, count.argmax(1)[:, None], 1)  # a class with no cells has no mean
         varies = ((squares + count * (mean - commonest) ** 2).sum(1) > 1e-11) & ~np.isnan(values)
         return np.where(varies[:, None], np.where(np.isinf(densities), np.nan, densities), 0).sum(-1)

@@ -1,4 +1,4 @@
-"""Stand-ins for the Hessian, from cheap to exact, that turn a gradient into a step."""
+"""Approximations to the Hessian, from cheap to exact, that turn a gradient into a step."""
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -8,15 +8,15 @@ from bayescompare.solvers.row_space import is_wide
 from bayescompare.support.arrays import Array
 
 
-class DiagonalMetric:
-    """The curvature at zero of columns taken as uncorrelated."""
+class DiagonalPreconditioner:
+    """The Hessian's diagonal at zero weights, which treats the columns as uncorrelated."""
 
     is_hessian = False
 
     def __init__(self, objective: Objective) -> None:
         loss, l2 = objective.loss, objective.l2
         diagonal = loss.curvature_at_zero * loss.size + 2 * l2
-        if is_wide(objective):  # in proportion to the penalty, steps stay in the span of the rows
+        if is_wide(objective):  # a multiple of the penalty keeps the steps in the span of the rows
             diagonal = np.where(l2 > 0, l2 * np.mean(diagonal[l2 > 0] / l2[l2 > 0]), diagonal)
         self.diagonal = np.concatenate([diagonal] * loss.outputs)
 
@@ -27,8 +27,8 @@ class DiagonalMetric:
         return vector @ (vector * self.diagonal)
 
 
-class SharedMetric:
-    """One columns × columns block for every output: it knows the columns' correlations, not the classes'."""
+class BlockPreconditioner:
+    """A block-diagonal Hessian with one block for all outputs: it ignores the coupling between classes."""
 
     is_hessian = False
 
@@ -44,7 +44,9 @@ class SharedMetric:
         return np.vdot(vector, vector.reshape(self.shape) @ self.block)
 
 
-class HessianMetric:
+class HessianPreconditioner:
+    """The exact Hessian, with its Cholesky factor."""
+
     is_hessian = True
 
     def __init__(self, hessian: Array, factor: Array | None = None) -> None:
@@ -58,7 +60,7 @@ class HessianMetric:
 
 
 def upper_factor(matrix: Array) -> Array:
-    """The upper Cholesky factor, damped as far as rounding makes necessary."""
+    """The upper Cholesky factor, with as much jitter on the diagonal as rounding error requires."""
     factor, failed = lapack.dpotrf(matrix.T, clean=False)
     damping = 1e-13
     while failed:

@@ -17,8 +17,8 @@ def is_wide(objective: Objective) -> bool:
 
 def row_kernel(objective: Objective) -> Array:
     """`Z diag(1/l2) Zᵀ`, over the penalised columns."""
-    reach = np.divide(1, np.sqrt(objective.l2), out=np.zeros_like(objective.l2), where=objective.l2 > 0)
-    return objective.columns.row_products(reach)
+    factors = np.divide(1, np.sqrt(objective.l2), out=np.zeros_like(objective.l2), where=objective.l2 > 0)
+    return objective.columns.row_products(factors)
 
 
 def in_row_space(objective: Objective) -> tuple[Objective, Callable[[Array], Array]]:
@@ -33,12 +33,12 @@ def in_row_space(objective: Objective) -> tuple[Objective, Callable[[Array], Arr
         values[:, rank:] = objective.columns.block(columns=free)
     l2 = np.append(size**-2, np.zeros(len(free)))
 
-    def lift(narrow: Array) -> Array:
-        by_row = np.zeros((len(narrow), len(factor)))
-        solved = solve_triangular(factor[:rank], (narrow[:, :rank] / size).T, lower=True, trans="T")
+    def to_original(reduced: Array) -> Array:
+        by_row = np.zeros((len(reduced), len(factor)))
+        solved = solve_triangular(factor[:rank], (reduced[:, :rank] / size).T, lower=True, trans="T")
         by_row[:, pivots[:rank]] = solved.T
         weights = objective.columns.transposed_times(by_row) / np.where(objective.l2 > 0, objective.l2, 1)
-        weights[:, free] = narrow[:, rank:]
+        weights[:, free] = reduced[:, rank:]
         return weights
 
-    return Objective(Columns(values), objective.loss, np.zeros_like(l2), l2), lift
+    return Objective(Columns(values), objective.loss, np.zeros_like(l2), l2), to_original

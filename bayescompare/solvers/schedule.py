@@ -1,4 +1,4 @@
-"""Watching the steps shrink: when to stop, when a new Hessian is worth its cost, and in what precision."""
+"""Convergence monitoring: when to stop, when a new Hessian is worth its cost, and in what precision."""
 
 from math import log
 from typing import Any
@@ -8,16 +8,16 @@ import numpy as np
 from bayescompare.solvers.objective import Objective
 
 LARGEST_HESSIAN = 6000
-ROUGH_HESSIANS = 12  # a solver that needs more may be held up by their rounding
+ROUGH_HESSIANS = 12  # after this many in single precision, assume that rounding error is slowing convergence
 
 
 def hessian_time(rows: int, size: int, width: int, outputs: int) -> float:
-    """Rough nanoseconds to build a Hessian of this size from a table of this width."""
+    """The approximate time in nanoseconds to build a Hessian of this size from a table of this width."""
     return rows * (0.3 * width + 15 * outputs + size * (0.012 * size + 0.8))
 
 
 def precision(rows: int, size: int, hessians: int) -> Any:
-    """For the next Hessian, after so many: single, unless it is tiny or that is failing."""
+    """The precision for the next Hessian: single, unless it is small or many have been needed already."""
     return np.float32 if rows * size * size > 3e6 and hessians < ROUGH_HESSIANS else np.float64
 
 
@@ -25,23 +25,23 @@ class HessianSchedule:
     def __init__(self, objective: Objective, tol: float) -> None:
         outputs, width = objective.shape
         self.rows, self.width, self.outputs, self.tol = objective.columns.rows, width, outputs, tol
-        # Rough nanoseconds; only their ratio matters.
+        # Approximate nanoseconds; only the ratios of the times matter.
         self.iteration_time = 90_000 + self.rows * (0.4 * width * outputs**0.7 + 20 * outputs)
         self.steps: list[float] = []  # since the last Hessian
         self.hessians = 0
-        self.rate = 1.0  # by which the steps shrink, erring on the slow side
+        self.rate = 1.0  # a conservative estimate of the factor by which each step shrinks
         self.last_step, self.last_ratio = 0.0, 1.0
 
-    def has_arrived(self, step: float) -> bool:
-        """Note the size of the next step. True if what remains after it is within the tolerance."""
+    def has_converged(self, step: float) -> bool:
+        """Record the next step's size, and say whether the error after it is within the tolerance."""
         ratio = min(step / self.last_step, 1.0) if self.last_step else 1.0
         self.rate = min(4 * max(ratio, self.last_ratio, 0.001), 1.0)
         self.last_step, self.last_ratio = step, ratio
         self.steps.append(max(step, 1e-300))
         return step * self.rate <= self.tol
 
-    def is_rough(self, step: float) -> bool:
-        """Whether single precision will do for this step: it is not the last."""
+    def allows_single_precision(self, step: float) -> bool:
+        """Whether this step is not the last, so that single precision is enough for it."""
         return step * self.rate * self.last_ratio > self.tol
 
     def cost(self, size: int) -> float:
@@ -56,7 +56,7 @@ class HessianSchedule:
         return 20 + self.rows**2 * (0.03 * width + 0.08 * self.rows) / self.iteration_time
 
     def is_due(self, cost: float) -> bool:
-        """Whether finishing as it is going would take longer than starting afresh at this cost."""
+        """Whether converging at the present rate would take longer than a new Hessian of this cost."""
         steps = self.steps
         if cost < 0.9:
             return not steps or steps[-1] > 1e-2 or (len(steps) > 1 and steps[-1] > 0.1 * steps[-2])
@@ -67,10 +67,10 @@ class HessianSchedule:
         return log(steps[-1] / self.tol) > shrinkage * (1.2 * cost + 4)
 
     def refresh(self, size: int) -> Any:
-        """Start watching anew. Returns the precision for the new Hessian."""
+        """Record that a new Hessian is being built, and return the precision for it."""
         self.steps, self.hessians = [], self.hessians + 1
         return precision(self.rows, size, self.hessians - 1)
 
-    def distrust(self) -> None:
+    def use_double_precision(self) -> None:
         """Use double precision from now on."""
         self.hessians = ROUGH_HESSIANS

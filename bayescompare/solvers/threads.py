@@ -1,7 +1,7 @@
-"""Keeping BLAS's threads out of each other's way.
+"""Limits on BLAS threads, to avoid oversubscription.
 
-NumPy's and SciPy's wheels each bring a BLAS, whose idle threads spin. Code that calls the two in
-turn has them fight over the cores, and can run ten times slower than on one thread.
+NumPy's and SciPy's wheels each bundle a BLAS, whose idle threads busy-wait. In code that calls the two in
+turn they compete for the cores, which can be ten times slower than using one thread.
 """
 
 import threading
@@ -15,12 +15,12 @@ _lock = threading.Lock()
 
 
 def one_thread_pool() -> AbstractContextManager[object]:
-    """Leave the cores to NumPy, which does a solver's large products."""
+    """Limit SciPy's BLAS to one thread, leaving the cores to NumPy, which does a solver's large products."""
     return _OneThread(_libraries(only_scipy=True))
 
 
 def one_blas_thread() -> AbstractContextManager[object]:
-    """For work that has threads of its own, or products too thin for BLAS to share out."""
+    """Limit every BLAS to one thread, for work that has its own threads or only small products."""
     return _OneThread(_libraries(only_scipy=False))
 
 
@@ -35,10 +35,11 @@ def _libraries(only_scipy: bool) -> list[ThreadpoolController]:
 
 
 class _OneThread(ExitStack):
-    """A limiter restores the count that it found, which is wrong if that was another thread's limit.
+    """Limits BLAS libraries to one thread, safely when several Python threads do so at once.
 
-    So a limiter is kept only where it lowered the count. It does not where the count is 1 already, or
-    where threadpoolctl ignores it because another thread holds a limit.
+    A threadpoolctl limiter restores the count that it found, which is wrong if that was another thread's
+    limit. So a limiter is kept only if it lowered the count. It does not if the count is already 1, or if
+    threadpoolctl ignores it because another thread holds a limit.
     """
 
     def __init__(self, libraries: list[ThreadpoolController]) -> None:

@@ -136,7 +136,7 @@ class _Experiment:
     truth: Array
     n_train: int
     loss: Loss
-    by_counts: BootstrapFits | None
+    weighted_fits: BootstrapFits | None
 
     def totals(self, rounds: int, rng: np.random.Generator) -> Array:
         """For each test point: the number of fits scored on it, and their summed losses and statistics."""
@@ -152,17 +152,17 @@ class _Experiment:
             summed += np.array([(counted * part).sum(axis=0) for part in (1.0, losses, *summaries)])
         return summed
 
-    def _simulated(self, world: Simulation, count: int, rng: np.random.Generator) -> tuple[Array, ...]:
+    def _simulated(self, simulation: Simulation, count: int, rng: np.random.Generator) -> tuple[Array, ...]:
         """Each fit's predictions, the targets to score them against, and a mask of the points to score."""
-        trains = (Rows.simulated(world, rng, self.n_train)[0] for _ in range(count))
+        trains = (Rows.simulated(simulation, rng, self.n_train)[0] for _ in range(count))
         predictions = self._fit_each(trains, rng)
-        targets = np.array([world.draw_y(rng, self.truth) for _ in range(count)])
+        targets = np.array([simulation.draw_y(rng, self.truth) for _ in range(count)])
         return predictions, targets, np.ones(targets.shape)
 
     def _bootstrapped(self, rows: Rows, count: int, rng: np.random.Generator) -> tuple[Array, ...]:
         drawn = rng.integers(len(rows), size=(count, self.n_train))
         counts = np.array([np.bincount(sample, minlength=len(rows)) for sample in drawn], dtype=float)
-        predictions = self.by_counts.predict(counts) if self.by_counts else None
+        predictions = self.weighted_fits.predict(counts) if self.weighted_fits else None
         if predictions is None:
             predictions = self._fit_each(map(rows.take, drawn), rng)
         left_out = counts == 0
@@ -242,23 +242,31 @@ def bias_variance(
     """
     classify, rng = classifies([model]), np.random.default_rng(seed)
     require_option("loss", loss, (None, *DECOMPOSITIONS))
-    data, cost = rows_or_simulation(X, y, classify), loss_named(loss, classify)
+    data, loss_function = rows_or_simulation(X, y, classify), loss_named(loss, classify)
     require_count("n_test", n_test, 2)
     if isinstance(data, Simulation):
-        (test, truth), usual = Rows.simulated(data, rng, n_test), SIMULATED_TRAINING_ROWS
+        (test, truth), default_size = Rows.simulated(data, rng, n_test), SIMULATED_TRAINING_ROWS
     else:
-        test, usual = data.at_most(n_test, rng), len(data)
+        test, default_size = data.at_most(n_test, rng), len(data)
         truth = test.y if test.classes is None else np.eye(len(test.classes))[test.y]
-    size = require_count("n_train", usual if n_train is None else n_train, 1)
-    by_counts = BootstrapFits.of(model, data, test) if isinstance(data, Rows) else None
-    experiment = _Experiment(model, data, test, truth, size, cost, by_counts)
+    size = require_count("n_train", default_size if n_train is None else n_train, 1)
+    weighted_fits = BootstrapFits.of(model, data, test) if isinstance(data, Rows) else None
+    experiment = _Experiment(model, data, test, truth, size, loss_function, weighted_fits)
     batches = batch_sizes(require_count("rounds", rounds, 3))
     totals = run_seeded(experiment.totals, batches, seed=rng, n_jobs=n_jobs, label="Bias and variance")
     mean, se = _estimates(experiment, totals)
     noise = mean["noise"] if isinstance(data, Simulation) else np.nan
     bias2 = max(mean["bias2"], 0.0)
     return BiasVariance(
-        bias2, mean["variance"], noise, mean["risk"], se, mean.get("disagreement"), cost, size, rounds
+        bias2,
+        mean["variance"],
+        noise,
+        mean["risk"],
+        se,
+        mean.get("disagreement"),
+        loss_function,
+        size,
+        rounds,
     )
 
 

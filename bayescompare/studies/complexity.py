@@ -17,7 +17,7 @@ from bayescompare.studies.losses import Loss, loss_for
 from bayescompare.studies.refitting.fits import classifies, fit, variants
 from bayescompare.studies.refitting.resampling import means_and_errors, run_seeded, split
 from bayescompare.studies.refitting.rows import Rows, rows_or_simulation
-from bayescompare.studies.refitting.truth import true_error
+from bayescompare.studies.refitting.true_error import true_error
 from bayescompare.support.arguments import require_count
 from bayescompare.support.arrays import Array
 from bayescompare.support.progress import track
@@ -271,21 +271,26 @@ def overfitting(
     """
     listed, classify = list(values), classifies([model])
     models, data = variants(model, parameter, listed), rows_or_simulation(X, y, classify)
-    cost, whole = loss_for(loss, data, models, classify), len(data) if isinstance(data, Rows) else None
-    usual = SIMULATED_TRAINING_ROWS if whole is None else int(0.7 * whole)
-    size = require_count("n_train", usual if n_train is None else n_train, 1)
+    loss_function, whole = (
+        loss_for(loss, data, models, classify),
+        len(data) if isinstance(data, Rows) else None,
+    )
+    default_size = SIMULATED_TRAINING_ROWS if whole is None else int(0.7 * whole)
+    size = require_count("n_train", default_size if n_train is None else n_train, 1)
     tested = require_count("n_test", (whole or size) if n_test is None else n_test, 1)
 
     def one_round(_: int, rng: np.random.Generator) -> list[list[float]]:
         train, test = split(data, rng, size, tested)
-        predictors = [fit(each, train, rng, cost.labels_only) for each in models]
-        errors = [[cost.mean(rows.y, predict(rows)) for predict in predictors] for rows in (train, test)]
+        predictors = [fit(each, train, rng, loss_function.labels_only) for each in models]
+        errors = [
+            [loss_function.mean(rows.y, predict(rows)) for predict in predictors] for rows in (train, test)
+        ]
         if isinstance(data, Simulation):
-            errors.append([error for error, _ in true_error(predictors, data, cost, rng, 2000)])
+            errors.append([error for error, _ in true_error(predictors, data, loss_function, rng, 2000)])
         return errors
 
     every = range(require_count("rounds", rounds, 1))
     errors = np.stack(run_seeded(one_round, every, seed=seed, n_jobs=n_jobs, label="Overfitting"), axis=1)
     return Overfitting(
-        _axis(parameter, listed), dict(zip(("training", "test", "true"), errors, strict=False)), cost
+        _axis(parameter, listed), dict(zip(("training", "test", "true"), errors, strict=False)), loss_function
     )

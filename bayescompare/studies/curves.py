@@ -24,7 +24,7 @@ from bayescompare.support.words import in_words, number
 
 TRAINING_SHARE = 0.8
 MOST_TEST_ROWS = 5000
-# a curve is called level if its last change is, with 95% confidence, under this fraction of the error
+# A curve is called level if its last change is, with 95% confidence, under this fraction of the error.
 PLATEAU = 0.01
 
 
@@ -76,16 +76,16 @@ class LearningCurves(Result):
         """
         found = []
         for pair in combinations(self.errors, 2):
-            gaps = self.errors[pair[0]] - self.errors[pair[1]]
-            usable = np.abs(gaps.mean(axis=0)) > 0
-            gaps, sizes = gaps[:, usable], self.sizes[usable]
-            gap = gaps.mean(axis=0)
-            if len(changes := np.flatnonzero(gap[:-1] * gap[1:] < 0)):
+            differences = self.errors[pair[0]] - self.errors[pair[1]]
+            usable = np.abs(differences.mean(axis=0)) > 0
+            differences, sizes = differences[:, usable], self.sizes[usable]
+            mean = differences.mean(axis=0)
+            if len(changes := np.flatnonzero(mean[:-1] * mean[1:] < 0)):
                 at = changes[-1]
-                size = sizes[at] * (sizes[at + 1] / sizes[at]) ** (gap[at] / (gap[at] - gap[at + 1]))
-                sure = _is_clear(gaps)
-                clear = bool((sure & (gap * gap[at] > 0)).any() and sure[at + 1 :].any())
-                found.append((*(pair if gap[at] < 0 else pair[::-1]), float(size), clear))
+                size = sizes[at] * (sizes[at + 1] / sizes[at]) ** (mean[at] / (mean[at] - mean[at + 1]))
+                significant = _is_significant(differences)
+                clear = bool((significant & (mean * mean[at] > 0)).any() and significant[at + 1 :].any())
+                found.append((*(pair if mean[at] < 0 else pair[::-1]), float(size), clear))
         return pd.DataFrame(found, columns=["before", "after", "rows", "clear"]).astype({"clear": bool})
 
     @property
@@ -94,7 +94,7 @@ class LearningCurves(Result):
         ranked = sorted(final, key=lambda name: np.nan_to_num(final[name], nan=np.inf))
         best = ranked[0]
         last = {name: errors[:, -1] for name, errors in self.errors.items() if not np.isnan(final[name])}
-        tied = [name for name in ranked[1:] if name in last and not _is_clear(last[name] - last[best])]
+        tied = [name for name in ranked[1:] if name in last and not _is_significant(last[name] - last[best])]
         has = (
             f"has the lowest {self.loss.label},"
             if len(ranked) > 1
@@ -139,13 +139,13 @@ class LearningCurves(Result):
         return f"{moved}, but the splits vary too much to tell whether more rows would help."
 
 
-def _margin(gaps: Array) -> Array:
+def _margin(differences: Array) -> Array:
     """Half the width of the 95% t interval for the mean over rounds."""
-    return stdtrit(len(gaps) - 1, 0.975) * standard_error(gaps)
+    return stdtrit(len(differences) - 1, 0.975) * standard_error(differences)
 
 
-def _is_clear(gaps: Array) -> Array:
-    return np.abs(gaps.mean(axis=0)) > _margin(gaps)
+def _is_significant(differences: Array) -> Array:
+    return np.abs(differences.mean(axis=0)) > _margin(differences)
 
 
 def learning_curves(
@@ -210,7 +210,7 @@ def learning_curves(
     named = dict(models) if isinstance(models, Mapping) else _by_type(models)
     classify = classifies(named.values())
     data = rows_or_simulation(X, y, classify)
-    cost = loss_for(loss, data, named.values(), classify)
+    loss_function = loss_for(loss, data, named.values(), classify)
     steps = _sizes(sizes, data, max_rows)
     tested = min(max_rows or MOST_TEST_ROWS, MOST_TEST_ROWS)
 
@@ -221,8 +221,10 @@ def learning_curves(
             subset = train.take(np.arange(size))
             for place, (name, model) in enumerate(named.items()):
                 try:
-                    errors[place, at] = cost.mean(test.y, fit(model, subset, rng, cost.labels_only)(test))
-                # a small training set may have no finite optimum
+                    errors[place, at] = loss_function.mean(
+                        test.y, fit(model, subset, rng, loss_function.labels_only)(test)
+                    )
+                # A small training set may have no finite optimum.
                 except (InputError, ConvergenceError) as error:
                     failures[name] = str(error)
         return errors, failures
@@ -234,7 +236,7 @@ def learning_curves(
     if np.isnan(errors[:, :, -1]).any(axis=1).all():
         raise InputError(next(iter(failures.values()), "No model gave a finite prediction."))
     cut_from = len(data) if isinstance(data, Rows) and len(data) > 1.5 * steps[-1] + 2 else None
-    return LearningCurves(steps, dict(zip(named, errors, strict=True)), cost, failures, cut_from)
+    return LearningCurves(steps, dict(zip(named, errors, strict=True)), loss_function, failures, cut_from)
 
 
 def _by_type(models: Any) -> dict[str, Any]:

@@ -22,7 +22,7 @@ from bayescompare.studies.refitting.resampling import (
     standard_error,
 )
 from bayescompare.studies.refitting.rows import Rows, rows_or_simulation
-from bayescompare.studies.refitting.truth import true_error
+from bayescompare.studies.refitting.true_error import true_error
 from bayescompare.support.arguments import require_count, require_share
 from bayescompare.support.arrays import Array
 from bayescompare.support.quiet import collected_notes
@@ -178,7 +178,7 @@ def estimate_error(
     (0.0, True)
     """
     classify, rng = classifies([model]), np.random.default_rng(seed)
-    data, cost = rows_or_simulation(X, y, classify), loss_named(loss, classify)
+    data, loss_function = rows_or_simulation(X, y, classify), loss_named(loss, classify)
     rows = (
         data if isinstance(data, Rows) else Rows.simulated(data, rng, require_count("n_train", n_train, 2))[0]
     )
@@ -187,24 +187,24 @@ def estimate_error(
     tested = int(np.clip(round(test_share * len(rows)), 1, len(rows) - 1))
     train, test = split(rows, rng, len(rows) - tested, tested)
     with collected_notes():
-        on_all, on_part = (fit(model, part, rng, cost.labels_only) for part in (rows, train))
-        fitted, held_out = on_all(rows), cost.pointwise(test.y, on_part(test))
-        true = true_error([on_all], data, cost, rng, 50_000) if isinstance(data, Simulation) else []
-    predictions = np.concatenate(cross_predict(model, rows, splits, rng, n_jobs, cost.labels_only))
-    crossed = cost.pointwise(rows.y[np.concatenate([test for _, test in splits])], predictions)
-    estimates = {"training": _mean(cost.pointwise(rows.y, fitted)), "hold-out": _mean(held_out)}
+        on_all, on_part = (fit(model, part, rng, loss_function.labels_only) for part in (rows, train))
+        fitted, held_out = on_all(rows), loss_function.pointwise(test.y, on_part(test))
+        true = true_error([on_all], data, loss_function, rng, 50_000) if isinstance(data, Simulation) else []
+    predictions = np.concatenate(cross_predict(model, rows, splits, rng, n_jobs, loss_function.labels_only))
+    crossed = loss_function.pointwise(rows.y[np.concatenate([test for _, test in splits])], predictions)
+    estimates = {"training": _mean(loss_function.pointwise(rows.y, fitted)), "hold-out": _mean(held_out)}
     estimates |= {
         "k-fold": _mean(crossed),
-        "out-of-bag": _out_of_bag(model, rows, cost, batches, rng, n_jobs),
+        "out-of-bag": _out_of_bag(model, rows, loss_function, batches, rng, n_jobs),
     }
     training, (bagged, se, mcse) = estimates["training"][0], estimates["out-of-bag"]
-    blended = point_632_plus(training, bagged, _no_information(rows, fitted, cost, rng))
+    blended = point_632_plus(training, bagged, _no_information(rows, fitted, loss_function, rng))
     scale = blended / bagged if bagged else 1.0  # the standard errors are assumed to scale with the estimate
     estimates[".632+"] = blended, se * scale, mcse * scale
     if true:
         estimates["true"] = true[0][0], np.nan, true[0][1]
-    baseline_error = 1 - np.bincount(rows.y).max() / len(rows) if cost.labels_only else np.nan
-    return ErrorEstimates(estimates, cost, folds, tested, baseline_error)
+    baseline_error = 1 - np.bincount(rows.y).max() / len(rows) if loss_function.labels_only else np.nan
+    return ErrorEstimates(estimates, loss_function, folds, tested, baseline_error)
 
 
 def _mean(losses: Array) -> Estimate:

@@ -9,7 +9,7 @@ import numpy as np
 from bayescompare.support.arguments import require_option
 from bayescompare.support.arrays import Array
 
-_LOPSIDED = 0.8
+_MAJORITY_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def loss_named(name: str | None, classify: bool) -> Loss:
 
 def is_lopsided(y: Array) -> bool:
     """Whether one class is so common that always predicting it is hard to beat on accuracy."""
-    return bool(np.bincount(y).max() > _LOPSIDED * len(y))
+    return bool(np.bincount(y).max() > _MAJORITY_SHARE * len(y))
 
 
 def with_probabilities(models: Iterable[Any]) -> bool:
@@ -84,5 +84,5 @@ def with_probabilities(models: Iterable[Any]) -> bool:
 
 def loss_for(name: str | None, data: Any, models: Iterable[Any], classify: bool) -> Loss:
     """As `loss_named`, but a table with imbalanced classes defaults to log loss instead of the error rate."""
-    is_rare = classify and hasattr(data, "y") and is_lopsided(data.y)
-    return loss_named(name or ("log" if is_rare and with_probabilities(models) else None), classify)
+    is_imbalanced = classify and hasattr(data, "y") and is_lopsided(data.y)
+    return loss_named(name or ("log" if is_imbalanced and with_probabilities(models) else None), classify)

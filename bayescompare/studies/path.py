@@ -160,7 +160,7 @@ def path_of(problem: Any, full: bool | None = None) -> PenaltyPath:
     # A prior on w/σ acts, at the mode, as an L1 penalty on w that is σ times as large.
     l1, l2 = problem.prior.l1 * problem.mode.get("sigma", 1.0), problem.prior.l2
     is_small = len(problem.data) * problem.solution.weights.size <= _SMALL_TABLE
-    # starting the display's thread would slow a small path
+    # Starting the display's thread would slow a small path.
     with nullcontext() if is_small else progress("Penalty path"):
         multiples, of_prior, coef = problem.path(is_small if full is None else full)
     others = multiples != 1

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayescompare.data.dataset import Dataset
-from bayescompare.studies.information.greedy import choose_iteratively
+from bayescompare.studies.information.forward_selection import choose_iteratively
 from bayescompare.studies.information.mutual import column_information, finite_columns
 from bayescompare.studies.information.scores import held_out_accuracy, information_errors
 from bayescompare.studies.losses import is_lopsided
@@ -20,7 +20,7 @@ from bayescompare.support.errors import InputError
 from bayescompare.support.results import Result
 from bayescompare.support.words import counted, in_words, number
 
-USUAL_MOST = 20
+DEFAULT_MAX_COLUMNS = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -181,7 +181,7 @@ def ranking_of(
 ) -> FeatureRanking:
     names = data.schema.names
     if k is None:
-        k = max(1, len(names) if method == "top" else min(len(names), USUAL_MOST))
+        k = max(1, len(names) if method == "top" else min(len(names), DEFAULT_MAX_COLUMNS))
     order, gains, scores, errors = order_columns(data, k, score, method, rng)
     if errors is None:
         errors = information_errors(finite_columns(data.schema, data.cells), data.y)

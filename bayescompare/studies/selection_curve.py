@@ -16,7 +16,7 @@ from bayescompare.studies.losses import Loss, loss_named, with_probabilities
 from bayescompare.studies.refitting.fits import classifies, fit, without_columns
 from bayescompare.studies.refitting.resampling import make_folds, run_seeded, standard_error
 from bayescompare.studies.refitting.rows import Rows, wants_classes
-from bayescompare.studies.selection import USUAL_MOST, FeatureRanking, order_columns, ranking_of
+from bayescompare.studies.selection import DEFAULT_MAX_COLUMNS, FeatureRanking, order_columns, ranking_of
 from bayescompare.support.arrays import Array
 from bayescompare.support.results import Result
 from bayescompare.support.words import counted, in_words, number, with_error
@@ -69,14 +69,14 @@ class SelectionCurve(Result):
 
         Pairing removes the variation among rows, which every k shares and which dominates `standard_errors`.
         """
-        gaps = self.losses - self.losses[:, [1 + self.errors.argmin()]]
-        return gaps.mean(axis=0), standard_error(gaps)
+        paired = self.losses - self.losses[:, [1 + self.errors.argmin()]]
+        return paired.mean(axis=0), standard_error(paired)
 
     @property
     def best_k(self) -> int:
         """The fewest columns whose error is within one paired standard error of the lowest."""
-        gap, se = self.differences
-        return int(np.argmax(gap[1:-1] <= se[1:-1])) + 1
+        difference, se = self.differences
+        return int(np.argmax(difference[1:-1] <= se[1:-1])) + 1
 
     @property
     def beats_baseline(self) -> bool:
@@ -101,29 +101,29 @@ class SelectionCurve(Result):
     @property
     def table(self) -> pd.DataFrame:
         table = self.ranking.table.drop(columns="se").reset_index().set_index("rank").rename_axis("k")
-        gap, se = (values[1:-1] for values in self.differences)
-        return table.assign(error=self.errors, se=self.standard_errors, difference=gap, dse=se)
+        difference, se = (values[1:-1] for values in self.differences)
+        return table.assign(error=self.errors, se=self.standard_errors, difference=difference, dse=se)
 
     @property
     def findings(self) -> list[str]:
         k, lowest, total = self.best_k, int(self.errors.argmin()) + 1, len(self.ranking.names)
-        (gap, se), label, error = self.differences, self.loss.label, number(self.errors[k - 1])
+        (difference, se), label, error = self.differences, self.loss.label, number(self.errors[k - 1])
         kept, none = f"{counted(k, 'column')}: {in_words(self.chosen, 20)}", number(self.losses[:, 0].mean())
         if k == lowest:
             reason = f"Its held-out {label}, {error}, is the lowest of those tried"
-            reason += (k > 1) * f", and keeping {k - 1} would add {with_error(gap[k - 1], se[k - 1])}"
+            reason += (k > 1) * f", and keeping {k - 1} would add {with_error(difference[k - 1], se[k - 1])}"
         else:
             reason = (
                 f"That is the fewest whose held-out {label}, {error}, is within one standard error of the "
-                f"lowest: the difference from k = {lowest} is {with_error(gap[k], se[k])}"
+                f"lowest: the difference from k = {lowest} is {with_error(difference[k], se[k])}"
             )
         sentences = [f"Keep {kept}.", f"{reason}."]
-        if (fewest := int(np.argmax(gap[1:-1] <= 2 * se[1:-1])) + 1) < k:
+        if (fewest := int(np.argmax(difference[1:-1] <= 2 * se[1:-1])) + 1) < k:
             sentences.append(
                 f"The evidence for more than the first {fewest} is weak: keeping only those adds "
-                f"{with_error(gap[fewest], se[fewest])}, which is within two standard errors."
+                f"{with_error(difference[fewest], se[fewest])}, which is within two standard errors."
             )
-        if -gap[-1] > 2 * se[-1] and total > len(self.errors):
+        if -difference[-1] > 2 * se[-1] and total > len(self.errors):
             sentences[0] = (
                 f"All {total:,} columns predict clearly better than the best {len(self.errors)} or fewer, so "
                 f"keep them all or try a larger k. Of those tried, the choice is {kept}."
@@ -215,19 +215,21 @@ def selection_curve(
         model = LinearRegression() if rows.classes is None else LogisticRegression()
     categorical, rng = getattr(model, "categorical", None), np.random.default_rng(seed)
     classify, data = rows.classes is not None, rows.dataset(categorical)
-    cost = loss_named(loss or ("log" if classify and with_probabilities([model]) else None), classify)
-    most = min(len(data.schema.names), USUAL_MOST if k is None else k)
+    loss_function = loss_named(
+        loss or ("log" if classify and with_probabilities([model]) else None), classify
+    )
+    most = min(len(data.schema.names), DEFAULT_MAX_COLUMNS if k is None else k)
     ranking, splits = ranking_of(data, most, score, method, rng), make_folds(rows, folds, rng)
 
     def one_fold(fold: tuple[Array, Array], rng: np.random.Generator) -> Array:
         train, test = fold
         order = order_columns(data.take(train), most, score, method, rng)[0]
-        losses = [cost.pointwise(rows.y[test], without_columns(rows.take(train), len(test)))]
+        losses = [loss_function.pointwise(rows.y[test], without_columns(rows.take(train), len(test)))]
         for size in range(1, most + 2):
             kept = rows.with_columns(np.sort(order[:size]), categorical) if size <= most else rows
-            predict = fit(model, kept.take(train), rng, cost.labels_only)
-            losses.append(cost.pointwise(rows.y[test], predict(kept.take(test))))
+            predict = fit(model, kept.take(train), rng, loss_function.labels_only)
+            losses.append(loss_function.pointwise(rows.y[test], predict(kept.take(test))))
         return np.column_stack(losses)
 
     losses = np.concatenate(run_seeded(one_fold, splits, seed=rng, n_jobs=n_jobs, label="Folds"))
-    return SelectionCurve(ranking, losses, cost)
+    return SelectionCurve(ranking, losses, loss_function)

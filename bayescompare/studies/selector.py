@@ -16,7 +16,7 @@ from bayescompare.support.arguments import require_count
 from bayescompare.support.arrays import Array
 
 
-class _Unlisted:
+class _HiddenParameter:
     """Stores the `score` parameter but hides the attribute, which scikit-learn would call as a method."""
 
     def __set__(self, selector: Any, value: str) -> None:
@@ -62,7 +62,7 @@ class SelectFeatures(SelectorMixin, BaseEstimator):
     ['worst area']
     """
 
-    score = _Unlisted()
+    score = _HiddenParameter()
 
     def __init__(
         self,

@@ -31,7 +31,7 @@ from bayescompare.support.quiet import collected_notes
 from bayescompare.support.results import Result
 from bayescompare.support.words import in_words, number, with_error
 
-SURE = 0.95  # the share of posterior draws that must agree on a class
+MIN_AGREEMENT = 0.95  # the share of posterior draws that must agree on a class
 _SHOWN_DRAWS = 200
 
 
@@ -108,7 +108,7 @@ class Surfaces(Result):
         for name, surface in self.surfaces.items():
             rows[name] = {self.loss.label: surface.error, "se": surface.error_se}
             if surface.agreement is not None:
-                rows[name]["share of plane in doubt"] = float(np.mean(surface.agreement < SURE))
+                rows[name]["share of plane in doubt"] = float(np.mean(surface.agreement < MIN_AGREEMENT))
             elif surface.sd is not None:
                 rows[name]["mean posterior sd"] = float(surface.sd.mean())
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
@@ -117,8 +117,14 @@ class Surfaces(Result):
     def findings(self) -> list[str]:
         best = min(self.surfaces, key=lambda name: self.surfaces[name].error)
         error = with_error(self.surfaces[best].error, self.surfaces[best].error_se)
-        gaps = {name: losses - self.losses[best] for name, losses in self.losses.items() if name != best}
-        tied = [name for name, gap in gaps.items() if gap.mean() <= 2 * standard_error(gap)]
+        differences = {
+            name: losses - self.losses[best] for name, losses in self.losses.items() if name != best
+        }
+        tied = [
+            name
+            for name, difference in differences.items()
+            if difference.mean() <= 2 * standard_error(difference)
+        ]
         sentences = [
             f"On {self.columns[0]} and {self.columns[1]} alone, {best} has the lowest cross-validated "
             f"{self.loss.label}, {error}"
@@ -127,7 +133,9 @@ class Surfaces(Result):
             *[self.sample_note] * bool(self.sample_note),
         ]
         if any(surface.agreement is not None for surface in self.surfaces.values()):
-            sentences.append(f"In the grey band, under {SURE:.0%} of posterior draws agree on the class.")
+            sentences.append(
+                f"In the grey band, under {MIN_AGREEMENT:.0%} of posterior draws agree on the class."
+            )
         elif any(surface.sd is not None for surface in self.surfaces.values()):
             sentences.append("Dashed lines give the posterior sd of the fitted mean.")
         return sentences
@@ -197,23 +205,23 @@ def decision_surfaces(
     folds, shape = make_folds(rows, min(5, len(rows)), rng), (len(grid[1]), len(grid[0]))
     y = rows.y[np.concatenate([test for _, test in folds])]
     surfaces, every_loss = {}, {}
-    for name, model in track((models or _usual_models(data)).items(), "Surfaces"):
+    for name, model in track((models or _default_models(data)).items(), "Surfaces"):
         labels_only = not hasattr(model, "predict_proba")
         with collected_notes():
             predicted = fit(model, rows, rng, labels_only)(plane)
-            doubt = _doubt(model, data, plane.dataset().cells, draws, seed)
+            uncertainty = _uncertainty(model, data, plane.dataset().cells, draws, seed)
         held_out = np.concatenate(cross_predict(model, rows, folds, rng, 1, labels_only or loss.labels_only))
         every_loss[name] = losses = loss.pointwise(y, held_out)
         prediction = np.exp(predicted).reshape(*shape, -1) if loss.classify else predicted.reshape(shape)
-        sd, agreement = (None if part is None else part.reshape(shape) for part in doubt)
+        sd, agreement = (None if part is None else part.reshape(shape) for part in uncertainty)
         surfaces[name] = Surface(
             prediction, sd, agreement, float(losses.mean()), float(standard_error(losses))
         )
-    guesses = np.concatenate([without_columns(rows.take(train), len(test)) for train, test in folds])
-    return Surfaces(shown, grid, surfaces, loss, every_loss, loss.mean(y, guesses), sample_note(rows, whole))
+    baseline = np.concatenate([without_columns(rows.take(train), len(test)) for train, test in folds])
+    return Surfaces(shown, grid, surfaces, loss, every_loss, loss.mean(y, baseline), sample_note(rows, whole))
 
 
-def _usual_models(data: Dataset) -> dict[str, Any]:
+def _default_models(data: Dataset) -> dict[str, Any]:
     tree = DecisionTreeRegressor if data.classes is None else DecisionTreeClassifier
     depth = 4 if data.classes is None else max(4, int(np.log2(len(data.classes))) + 2)
     trees = {
@@ -276,7 +284,7 @@ def _plane(data: Dataset, resolution: int) -> tuple[list[Array], Rows]:
     return grid, Rows.of(replace(data, cells=cells, y=np.zeros(len(cells), data.y.dtype), weights=None))
 
 
-def _doubt(
+def _uncertainty(
     model: Any, data: Dataset, cells: Cells, draws: int, seed: int
 ) -> tuple[Array | None, Array | None]:
     """The posterior sd, and the share of draws that agree on the class, at each grid point."""
@@ -284,7 +292,7 @@ def _doubt(
         return None, None
     try:
         posterior = sample_problem(model.problem_on(data), draws=draws, seed=seed)
-    # without a posterior, the surface is shown with no uncertainty band
+    # Without a posterior, the surface is shown with no uncertainty band.
     except (InputError, ConvergenceError):
         return None, None
     states, sd, agreement = posterior.thinned(_SHOWN_DRAWS), np.empty(len(cells)), np.empty(len(cells))

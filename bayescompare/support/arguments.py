@@ -13,23 +13,19 @@ def require_option(name: str, value: object, valid: tuple[object, ...]) -> None:
 
 
 def require_count(name: str, value: Any, least: int) -> int:
-    if not isinstance(value, int | Integral) or int(value) < least:
+    if not isinstance(value, Integral) or int(value) < least:
         raise _invalid(name, value, f"a whole number of at least {least}")
     return int(value)
 
 
 def require_number(name: str, value: Any, positive: bool = False) -> None:
-    if not _is_real(value) or not 0 <= value < math.inf or (positive and value == 0):
+    if not isinstance(value, Real) or not 0 <= float(value) < math.inf or (positive and value == 0):
         raise _invalid(name, value, f"a finite number {'above 0' if positive else 'of at least 0'}")
 
 
 def require_share(name: str, value: Any, example: float) -> None:
-    if not _is_real(value) or not 0 < value < 1:
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
         raise _invalid(name, value, f"a number between 0 and 1, such as {example}")
-
-
-def _is_real(value: Any) -> bool:
-    return isinstance(value, float | int | Real)  # the abstract type alone is slow to test
 
 
 def _invalid(name: str, value: object, remedy: str) -> InputError:

@@ -24,20 +24,20 @@ def cached_njit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
         except RuntimeError:
             return njit(**options)(function)
         # If Numba cannot write to the cache, it raises from the call that triggered compilation.
-        return cached if _has_room(cached.stats.cache_path) else njit(**options)(function)
+        return cached if _has_free_space(cached.stats.cache_path) else njit(**options)(function)
 
     return decorate
 
 
 @cache
-def _has_room(folder: str) -> bool:
-    room = [shutil.disk_usage(folder).free]
+def _has_free_space(folder: str) -> bool:
+    limits = [shutil.disk_usage(folder).free]
     if sys.platform != "win32":
         import resource
 
         if (limit := resource.getrlimit(resource.RLIMIT_FSIZE)[0]) != resource.RLIM_INFINITY:
-            room.append(limit)
-    return min(room) > _CACHE_BYTES
+            limits.append(limit)
+    return min(limits) > _CACHE_BYTES
 
 
 @contextmanager

@@ -17,7 +17,7 @@ def check_writable(path: str | os.PathLike[str]) -> Path:
         raise InputError(f"Cannot write '{path}': it is a folder. Give a file name.")
     if not path.parent.is_dir():
         raise InputError(f"Cannot write '{path}': there is no folder '{path.parent}'. Create it first.")
-    probe = _neighbour(path)
+    probe = _temporary_beside(path)
     try:
         with _naming(path):
             probe.touch()
@@ -33,7 +33,7 @@ def check_writable(path: str | os.PathLike[str]) -> Path:
 def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a temporary path that replaces `path` only if the block finishes."""
     target = check_writable(path).resolve()
-    draft = _neighbour(target)
+    draft = _temporary_beside(target)
     try:
         with _naming(path):
             yield draft
@@ -53,7 +53,7 @@ def replacing_together(earlier: Iterable[Path]) -> Iterator[Callable[[Path, Buff
     drafts: dict[Path, Path] = {}
 
     def write(path: Path, content: Buffer) -> None:
-        drafts[path] = draft = _neighbour(check_writable(path))
+        drafts[path] = draft = _temporary_beside(check_writable(path))
         with _naming(path):
             draft.write_bytes(content)
         _keep_permissions(path, draft)
@@ -96,5 +96,5 @@ def _keep_permissions(target: Path, draft: Path) -> None:
         draft.chmod(target.stat().st_mode)
 
 
-def _neighbour(path: Path) -> Path:
+def _temporary_beside(path: Path) -> Path:
     return path.with_name(f".{uuid.uuid4().hex}.part")

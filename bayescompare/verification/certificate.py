@@ -108,14 +108,12 @@ class Verification(Result):
 
     @property
     def passed(self) -> bool:
-        """Whether the estimates agree within rounding, or, with no unique optimum, the fits are equally good."""
+        """Whether the estimates agree within rounding or, if not unique, in objective and predictions."""
         return self.outcome in (Outcome.EQUAL, Outcome.ROUNDING, Outcome.NOT_UNIQUE)
 
     @property
     def failed(self) -> bool:
-        """Whether the sides differ or one did not converge. No finite optimum is neither a pass nor a
-        failure.
-        """
+        """Whether the sides differ or one did not converge. "No finite optimum" is not a failure."""
         return self.outcome in (Outcome.DIFFERENT, Outcome.NOT_CONVERGED)
 
     @property

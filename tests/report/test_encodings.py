@@ -9,7 +9,7 @@ import pytest
 from problems import numeric_table
 
 import bayescompare as bc
-from bayescompare.report.spelling import notation_in
+from bayescompare.report.transliteration import notation_in
 from bayescompare.support.results import Result
 
 

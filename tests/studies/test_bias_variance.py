@@ -119,7 +119,7 @@ def test_reweighting_steps_aside_where_it_would_differ():
     X, y = load_iris(return_X_y=True)
     rows, model = Rows.of(X, y), bc.LogisticRegression(bc.Gaussian(1.0))
     assert BootstrapFits.of(bc.LogisticRegression(), rows, rows) is None
-    assert BootstrapFits.of(model, gaps := Rows.of(np.where(X > 7, np.nan, X), y), gaps) is None
+    assert BootstrapFits.of(model, incomplete := Rows.of(np.where(X > 7, np.nan, X), y), incomplete) is None
     assert BootstrapFits.of(model, rows, rows).predict((y > 0)[None] * 1.0) is None
 
 

@@ -63,7 +63,7 @@ def test_independent_columns_of_every_kind_score_about_nothing(numeric_target):
             "identifier": [f"r{row}" for row in range(n)],
             "many levels": pd.Categorical(rng.integers(300, size=n)),
             "mostly zero": rng.exponential(size=n) * (rng.random(n) < 0.2),
-            "gaps": np.where(rng.random(n) < 0.5, np.nan, rng.random(n)),
+            "incomplete": np.where(rng.random(n) < 0.5, np.nan, rng.random(n)),
             "heavy tails": rng.standard_cauchy(n),
             "dates": pd.to_datetime(rng.integers(20_000, size=n), unit="D"),
         }
@@ -76,7 +76,7 @@ def test_missing_cells_follow_the_chain_rule():
     rng, y = np.random.default_rng(0), np.arange(4000) % 2
     hidden = np.where(rng.random(4000) < 0.4, np.nan, y + rng.random(4000))
     X = pd.DataFrame({"hidden": hidden, "level": pd.Categorical(np.floor(hidden))})
-    X["telling gap"] = np.where(y, np.nan, rng.random(4000))
+    X["informative missingness"] = np.where(y, np.nan, rng.random(4000))
     assert bc.mutual_information(X, y) == pytest.approx(np.log(2) * np.array([0.6, 0.6, 1]), abs=0.015)
 
 

@@ -34,7 +34,7 @@ def test_columns_are_typed_and_spelt_as_in_training(read):
     assert kept.id.tolist() == ["007", "008", "009"]
 
 
-def test_one_row_with_gaps_keeps_its_types(read):
+def test_one_row_with_missing_values_keeps_its_types(read):
     X, _ = read("mass,sex,zone,laid\n20240131,,,\n")
     assert [dtype.kind for dtype in X.dtypes] == ["f", "O", "O", "M"]
 

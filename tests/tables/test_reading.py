@@ -32,11 +32,14 @@ def truth():
     return X, pd.Series(rng.choice(["no", "yes"], ROWS).tolist(), name="churn")
 
 
-def cells(number="{:.2f}".format, whole="{:.0f}".format, date="%Y-%m-%d", gap=""):
+def cells(number="{:.2f}".format, whole="{:.0f}".format, date="%Y-%m-%d", missing_mark=""):
     X, y = truth()
     rows = [[*X.columns, y.name]]
     for (amount, units, city, day), label in zip(X.itertuples(index=False), y, strict=True):
-        amount, city = (gap if pd.isna(amount) else number(amount)), (gap if pd.isna(city) else city)
+        amount, city = (
+            (missing_mark if pd.isna(amount) else number(amount)),
+            (missing_mark if pd.isna(city) else city),
+        )
         rows.append([amount, whole(units), city, day.strftime(date), label])
     return rows
 
@@ -111,7 +114,9 @@ SAME = {
     "row names from R": text([cells()[0], *([n, *row] for n, row in enumerate(cells()[1:], 1))], "\t"),
     "index from pandas": text([[n - 1 if n else "", *row] for n, row in enumerate(cells())]),
     "letter case": text(edited(2, 4, str.upper, edited(1, 2, str.lower))),
-    **{f"gap {mark}": text(cells(gap=mark)) for mark in ("NA", "?", " ?", "n/a", "#N/A", "NULL")},
+    **{
+        f"missing {mark}": text(cells(missing_mark=mark)) for mark in ("NA", "?", " ?", "n/a", "#N/A", "NULL")
+    },
     "dash among numbers": text(edited(4, 0, "-")),
     **{
         f"dates {form}": text(cells(date=form))
@@ -178,7 +183,7 @@ def test_options_settle_what_is_unclear(read):
     assert read(thousands, decimal=".")[0].x.tolist() == [950, 1.234, 2.5]
     assert read(dates, dates="day-first")[0].d.dt.month.tolist() == [2, 4, 4]
     assert read(dates, dates="month-first")[0].d.dt.month.tolist() == [1, 3, 5]
-    assert_is_truth(*read(text(cells(gap="-999")), missing="-999"))
+    assert_is_truth(*read(text(cells(missing_mark="-999")), missing="-999"))
     assert_is_truth(*read(text(separator="~"), separator="~"))
     assert_is_truth(*read(text().encode("mac_roman"), encoding="mac_roman"))
     assert "units" not in read(REFUSED["word"][0], drop="units")[0]

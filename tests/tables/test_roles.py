@@ -174,7 +174,7 @@ def test_a_typed_label_finds_its_class():
         find_class("c", pd.Series(["a", "b"]))
 
 
-def test_giveaways_of_classes_even_in_a_sorted_file():
+def test_leakage_of_classes_even_in_a_sorted_file():
     y = np.sort(Y)
     X = pd.DataFrame(
         {
@@ -191,7 +191,7 @@ def test_giveaways_of_classes_even_in_a_sorted_file():
     assert "gives the target away" in table.warnings[0]
 
 
-def test_giveaways_of_an_amount():
+def test_leakage_of_a_numeric_target():
     X = pd.DataFrame({"log": NOISE, "cents": np.exp(NOISE) * 100, "strong": NOISE + rng.normal(0, 0.2, N)})
     assert bc.prepare_table(X, np.exp(NOISE)).giveaways == ["log", "cents"]
 

@@ -89,10 +89,10 @@ def test_tiny_penalty_on_wide_data_is_optimal_relative_to_the_penalty():
     X, y = regression(20, 50)
     penalty = 1e-6 * np.abs(X.T @ (y - y.mean())).max()
     mode = bc.find_map(linear(X, y, lambda _: pm.Laplace("w", 0, 1 / penalty, shape=50)))
-    pull, w = X.T @ (y - mode["b"] - X @ mode["w"]) / penalty, mode["w"]
+    subgradient, w = X.T @ (y - mode["b"] - X @ mode["w"]) / penalty, mode["w"]
     assert np.count_nonzero(w) == 19
-    assert_allclose(pull[w != 0], np.sign(w[w != 0]), atol=1e-6)
-    assert np.abs(pull[w == 0]).max() < 1
+    assert_allclose(subgradient[w != 0], np.sign(w[w != 0]), atol=1e-6)
+    assert np.abs(subgradient[w == 0]).max() < 1
 
 
 def test_columns_of_any_size_give_the_same_fit():

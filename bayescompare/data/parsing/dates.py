@@ -1,4 +1,4 @@
-"""Dates as people write them."""
+"""Parsing of dates in their common written forms."""
 
 from collections.abc import Callable
 
@@ -23,8 +23,9 @@ _SPELLINGS = (
     (rf"(?i)^(?:[a-z]+, )?{_MONTH} {_DAY},? (\d{{4}}){_TIME}", r"\3-\1-\2\4"),
     (rf"(?i)^{_MONTH}[- ](\d{{4}})$", r"\2-\1-1"),
 )
-_SEASON = r"^(?:19|20)\d\d-(?:00|1[3-9]|[2-9]\d)$"  # 2012-13, so 2011-12 is no month either
-_VERSION = r"^(?:\d\.\d+|\d+\.\d)\.\d\d$"  # 1.2.10
+# A season such as 2012-13; in the same column, 2011-12 is then not a month.
+_SEASON = r"^(?:19|20)\d\d-(?:00|1[3-9]|[2-9]\d)$"
+_VERSION = r"^(?:\d\.\d+|\d+\.\d)\.\d\d$"  # a version number such as 1.2.10
 
 
 def read_dates(
@@ -55,7 +56,7 @@ def read_dates(
 
 
 def order_evidence(texts: pa.Array) -> dict[str | None, Array]:
-    """Which texts are dates only "day-first" or only "month-first", and under None two different dates."""
+    """Masks of the texts that are valid only "day-first", only "month-first", and (key None) either way."""
     year_last = matches(texts, _YEAR_LAST) & ~matches(texts, _VERSION)
     first, second = np.zeros((2, len(texts)), int)
     for numbers, group in ((first, r"\1"), (second, r"\2")):
@@ -70,7 +71,7 @@ def order_evidence(texts: pa.Array) -> dict[str | None, Array]:
 
 
 def compact_dates(numbers: Array) -> Array | None:
-    """20240131 as a date, if every number is one."""
+    """Numbers such as 20240131 as dates; None unless every number is a valid date."""
     if np.fmin.reduce(numbers) < 19000101 or np.fmax.reduce(numbers) > 21001231:
         return None
     known = ~np.isnan(numbers)
@@ -84,7 +85,7 @@ def compact_dates(numbers: Array) -> Array | None:
 
 
 def _order(texts: pa.Array, refuse: Callable[[str], Exception]) -> str | None:
-    """None if both orders give the same dates."""
+    """The order of day and month that the texts imply; None if both orders give the same dates."""
     evidence = order_evidence(texts)
     days_first, days_second = evidence["day-first"].sum(), evidence["month-first"].sum()
     if days_first or days_second:

@@ -1,4 +1,4 @@
-"""Text files with a separator between cells."""
+"""Reading delimited text files, such as CSV and TSV."""
 
 import csv
 import io
@@ -29,7 +29,7 @@ from bayescompare.support.errors import InputError
 from bayescompare.support.words import counted
 
 _SEPARATORS = "\t;|, "  # the least likely to occur by chance comes first
-# What spreadsheets write. A table has too few words to tell rarer code pages from these.
+# The encodings that spreadsheets write. A table has too little text to tell rarer ones from these.
 _ENCODINGS = [
     *("ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
     *("cp1252", "cp1251", "cp932", "gb18030", "cp949"),
@@ -40,7 +40,7 @@ _HEAD_BYTES = 2**20
 def read_delimited(content: bytes, expected: Collection[str], options: FileOptions) -> Sheet:
     content, encoding = _as_utf8(content, options.encoding)
     head = _head(content)
-    separator = options.separator or max(_SEPARATORS, key=lambda mark: _merit(head, mark, expected))
+    separator = options.separator or max(_SEPARATORS, key=lambda mark: _separator_score(head, mark, expected))
     mark = re.escape(separator)
     if re.search(f'{mark} +"[^"{mark}\r\n]', head):  # a, "b, c"
         content = re.sub(f'({mark}) +"(?!"[^{mark}\r\n])'.encode(), rb'\1"', content)
@@ -52,8 +52,8 @@ def read_delimited(content: bytes, expected: Collection[str], options: FileOptio
     names, width = _names_and_width(rows[header], rows[header + 1 :], separator)
 
     body = pa.py_buffer(content)[len(head[: starts[header + 1]].encode()) :]
-    gaps = [mark for mark in MISSING_MARKS if mark not in (POSSIBLE_LABEL, *options.not_missing)]
-    read = partial(_read_body, body, separator, width, header + 2, gaps)
+    null_values = [mark for mark in MISSING_MARKS if mark not in (POSSIBLE_LABEL, *options.not_missing)]
+    read = partial(_read_body, body, separator, width, header + 2, null_values)
     quoted = b'"' in content
     if quoted and _quotes_are_text(body, separator, width):
         columns, numbers, notes = read(quoted=False)
@@ -75,13 +75,14 @@ def _names_and_width(names: Sequence[str], body: Rows, separator: str) -> tuple[
         return names, len(names)
     if width <= len(names) or not any(filled(row[len(names) :]) for row in body):
         return names, width
-    # R's write.table puts no name over its row names; with commas, a stray one is likelier.
+    # R's write.table leaves the row names' column out of the header. In a CSV file, an extra cell is more
+    # likely to come from a stray comma.
     has_row_names = separator != "," and len({row[0] for row in body if row}) == sum(map(bool, body))
     return (["", *names], width) if has_row_names else (names, len(names))
 
 
 def _head(content: bytes) -> str:
-    return content[:_HEAD_BYTES].decode(errors="ignore")  # the cut may fall inside a letter
+    return content[:_HEAD_BYTES].decode(errors="ignore")  # the cut may fall inside a multi-byte character
 
 
 def _as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
@@ -89,7 +90,7 @@ def _as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
     match = charset_normalizer.from_bytes(
         content,
         cp_isolation=[encoding] if encoding else _ENCODINGS,
-        threshold=10.0 if encoding else 0.2,  # a named encoding is never too unlikely
+        threshold=10.0 if encoding else 0.2,  # an encoding that the user named is always accepted
         preemptive_behaviour=False,
     ).best()
     if match is None:
@@ -113,12 +114,12 @@ def _first_rows(head: str, separator: str) -> tuple[Rows, list[int]]:
             rows.append(row)
             starts.append(stream.tell())
     except csv.Error:
-        pass  # a cell too long for this reader: the rows so far will do
+        pass  # a cell is too long for the csv module, and the rows so far are enough to find the header
     return rows, starts
 
 
-def _merit(head: str, separator: str, expected: Collection[str]) -> tuple[float, ...]:
-    """How well `separator` cuts the text into a header and rows as wide as it."""
+def _separator_score(head: str, separator: str, expected: Collection[str]) -> tuple[float, ...]:
+    """A sort key for how well `separator` splits the text into a header and rows of the same width."""
     rows = _first_rows(head, separator)[0] if separator in head else []
     if not any(map(filled, rows)):
         return (0, 0, separator == ",")
@@ -143,7 +144,7 @@ def _end_of_cells(body: pa.Buffer, separator: str, quoted_cell: str) -> int:
 def _quotes_are_text(body: pa.Buffer, separator: str, width: int) -> bool:
     """Whether this is a tab- or bar-separated file that was written without quoting, as many are.
 
-    In such a file some quotation is not a whole cell on one line, and yet every line is a whole row.
+    In such a file some quotation is not a whole cell on one line, but every line is a complete row.
     """
     if separator not in "\t|" or _end_of_cells(body, separator, r'"(?:[^"\r\n]++|"")*+" *') == body.size:
         return False
@@ -180,20 +181,20 @@ def _refuse_open_quotation(body: pa.Buffer, separator: str, width: int, first_ro
 
 
 def _read_body(
-    data: pa.Buffer, separator: str, width: int, first_row: int, gaps: list[str], quoted: bool
+    data: pa.Buffer, separator: str, width: int, first_row: int, null_values: list[str], quoted: bool
 ) -> tuple[list[pa.ChunkedArray], np.ndarray, list[str]]:
     """Text columns, each row's number, and notes."""
     if not data.size:
         return [pa.chunked_array([], pa.string())] * width, np.arange(0), []
     names = [str(position) for position in range(width)]
-    odd: list[pa.csv.InvalidRow] = []
+    invalid: list[pa.csv.InvalidRow] = []
 
     def set_aside(row: pa.csv.InvalidRow) -> str:
-        odd.append(row)
-        return "skip" if len(odd) < 10_000 else "error"
+        invalid.append(row)
+        return "skip" if len(invalid) < 10_000 else "error"
 
     def read(threads: bool) -> pa.Table | None:
-        odd.clear()
+        invalid.clear()
         try:
             return pa.csv.read_csv(
                 data,
@@ -208,7 +209,7 @@ def _read_body(
                 pa.csv.ConvertOptions(
                     check_utf8=False,
                     column_types=dict.fromkeys(names, pa.string()),
-                    null_values=gaps,
+                    null_values=null_values,
                     strings_can_be_null=True,
                 ),
             )
@@ -216,18 +217,20 @@ def _read_body(
             return None
 
     table = read(threads=True)
-    if odd:
+    if invalid:
         table = read(threads=False)  # only a single thread knows the rows' numbers
-    total = np.inf if table is None else len(table) + len(odd)
-    notes = [_skipping(row, first_row + row.number - 1, total - row.number, separator) for row in odd]
+    total = np.inf if table is None else len(table) + len(invalid)
+    notes = [
+        _skipped_row_note(row, first_row + row.number - 1, total - row.number, separator) for row in invalid
+    ]
     if table is None:
         raise InputError("its rows cannot be told apart. Look for a quotation mark that is never closed.")
-    numbers = np.delete(np.arange(int(total)), [row.number - 1 for row in odd]) + first_row
+    numbers = np.delete(np.arange(int(total)), [row.number - 1 for row in invalid]) + first_row
     return table.columns, numbers, list(filter(None, notes))[:5]
 
 
-def _skipping(row: pa.csv.InvalidRow, number: int, rows_below: float, separator: str) -> str:
-    """The note for a row of the wrong width that holds no data. Raises if it may hold some."""
+def _skipped_row_note(row: pa.csv.InvalidRow, number: int, rows_below: float, separator: str) -> str:
+    """The note for skipping a row of the wrong width. Raises if the row may hold data."""
     text = row.text.strip(separator + " \t\xa0\x1a`")
     if not text:
         return ""

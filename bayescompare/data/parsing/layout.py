@@ -1,4 +1,4 @@
-"""Where the table is in a sheet: its header, and the rows around it that are not data."""
+"""Locating the table within a sheet: its header, and the rows around it that are not data."""
 
 import re
 from collections import Counter
@@ -56,7 +56,7 @@ def find_header(rows: Rows, expected: Collection[str]) -> int:
 
 
 def _is_data(rows: Rows, at: int, full: list[int], expected: Collection[str]) -> bool:
-    """Whether a row's expected names recur in their columns, or it repeats a cell of the data above it."""
+    """Whether a row is data: its expected names recur in their columns, or it repeats a cell above it."""
     row = rows[at]
     repeats = {
         other: {a for a, b in zip(row, rows[other], strict=False) if a == b and a.strip()}
@@ -89,7 +89,7 @@ def make_sheet(rows: Rows, header: int, columns: list[pa.ChunkedArray], numbers:
 
     frame = _without_empty_rows(frame, table)
     if len(frame) and all(re.fullmatch(r"\s*:?[-=]{3,}:?\s*", cell) for cell in frame.iloc[0].fillna("")):
-        frame = frame.iloc[1:]  # a line ruled under the header
+        frame = frame.iloc[1:]  # a rule of dashes under the header
     while len(frame) > 1 and _ends_in_remark(frame):
         notes.append(f"Skipped row {frame.index[-1]}, a remark below the table.")
         frame = frame.iloc[:-1]
@@ -117,7 +117,7 @@ def _ends_in_remark(frame: pd.DataFrame) -> bool:
     if not rest or filled(rest) or not is_prose or not re.search(r"[^\d\s.,:/+-]", first):
         return False
     above = frame.iloc[:-1, 0].dropna()
-    # Where other cells of the column are prose too, this may be a row with gaps.
+    # If other cells of the column are prose too, this may be a row of data with missing values.
     set_apart = frame.index[-1] - frame.index[-2] > 1 or ":" in first
     return not (above == first).any() and (
         set_apart or not above.head(50).str.strip().str.contains(" ").any()
@@ -142,10 +142,12 @@ def _refuse_totals(frame: pd.DataFrame) -> None:
 def _summed_columns(frame: pd.DataFrame, last: list[str]) -> list[int]:
     """The columns whose last cell is the sum of the rest, if there are too many for chance."""
     sums, misses = [], 0
-    for at, total in enumerate(_rough_numbers(pd.Series(last))):
+    for at, total in enumerate(_coerced_numbers(pd.Series(last))):
         if np.isnan(total) or total == 0:
             continue
-        above = _rough_numbers(frame.iloc[:-1, at]) if _towers(total, frame.iloc[:, at]) else np.zeros(0)
+        above = (
+            _coerced_numbers(frame.iloc[:-1, at]) if _may_be_total(total, frame.iloc[:, at]) else np.zeros(0)
+        )
         if np.count_nonzero(np.nan_to_num(above)) >= 3 and np.isclose(np.nansum(above), total, rtol=1e-6):
             sums.append(at)
         elif (misses := misses + 1) > len(sums) + 3:
@@ -153,10 +155,10 @@ def _summed_columns(frame: pd.DataFrame, last: list[str]) -> list[int]:
     return sums if len(sums) >= max(1 if len(frame) > _TAIL_ROWS else 2, misses) else []
 
 
-def _towers(total: float, column: pd.Series) -> bool:
-    """A cheap test that spares summing a long column."""
-    return len(column) < 10_000 or abs(total) > np.abs(np.nan_to_num(_rough_numbers(column[:200]))).max()
+def _may_be_total(total: float, column: pd.Series) -> bool:
+    """Whether `total` exceeds the first cells of a long column, as a cheap test before summing it."""
+    return len(column) < 10_000 or abs(total) > np.abs(np.nan_to_num(_coerced_numbers(column[:200]))).max()
 
 
-def _rough_numbers(cells: pd.Series) -> Array:
+def _coerced_numbers(cells: pd.Series) -> Array:
     return pd.to_numeric(cells.astype("str").str.replace(",", "."), errors="coerce").to_numpy(float)

@@ -20,12 +20,12 @@ from bayescompare.data.conventions import (
     other_unit,
 )
 from bayescompare.data.dataset import MISSING, UNSEEN
+from bayescompare.data.parsing.column_reader import ColumnReader, Typed, in_days, needs_reading
 from bayescompare.data.parsing.dates import order_evidence
 from bayescompare.data.parsing.numbers import CURRENCIES, agreed_decimal, decimal_evidence, split_numbers
 from bayescompare.data.parsing.options import FileOptions
 from bayescompare.data.parsing.spelling import FLAGS, label_key, tidy
 from bayescompare.data.parsing.text import Text, cell_error, find_marks, with_plain_type
-from bayescompare.data.parsing.values import ColumnReader, Typed, in_days, needs_reading
 from bayescompare.support.arrays import Array
 
 
@@ -85,12 +85,12 @@ class NewRowReader(ColumnReader):
     def _plain_numbers(
         self, column: pd.Series, cells: pa.ChunkedArray, conventions: Conventions
     ) -> Typed | None:
-        # With no decimal mark stated, the quick way takes only columns that show their own.
-        quick = super()._plain_numbers(column, cells, replace(conventions, decimal=self.options.decimal))
-        if quick is None or conventions.unit == PERCENT:
+        # If the user stated no decimal mark, the fast path takes only columns whose cells determine it.
+        fast = super()._plain_numbers(column, cells, replace(conventions, decimal=self.options.decimal))
+        if fast is None or conventions.unit == PERCENT:
             return None
-        agrees = conventions.decimal is None or quick.shown.decimal in (None, conventions.decimal)
-        return quick if agrees else None
+        agrees = conventions.decimal is None or fast.shown.decimal in (None, conventions.decimal)
+        return fast if agrees else None
 
     @cached_property
     def _decimal_shown(self) -> str | None:
@@ -103,13 +103,14 @@ class NewRowReader(ColumnReader):
             return super()._numbers(text, conventions)
         digits, units = split_numbers(text.distinct)
         unit, is_number = conventions.unit, pd.notna(units)
-        if not unit:  # in training too, a currency sign may stand on some rows only
+        if not unit:  # as in training, a currency sign may appear on only some rows
             unit = next((found for found in pd.unique(units) if found in CURRENCIES), "")
         if (foreign := is_number & (units != unit) & (units != "")).any():
             raise text.error(foreign, other_unit(units[foreign.argmax()], unit))
         if (trained := conventions.decimal) and not self.options.decimal:
             evidence = decimal_evidence(digits)
-            # Programs write decimal points in every country, so finding them rules out no later commas.
+            # Software writes decimal points in every locale, so a model trained on them accepts decimal
+            # commas.
             only_commas = evidence[","].any() and not (evidence["."] | evidence[None]).any()
             if only_commas and not conventions.decimal_given:
                 conventions = replace(conventions, decimal=",")
@@ -136,9 +137,9 @@ class NewRowReader(ColumnReader):
 
     @staticmethod
     def _require(text: Text, trained: str, evidence: dict[str | None, Array], elsewhere: str | None) -> None:
-        """Raise if the column, or failing that the rest of the table, shows the other decimal mark or order.
+        """Raise if the column, or else the rest of the table, implies the other decimal mark or date order.
 
-        `evidence` has the cells that fit only one choice, and under None those that fit both.
+        `evidence` masks the cells that fit only one choice and, under the key None, those that fit both.
         """
         other = next(choice for choice in evidence if choice not in (trained, None))
         (found, option), (expected, keeping) = CHOICES[other], CHOICES[trained]
@@ -153,7 +154,7 @@ class NewRowReader(ColumnReader):
 
 
 def level_name(value: object) -> str:
-    """1 and 1.0 are one level, as a gap turns a column of integers into floats."""
+    """A level as text. 1 and 1.0 are one level, since a missing value turns integers into floats."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return str(value)
@@ -180,10 +181,10 @@ def match_levels(labels: list[str], levels: list[str], conventions: Conventions,
     for at, level in enumerate(tidy(pa.array(levels, pa.string())).to_pylist()):
         by_key[key(level)] = UNSEEN if key(level) in by_key else at
     texts = tidy(pa.array(labels, pa.string()))
-    gaps = (find_marks(texts, conventions) if marks else find_marks(texts, conventions, ()))[0]
+    is_missing = (find_marks(texts, conventions) if marks else find_marks(texts, conventions, ()))[0]
     return [
-        exact.get(label, exact.get(text, MISSING if gap else by_key.get(key(text), UNSEEN)))
-        for label, text, gap in zip(labels, texts.to_pylist(), gaps, strict=True)
+        exact.get(label, exact.get(text, MISSING if missing else by_key.get(key(text), UNSEEN)))
+        for label, text, missing in zip(labels, texts.to_pylist(), is_missing, strict=True)
     ]
 
 

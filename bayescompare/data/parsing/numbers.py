@@ -1,4 +1,4 @@
-"""Numbers as people write them: decimal commas, thousands marks, currency signs and units."""
+"""Parsing of written numbers: decimal commas, thousands separators, currency signs and units."""
 
 import re
 import unicodedata
@@ -14,14 +14,14 @@ from bayescompare.support.arrays import Array
 
 _CURRENCY = "$€£¥₹"
 CURRENCIES = tuple(_CURRENCY)
-_DRESSED = (
+_FORMATTED = (
     rf"^(?P<open>\(?)(?P<sign>[+-]?)(?P<before>[{_CURRENCY}]?) ?(?P<inner_sign>-?)"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?(?:[eE][+-]?\d+)?)"
     rf"(?P<after> ?(?:[%{_CURRENCY}]|[\pL°][\pL/]{{0,7}})|)(?P<close>[)-]?)$"
 )
-_EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+_AMBIGUOUS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 _CLOCK = r"^(?P<hours>-?\d{1,6}):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d(?:\.\d+)?))?$"
-_UNTELLING = re.compile(r"[+-]?([1-9]\d{0,2}[.,]\d{3}|\d{1,3})")  # 950 may be followed by 1.234
+_UNINFORMATIVE = re.compile(r"[+-]?([1-9]\d{0,2}[.,]\d{3}|\d{1,3})")  # 950 and 1.234 fit either decimal mark
 _BARE = re.compile(r"[\d.,eE+-]+")
 _MOST_PADDED_CODES = 250
 
@@ -46,10 +46,10 @@ def matches(texts: pa.Array, pattern: str) -> Array:
 
 
 def decimal_evidence(texts: pa.Array) -> dict[str | None, Array]:
-    """Which texts are numbers only with the decimal mark "." or ",", and under None two different numbers."""
+    """Masks of the texts that are valid only with a decimal ".", only with ",", and (key None) either way."""
     point, comma = matches(texts, _pattern(".")), matches(texts, _pattern(","))
     digit = matches(texts, r"\d")
-    return {".": point & ~comma & digit, ",": comma & ~point & digit, None: matches(texts, _EITHER_WAY)}
+    return {".": point & ~comma & digit, ",": comma & ~point & digit, None: matches(texts, _AMBIGUOUS)}
 
 
 def decimal_votes(texts: pa.Array) -> tuple[int, int]:
@@ -87,35 +87,35 @@ def are_codes(texts: pa.Array, counts: Array) -> bool:
 
 
 def plain_numbers(cells: pa.ChunkedArray, decimal: str | None) -> Numbers | None:
-    """The quick way, for a column of bare numbers whose first rows settle the decimal mark."""
+    """The fast path for a column of bare numbers whose first rows determine the decimal mark, or None."""
     head = [cell.strip() for cell in cells[:30].to_pylist() if cell]
-    telling = next((cell for cell in head if not _UNTELLING.fullmatch(cell)), "")
-    if telling and not _BARE.fullmatch(telling):
-        return None  # a failing cast is slow
-    commas = decimal == "," or (decimal is None and "," in telling)
-    points = "." in telling or bool(pc.any(pc.match_substring(cells, ".")).as_py())
-    if points and (commas or not (decimal or telling)):
+    informative = next((cell for cell in head if not _UNINFORMATIVE.fullmatch(cell)), "")
+    if informative and not _BARE.fullmatch(informative):
+        return None  # checked first, because a cast that fails is slow
+    commas = decimal == "," or (decimal is None and "," in informative)
+    points = "." in informative or bool(pc.any(pc.match_substring(cells, ".")).as_py())
+    if points and (commas or not (decimal or informative)):
         return None
     cells = pc.replace_substring(cells, ",", ".") if commas else cells
     try:
         values = pc.ascii_trim_whitespace(cells).cast(pa.float64()).to_numpy()
     except pa.ArrowInvalid:
         return None
-    return Numbers(values, decimal="." if points else "," if "," in telling else None)
+    return Numbers(values, decimal="." if points else "," if "," in informative else None)
 
 
 def read_numbers(
     texts: pa.Array,
     counts: Array,
     decimal: str | None,
-    settle: Callable[[str, bool], str],
+    choose_decimal: Callable[[str, bool], str],
     unit: str | None = None,
 ) -> Numbers:
-    """Read distinct `texts`, which fill `counts` rows each.
+    """Parse distinct `texts`, each of which occurs in `counts` rows.
 
-    Where all could be read either way, like 1.234, `settle(example, mixed)` gives the decimal
-    mark; `mixed` says that hundreds stand among many such texts, as they would among thousands.
-    If the `unit` is known, a text may leave it out.
+    If all are ambiguous, like 1.234, `choose_decimal(example, mixed)` gives the decimal mark. `mixed` says
+    that three-digit numbers occur among many such texts, which suggests a thousands separator. If the `unit`
+    is known, a text may omit it.
     """
     texts = _ascii_digits(texts)
     if not matches(texts, r"^\W*\d").any():
@@ -130,7 +130,7 @@ def read_numbers(
         has_unit = np.asarray(pc.is_in(part["unit"], pa.array([unit, ""], part["unit"].type)))
     readable &= has_unit
 
-    decimal = decimal or _decimal_mark(digits.filter(readable), settle)
+    decimal = decimal or _decimal_mark(digits.filter(readable), choose_decimal)
     readable &= matches(digits, _pattern(decimal))
     digits = digits.filter(readable)
     bare = pc.replace_substring_regex(digits, rf"[^\d{decimal}eE+-]", "")
@@ -160,8 +160,8 @@ def split_numbers(texts: pa.Array) -> tuple[pa.Array, Array]:
 
 
 def _parts(texts: pa.Array) -> tuple[dict[str, pa.Array], Array]:
-    """The groups of `_DRESSED` and the unit, and which texts have the form of a number."""
-    parts = pc.extract_regex(texts, _DRESSED)
+    """The groups of `_FORMATTED` and the unit, and which texts have the form of a number."""
+    parts = pc.extract_regex(texts, _FORMATTED)
     part = {field.name: pc.struct_field(parts, field.name).fill_null("") for field in parts.type}
     units = pc.binary_join_element_wise(part["before"], part["after"], pa.scalar("", part["after"].type))
     part["unit"] = pc.utf8_trim(units, " ")
@@ -180,7 +180,7 @@ def _ascii_digits(texts: pa.Array) -> pa.Array:
     if not pc.all(pc.string_is_ascii(texts)).as_py():
         signs = str.maketrans("−–’", "--'")
         texts = pa.array([unicodedata.normalize("NFKC", t).translate(signs) for t in texts.to_pylist()])
-    # Spreadsheets guard digits as '007 or ="007".
+    # Spreadsheets protect leading zeros by writing '007 or ="007".
     return pc.replace_substring_regex(texts, r"""^(?:'(.*)|="(.*)")$""", r"\1\2")
 
 
@@ -199,12 +199,12 @@ def _unit(units: pa.Array, after: pa.Array, counts: Array) -> tuple[str, Array]:
     return unit, rows
 
 
-def _decimal_mark(digits: pa.Array, settle: Callable[[str, bool], str]) -> str:
+def _decimal_mark(digits: pa.Array, choose_decimal: Callable[[str, bool], str]) -> str:
     point, comma = decimal_votes(digits)
     if point or comma:
         return "." if point >= comma else ","
-    unclear = matches(digits, _EITHER_WAY)
+    unclear = matches(digits, _AMBIGUOUS)
     if not unclear.any():
         return "."
     mixed = unclear.sum() >= 20 and matches(digits, r"^[1-9]\d\d$").any()
-    return settle(digits[int(unclear.argmax())].as_py(), bool(mixed))
+    return choose_decimal(digits[int(unclear.argmax())].as_py(), bool(mixed))

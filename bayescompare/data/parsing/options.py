@@ -1,4 +1,4 @@
-"""What a user can say about a file when it cannot speak for itself."""
+"""The options that describe a file where its format cannot be detected."""
 
 import codecs
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ DATE_ORDERS = ("day-first", "month-first")
 
 @dataclass(frozen=True)
 class FileOptions:
-    """Each is described in `read_table`. Marks may be given as one value or several, text or numbers."""
+    """The file options of `read_table`. Marks may be one value or several, as text or numbers."""
 
     missing: Any = ()
     not_missing: Any = ()
@@ -49,7 +49,7 @@ class FileOptions:
 
 
 def as_list(given: Any) -> list[Any]:
-    """An option that takes none, one or several values."""
+    """An option that takes none, one or several values, as a list."""
     if given is None:
         return []
     return list(given) if np.iterable(given) and not isinstance(given, str) else [given]

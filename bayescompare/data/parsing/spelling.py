@@ -1,4 +1,4 @@
-"""When two spellings of a label, or of a column's name, mean the same."""
+"""Normalisation of labels and column names, so that different spellings of one can be matched."""
 
 import difflib
 import re
@@ -18,7 +18,7 @@ MISSING_MARKS = (
     *("#SPILL!", "#CALC!", "#FIELD!", "#BLOCKED!", "#CONNECT!", "#BUSY!", "#UNKNOWN!", "#PYTHON!"),
     "#GETTING_DATA",
 )
-POSSIBLE_LABEL = "NA"  # North America or Namibia, so a note says when it is read as missing
+POSSIBLE_LABEL = "NA"  # may mean North America or Namibia, so a note says when it is read as missing
 FLAGS = dict.fromkeys(("false", "f", "no", "n"), 0) | dict.fromkeys(("true", "t", "yes", "y"), 1)
 _SPACES = r"[\x00-\x20\x7f-\xa0\x{2000}-\x{200a}\x{2028}\x{2029}\x{202f}\x{3000}]+"
 
@@ -32,24 +32,24 @@ def tidy(texts: pa.Array) -> pa.Array:
 
 
 def label_key(label: str) -> str:
-    """The same for labels that differ only in letter case, letter width or a final full stop."""
+    """A key shared by labels that differ only in letter case, letter width or a final full stop."""
     if len(label) == 2 and label[0].lower() == label[1].lower():
         return label  # AA, Aa and aa are three genotypes
     return unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
 
 
 def name_key(name: str) -> str:
-    """The same for `Body Mass`, `body_mass` and `bodyMass`."""
+    """A key shared by `Body Mass`, `body_mass` and `bodyMass`."""
     return re.sub(r"[\s_]|(?<=\w)-(?=\w)", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def name_words(name: str) -> list[str]:
-    """`PassengerId` gives passenger, id."""
+    """The words of a column's name: `PassengerId` gives "passenger" and "id"."""
     return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
 def find_names(wanted: Iterable[object], names: Sequence[str], use: str) -> list[str]:
-    """The columns that `wanted` mean, or an error that gives the nearest names."""
+    """The columns that match the `wanted` names. Raises an error that suggests the nearest names."""
     exact = set(names)
     by_key: dict[str, list[str]] = {}
     for name in names:

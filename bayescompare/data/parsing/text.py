@@ -1,4 +1,4 @@
-"""A column as text: its distinct cells, and the labels that they make."""
+"""A text column, encoded as its distinct values, and the labels that they make."""
 
 from __future__ import annotations
 
@@ -17,12 +17,13 @@ from bayescompare.data.conventions import Conventions, UnclearCellError
 from bayescompare.data.parsing.spelling import MISSING_MARKS, label_key, tidy
 from bayescompare.support.arrays import Array
 
-_ZERO_DECIMALS = r"^(-?\d+)[.,]0{1,2}$"  # a gap turns a column of whole numbers into -999.0
+# A missing value turns a column of integers into floats, such as -999.0.
+_ZERO_DECIMALS = r"^(-?\d+)[.,]0{1,2}$"
 
 
 @dataclass(frozen=True)
 class Text:
-    """A column as its distinct tidied texts, so that each is read once."""
+    """A column as its distinct normalised texts, so that each is parsed only once."""
 
     column: pd.Series
     distinct: pa.Array
@@ -34,13 +35,13 @@ class Text:
     def of(cls, column: pd.Series, cells: pa.ChunkedArray, conventions: Conventions) -> Text:
         raw = cells.combine_chunks().dictionary_encode()
         texts = tidy(raw.dictionary)
-        gaps, marks = find_marks(texts, conventions)
-        clean = pc.if_else(gaps, None, texts).dictionary_encode()
+        is_missing, marks = find_marks(texts, conventions)
+        clean = pc.if_else(is_missing, None, texts).dictionary_encode()
         codes = np.asarray(clean.indices.take(raw.indices).fill_null(-1))
         counts = np.bincount(codes + 1, minlength=len(clean.dictionary) + 1)[1:]
         return cls(column, clean.dictionary, codes, counts, marks)
 
-    def spread(self, values: Array) -> Array:
+    def for_each_row(self, values: Array) -> Array:
         return pd.api.extensions.take(values, self.codes, allow_fill=True)
 
     def labels(self, keep_case: bool) -> tuple[pd.Categorical, str]:
@@ -75,9 +76,9 @@ def find_marks(
     keys = pa.array(marks, texts.type)
     if conventions.marks:
         texts, keys = (pc.replace_substring_regex(each, _ZERO_DECIMALS, r"\1") for each in (texts, keys))
-    gaps = pc.is_in(texts, keys)
-    occurs = pc.is_in(keys, texts.filter(gaps)).to_pylist()
-    return np.asarray(gaps), frozenset(mark for mark, found in zip(marks, occurs, strict=True) if found)
+    is_missing = pc.is_in(texts, keys)
+    occurs = pc.is_in(keys, texts.filter(is_missing)).to_pylist()
+    return np.asarray(is_missing), frozenset(mark for mark, found in zip(marks, occurs, strict=True) if found)
 
 
 def cell_error(column: pd.Series, rows: Array, problem: str) -> UnclearCellError:

@@ -97,7 +97,7 @@ class _Grid:
 
     def table(self, top: int, bottom: int, names: list[str]) -> Sheet:
         body, first_row = self.rows[bottom + 1 :], bottom + 2
-        for rows, columns in self.merged:  # a remark written across columns is a value of none but the first
+        for rows, columns in self.merged:  # text merged across columns belongs only to the first
             for at in rows if rows.start > bottom else ():
                 self.rows[at][columns.start + 1 : columns.stop] = [""] * (len(columns) - 1)
         cells = [[row[at] for row in body] for at in range(len(names))]

@@ -29,7 +29,7 @@ def curve(axes: Axes, x: Any, mean: Any, se: Any, colour: str, label: str | None
 
 
 def keep_readable(axes: Axes, means: Any) -> None:
-    """A logarithmic axis where a few huge errors would flatten the rest."""
+    """Use a logarithmic y axis if a few very large errors would flatten the rest."""
     values = np.ravel(means)[np.isfinite(np.ravel(means))]
     if values.min() > 0 and values.max() > 4 * np.median(values):
         log_axis(axes, "y")
@@ -45,7 +45,8 @@ def draw_learning_curves(axes: Axes, result: LearningCurves) -> None:
     for before, _, rows, _ in result.crossings.query("clear").itertuples(index=False):
         height = np.interp(np.log(rows), np.log(result.sizes), means[before])
         axes.plot(rows, height, "o", markersize=9, markerfacecolor="none", color=INK)
-    axes.legend(lines, map(shorten, result.errors))  # given apart, a name may start with "_"
+    # Passed explicitly, since Matplotlib would hide a line whose label starts with "_".
+    axes.legend(lines, map(shorten, result.errors))
     axes.set(xlabel="training rows", ylabel=f"held-out {result.loss.label}")
     log_axis(axes, "x")
     keep_readable(axes, list(means.values()))
@@ -87,10 +88,11 @@ def draw_trade_off(axes: Axes, result: TradeOff) -> None:
         curve(axes, x, values, [each.se[part] for each in result.results], PART_COLOURS[part], label)
     risks = np.array([each.risk for each in result.results])
     axes.axvline(x[risks.argmin()], color=GREY, linestyle=":", linewidth=1)
-    if risks.max() > 8 * risks.min() > 0:  # a part can be 0, so cut the top off rather than take logarithms
+    # A part can be 0, so clip the axis instead of making it logarithmic.
+    if risks.max() > 8 * risks.min() > 0:
         axes.set_ylim(-0.2 * risks.min(), 8 * risks.min())
     axes.set_ylabel(first.loss.label)
-    bottom, top = axes.get_ylim()  # the parts fill the frame, so the legend gets a strip of its own
+    bottom, top = axes.get_ylim()  # the curves fill the axes, so add space above them for the legend
     axes.set_ylim(bottom, top + 0.12 * (top - bottom))
     axes.legend(loc="upper center", ncols=4, borderaxespad=0, columnspacing=1, frameon=True, edgecolor="none")
     _label_sweep(axes, result.axis)

@@ -15,7 +15,7 @@ from bayescompare.report.colours import BLUE, GREY, INK, PALETTE, VERMILION
 from bayescompare.report.style import log_axis, new_figure, shorten
 from bayescompare.studies.path import PenaltyPath
 from bayescompare.studies.selection import FeatureRanking
-from bayescompare.studies.surfaces import SURE, Surface, Surfaces
+from bayescompare.studies.surfaces import MIN_AGREEMENT, Surface, Surfaces
 from bayescompare.support.arrays import Array
 
 MOST_BARS, MOST_LINES, MOST_POINTS, MOST_CLASSES = 15, 60, 300, 12
@@ -51,11 +51,11 @@ def draw_path(axes: Axes, result: PenaltyPath, named: int = len(PALETTE)) -> tup
         for term, colour in zip(order[:named], PALETTE, strict=False)
     ]
     lines.append(axes.axvline(strengths[result.chosen_step], color=INK, linestyle=":", linewidth=1.2))
-    # Near separation the weights run off at the weak end, and would flatten all the rest.
-    if 0 < (reach := 3 * np.abs(effects[result.chosen_step]).max()) < np.abs(effects).max() / 2:
-        reach = max(reach, np.abs(effects[len(effects) // 2]).max())
+    # Near separation the weights diverge at weak penalties, and would flatten all the other curves.
+    if 0 < (limit := 3 * np.abs(effects[result.chosen_step]).max()) < np.abs(effects).max() / 2:
+        limit = max(limit, np.abs(effects[len(effects) // 2]).max())
         low, high = axes.get_ylim()
-        axes.set_ylim(max(low, -reach), min(high, reach))
+        axes.set_ylim(max(low, -limit), min(high, limit))
     log_axis(axes, "x")
     axes.invert_xaxis()
     axes.set(xlabel=result.penalty, ylabel="effect per sd")
@@ -117,8 +117,9 @@ def _tinted(surface: Surface, palette: Array) -> Array:
     colour = 1 - strength * (1 - palette[surface.prediction.argmax(axis=2)])
     if surface.agreement is None:
         return colour
-    doubt = np.clip((SURE - surface.agreement[..., None]) * 25 + 0.5, 0, 1)  # a soft edge hides the grid
-    return colour * (1 - doubt) + doubt * (0.3 + 0.45 * colour)
+    # The grey fades in gradually, so that the grid's cells do not show.
+    uncertainty = np.clip((MIN_AGREEMENT - surface.agreement[..., None]) * 25 + 0.5, 0, 1)
+    return colour * (1 - uncertainty) + uncertainty * (0.3 + 0.45 * colour)
 
 
 def _draw_sd(axes: Axes, result: Surfaces, sd: Array) -> None:

@@ -1,7 +1,7 @@
-"""A quadratic with an L1 penalty, minimised exactly: the inner loop of every L1 fit.
+"""Exact minimisation of a quadratic with an L1 penalty: the inner loop of every L1 fit.
 
-Coordinate descent finds the non-zero weights and their signs. With those fixed the problem is
-linear, and a Cholesky factor finishes it, however correlated the columns are.
+Coordinate descent finds the active set (the non-zero weights) and its signs. With those fixed the optimality
+conditions are linear, and a Cholesky factorisation solves them however correlated the columns are.
 """
 
 from math import sqrt
@@ -12,14 +12,15 @@ from bayescompare.solvers.compiled.primitives import OPTIONS, add, cholesky, dot
 from bayescompare.support.arrays import Array
 from bayescompare.support.caches import cached_njit
 
-# Makes dependent columns solvable: the step then runs along the dependency until a weight is 0.
+# Makes collinear columns solvable: the step then follows their null direction until a weight reaches 0.
 _DAMPING = 1e-12
-_SPARE_VECTORS = 12  # rows of `work` beyond a square; the last five are the factor's, and the rest a caller's
+# Scratch rows below the square in `work`: the last five are for `_solve_active`, the rest for callers.
+_SCRATCH_ROWS = 12
 
 
 def room_for(size: int) -> tuple[Array, Array]:
-    """`work` and `active`, for this many weights."""
-    return np.empty((size + _SPARE_VECTORS, size)), np.empty(size, int)
+    """Allocate the workspace arrays `work` and `active` for this many weights."""
+    return np.empty((size + _SCRATCH_ROWS, size)), np.empty(size, int)
 
 
 @cached_njit(nogil=True, **OPTIONS)
@@ -31,23 +32,23 @@ def minimise_squares(
     weights: Array,
     rows: float,
     tol: float,
-    enough: float,
+    max_violation: float,
     rounds: int,
     work: Array,
     active: Array,
 ) -> bool:
-    """`minimise_quadratic` for `RSS/2`, to `tol` or until no condition is off by more than `enough`."""
-    size, slope, ridge, tolerance, reach = len(weights), work[-6], work[-7], work[-8], 1.0
+    """`minimise_quadratic` for `RSS/2`, to `tol` or until no KKT violation exceeds `max_violation`."""
+    size, slope, ridge, tolerance, magnitude = len(weights), work[-6], work[-7], work[-8], 1.0
     for j in range(size):
         ridge[j] = 2 * l2[j]
         slope[j] = correlations[j] - ridge[j] * weights[j]
-        reach += abs(weights[j])
+        magnitude += abs(weights[j])
     for j in range(size):
         if weights[j]:
             add(slope, -weights[j], gram[j], size)
         # Relative to the penalty too, since a tiny one still decides which weights are zero.
         tolerance[j] = 100 * tol * (l1[j] if 0 < l1[j] < rows / 1e4 else rows / 1e4)
-        tolerance[j] += enough / 6 + 2e-15 * rows * reach
+        tolerance[j] += max_violation / 6 + 2e-15 * rows * magnitude
     return minimise_quadratic(gram, ridge, l1, slope, weights, tolerance, rounds, work, active)
 
 
@@ -73,7 +74,7 @@ def minimise_quadratic(
             worst, size = worst_violation(l1, slope, weights, tolerance, active)
             if worst <= 1 or finished == rounds:
                 return worst <= 1
-            # A factor costs about size/10 sweeps: take it when those would not finish the job.
+            # A factorisation costs about size/10 sweeps, so use it when that many sweeps would not converge.
             budget = size / 10
             if sweeps >= 2 + budget / 8 and (sweeps > 2 * budget or worst * (worst / previous) ** budget > 1):
                 break
@@ -87,7 +88,7 @@ def minimise_quadratic(
 def worst_violation(
     l1: Array, slope: Array, weights: Array, tolerance: Array, active: Array
 ) -> tuple[float, int]:
-    """Also lists the non-zero weights in `active`, and counts them."""
+    """The largest KKT violation over its tolerance, and the number of non-zeros, listed in `active`."""
     worst, size = 0.0, 0
     for j in range(len(weights)):
         if weights[j] == 0:
@@ -115,10 +116,10 @@ def _sweep(hessian: Array, ridge: Array, l1: Array, slope: Array, weights: Array
         if weights[j] == 0 and abs(slope[j]) <= l1[j] * (1 + 1e-13):
             continue
         curvature = hessian[j, j] + ridge[j]
-        pull = slope[j] + curvature * weights[j]
+        unshrunk = slope[j] + curvature * weights[j]
         value = 0.0
-        if abs(pull) > l1[j] and curvature > 0:
-            value = (pull - (l1[j] if pull > 0 else -l1[j])) / curvature
+        if abs(unshrunk) > l1[j] and curvature > 0:
+            value = (unshrunk - (l1[j] if unshrunk > 0 else -l1[j])) / curvature
         _move(hessian, ridge, slope, weights, j, value)
 
 
@@ -133,8 +134,8 @@ def _solve_active(
     active: Array,
     size: int,
 ) -> None:
-    """Newton steps on the non-zero weights. One that would change sign stops at 0 and leaves."""
-    lower, values, pull, step = work, work[-1], work[-2], work[-3]
+    """Newton steps on the active set. A weight that would change sign stops at 0 and leaves the set."""
+    lower, values, residual, step = work, work[-1], work[-2], work[-3]
     damping = _DAMPING
     while damping < 1e12:
         for a in range(size):
@@ -142,14 +143,14 @@ def _solve_active(
             for b in range(a):
                 lower[a, b] = hessian[j, active[b]]
             lower[a, a] = (hessian[j, j] + ridge[j]) * (1 + damping)
-            values[a], pull[a] = weights[j], slope[j] - (l1[j] if weights[j] > 0 else -l1[j])
+            values[a], residual[a] = weights[j], slope[j] - (l1[j] if weights[j] > 0 else -l1[j])
         if cholesky(lower, size):
             break
         damping *= 100
 
     while size > 0:
         for a in range(size):
-            step[a] = (pull[a] - dot(lower[a], step, a)) / lower[a, a]
+            step[a] = (residual[a] - dot(lower[a], step, a)) / lower[a, a]
         for a in range(size - 1, -1, -1):
             step[a] = along = step[a] / lower[a, a]
             add(step, -along, lower[a], a)
@@ -159,13 +160,13 @@ def _solve_active(
                 length, leaving = -values[a] / step[a], a
         for a in range(size):
             values[a] += length * step[a]
-            pull[a] *= 1 - length
+            residual[a] *= 1 - length
         if leaving == size:
             break
         _move(hessian, ridge, slope, weights, active[leaving], 0.0)
         size -= 1
         for a in range(leaving, size):
-            active[a], values[a], pull[a] = active[a + 1], values[a + 1], pull[a + 1]
+            active[a], values[a], residual[a] = active[a + 1], values[a + 1], residual[a + 1]
         _delete_from_factor(lower, leaving, size, work[-4], work[-5])
     for a in range(size):
         _move(hessian, ridge, slope, weights, active[a], values[a])
@@ -173,7 +174,7 @@ def _solve_active(
 
 @inner
 def _delete_from_factor(lower: Array, row: int, size: int, cosines: Array, sines: Array) -> None:
-    """Shift the later rows up, and rotate away the entry that each then has above the diagonal."""
+    """Delete a row from the Cholesky factor, and restore its triangular form by Givens rotations."""
     for a in range(row, size):
         for b in range(row):
             lower[a, b] = lower[a + 1, b]

@@ -111,7 +111,7 @@ class Claim(Result):
         return {"number": self.number, "claim": self.name, "passed": self.passed, "checks": checks}
 
 
-def largest_gap(first: Any, second: Any) -> float:
+def max_abs_difference(first: Any, second: Any) -> float:
     return float(np.max(np.abs(np.subtract(first, second))))
 
 

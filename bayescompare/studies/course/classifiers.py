@@ -9,12 +9,12 @@ from bayescompare.data.simulation import Simulation
 from bayescompare.estimators.logistic import LogisticRegression
 from bayescompare.estimators.naive_bayes import NaiveBayes
 from bayescompare.priors import Gaussian
-from bayescompare.studies.course.claim import Check, Claim, Panel, Series, largest_gap, new_seed
+from bayescompare.studies.course.claim import Check, Claim, Panel, Series, max_abs_difference, new_seed
 from bayescompare.studies.curves import learning_curves
 from bayescompare.studies.losses import LOSSES
 from bayescompare.studies.refitting.fits import fit
 from bayescompare.studies.refitting.rows import Rows
-from bayescompare.studies.refitting.truth import true_error
+from bayescompare.studies.refitting.true_error import true_error
 
 # A very weak penalty, so that a fit still exists when a small training set is separable.
 LOGISTIC = LogisticRegression(Gaussian(sd=100.0))
@@ -25,14 +25,16 @@ CORRELATED = Simulation.gaussian_classes([[0.0, 0.0], [1.2, 0.0]], [[1.0, 0.9], 
 UNEQUAL = Simulation.gaussian_classes([[0, 0], [1, 0]], np.multiply.outer([0.25, 3], np.eye(2)))
 
 
-def _limits(models: list[Any], world: Simulation, loss: str, rng: np.random.Generator) -> list[float]:
+def _asymptotic_errors(
+    models: list[Any], simulation: Simulation, loss: str, rng: np.random.Generator
+) -> list[float]:
     """The true error of the Bayes rule, and then each model's asymptotic error (from 30,000 rows)."""
-    rows = Rows.simulated(world, rng, 30_000)[0]
+    rows = Rows.simulated(simulation, rng, 30_000)[0]
     predictors = [
-        lambda test: np.log(world.truth(test.X) + 1e-300),
+        lambda test: np.log(simulation.truth(test.X) + 1e-300),
         *(fit(model, rows, rng) for model in models),
     ]
-    return [error for error, _ in true_error(predictors, world, LOSSES[loss], rng, 30_000)]
+    return [error for error, _ in true_error(predictors, simulation, LOSSES[loss], rng, 30_000)]
 
 
 def gnb2_is_logistic(rng: np.random.Generator) -> Claim:
@@ -42,9 +44,10 @@ def gnb2_is_logistic(rng: np.random.Generator) -> Claim:
     intercept = np.log(prior[1] / prior[0]) + np.sum((means[0] ** 2 - means[1] ** 2) / (2 * variance))
     score, by_bayes = intercept + X @ ((means[1] - means[0]) / variance), model.predict_proba(X)[:, 1]
     X, y = Simulation.gaussian_classes(rng.normal(size=(4, 3)), np.eye(3)).sample(400, rng)
-    four = largest_gap(model.fit(X, y).predict_proba(X), model.as_logistic().predict_proba(X))
+    four = max_abs_difference(model.fit(X, y).predict_proba(X), model.as_logistic().predict_proba(X))
     holds, fails = (
-        np.diff(_limits([LOGISTIC, GNB2], world, "log", rng))[1] for world in (INDEPENDENT, CORRELATED)
+        np.diff(_asymptotic_errors([LOGISTIC, GNB2], simulation, "log", rng))[1]
+        for simulation in (INDEPENDENT, CORRELATED)
     )
     models = {"logistic": LOGISTIC, "gnb2": GNB2}
     curves = learning_curves(
@@ -66,7 +69,10 @@ def gnb2_is_logistic(rng: np.random.Generator) -> Claim:
         ],
         [
             Check(
-                "Bayes' rule against the sigmoid, 2 classes", largest_gap(by_bayes, expit(score)), "<", 1e-12
+                "Bayes' rule against the sigmoid, 2 classes",
+                max_abs_difference(by_bayes, expit(score)),
+                "<",
+                1e-12,
             ),
             Check("Bayes' rule against the softmax, 4 classes", four, "<", 1e-12),
             Check("independent columns: GNB-2's log loss less logistic's", holds, ">", -0.001),
@@ -79,8 +85,8 @@ def gnb2_is_logistic(rng: np.random.Generator) -> Claim:
     )
 
 
-def _boundaries(title: str, world: Simulation, rng: np.random.Generator) -> Panel:
-    X, y = world.sample(3000, rng)
+def _boundaries(title: str, simulation: Simulation, rng: np.random.Generator) -> Panel:
+    X, y = simulation.sample(3000, rng)
     grid = [np.linspace(column.min(), column.max(), 80) for column in X.T]
     plane = np.column_stack([axis.ravel() for axis in np.meshgrid(*grid)])
     series = [Series(f"class {k}", X[y == k, 0][:150], X[y == k, 1][:150], "cloud") for k in (0, 1)]
@@ -91,12 +97,12 @@ def _boundaries(title: str, world: Simulation, rng: np.random.Generator) -> Pane
 
 
 def neither_learns_all(rng: np.random.Generator) -> Claim:
-    best, logistic, gnb1 = _limits([LOGISTIC, GNB1], UNEQUAL, "zero_one", rng)
+    best, logistic, gnb1 = _asymptotic_errors([LOGISTIC, GNB1], UNEQUAL, "zero_one", rng)
     checks = [
         Check("unequal variances: GNB-1's error above the best possible", gnb1 - best, "<", 0.005),
         Check("unequal variances: logistic regression's", logistic - best, ">", 0.08),
     ]
-    best, logistic, gnb1 = _limits([LOGISTIC, GNB1], CORRELATED, "zero_one", rng)
+    best, logistic, gnb1 = _asymptotic_errors([LOGISTIC, GNB1], CORRELATED, "zero_one", rng)
     checks += [
         Check(
             "correlated columns: logistic regression's error above the best possible",
@@ -123,16 +129,18 @@ def neither_learns_all(rng: np.random.Generator) -> Claim:
 def naive_bayes_learns_sooner(rng: np.random.Generator) -> Claim:
     covariance = np.eye(30)
     covariance[:6, :6] += 0.5 * (1 - np.eye(6))  # correlation raises naive Bayes' asymptotic error
-    world = Simulation.gaussian_classes([np.zeros(30), np.full(30, 0.5)], covariance)
+    simulation = Simulation.gaussian_classes([np.zeros(30), np.full(30, 0.5)], covariance)
     models, sizes = {"logistic": LOGISTIC, "gnb2": GNB2}, np.array([15, 30, 60, 120, 240, 480, 960, 1920])
     curves = learning_curves(
-        models, world, sizes=sizes.tolist(), rounds=40, max_rows=2000, seed=new_seed(rng)
+        models, simulation, sizes=sizes.tolist(), rounds=40, max_rows=2000, seed=new_seed(rng)
     )
-    limits = dict(zip(models, _limits(list(models.values()), world, "zero_one", rng)[1:], strict=True))
+    limits = dict(
+        zip(models, _asymptotic_errors(list(models.values()), simulation, "zero_one", rng)[1:], strict=True)
+    )
     excess = {name: curves.errors[name].mean(axis=0) - limits[name] for name in models}
-    near = {name: np.min(sizes[gap < 0.025], initial=2 * sizes[-1]) for name, gap in excess.items()}
+    near = {name: np.min(sizes[above < 0.025], initial=2 * sizes[-1]) for name, above in excess.items()}
     lead = (curves.errors["logistic"] - curves.errors["gnb2"]).mean(axis=0)
-    series = [Series(name, sizes, gap) for name, gap in excess.items()]
+    series = [Series(name, sizes, above) for name, above in excess.items()]
     return Claim(
         5,
         "Naive Bayes nears its own limit with fewer rows",

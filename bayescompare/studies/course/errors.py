@@ -69,12 +69,12 @@ def trade_off(rng: np.random.Generator) -> Claim:
 
 
 def _hoeffding(rng: np.random.Generator, rows: int = 100, sets: int = 3000) -> tuple[list[Check], Panel]:
-    world = Simulation.gaussian_classes([[0], [1]], [[1]])
-    model = LogisticRegression().fit(*world.sample(200, rng))
-    X, truth = world.draw_truth(rng, rows * sets)
+    simulation = Simulation.gaussian_classes([[0], [1]], [[1]])
+    model = LogisticRegression().fit(*simulation.sample(200, rng))
+    X, truth = simulation.draw_truth(rng, rows * sets)
     predicted = model.predict(X)
     true = 1 - truth[np.arange(len(X)), predicted].mean()
-    tested = (predicted != world.draw_y(rng, truth)).reshape(sets, rows).mean(axis=1)
+    tested = (predicted != simulation.draw_y(rng, truth)).reshape(sets, rows).mean(axis=1)
     low, high = np.array([hoeffding_interval(error, rows) for error in tested]).T
     margins = np.linspace(0.01, 0.13, 25)
     seen, bound = (np.abs(tested - true) >= margins[:, None]).mean(axis=1), 2 * np.exp(-2 * rows * margins**2)
@@ -109,8 +109,8 @@ def optimism(rng: np.random.Generator) -> Claim:
         seed=new_seed(rng),
     )
     training, test, true = study.errors.values()
-    flattery, best = true - test, (np.arange(len(test)), test.argmin(axis=1))
-    chosen, fixed = flattery[best], flattery[:, 4]
+    understatement, best = true - test, (np.arange(len(test)), test.argmin(axis=1))
+    chosen, fixed = understatement[best], understatement[:, 4]
     shares = np.linspace(0, 1, len(test))
     series = [
         Series("chosen on the test set", np.sort(chosen), shares),
@@ -153,10 +153,10 @@ def _first_columns(X: Array, count: int) -> Array:
 
 def fewer_features(rng: np.random.Generator) -> Claim:
     weights, counts, seed = 0.6 ** np.arange(16), [1, 2, 3, 4, 6, 9, 12, 16], new_seed(rng)
-    world = Simulation(lambda X: X @ weights, lambda rng, n: rng.standard_normal((n, 16)), 1.0)
+    simulation = Simulation(lambda X: X @ weights, lambda rng, n: rng.standard_normal((n, 16)), 1.0)
     models = (make_pipeline(FunctionTransformer(_first_columns, kw_args={"count": k}), OLS) for k in counts)
     results = [
-        bias_variance(model, world, n_train=40, rounds=150, n_test=2000, seed=seed) for model in models
+        bias_variance(model, simulation, n_train=40, rounds=150, n_test=2000, seed=seed) for model in models
     ]
     few, every = results[0], results[-1]
     return Claim(

@@ -12,7 +12,7 @@ from bayescompare.estimators.linear import LinearRegression
 from bayescompare.estimators.logistic import LogisticRegression
 from bayescompare.estimators.naive_bayes import NaiveBayes
 from bayescompare.priors import Flat, Gaussian, Laplace
-from bayescompare.studies.course.claim import Check, Claim, Panel, Series, largest_gap, new_seed
+from bayescompare.studies.course.claim import Check, Claim, Panel, Series, max_abs_difference, new_seed
 from bayescompare.studies.path import penalty_path
 from bayescompare.support.arrays import Array
 
@@ -42,17 +42,19 @@ def _progress(label: str, model: Any) -> Series:
 
 def optimisation(rng: np.random.Generator) -> Claim:
     X, y = _logistic_rows(rng, 300, [1.5, -1.0])
-    amount = X @ [1.5, -1.0] + rng.standard_normal(len(X))
+    target = X @ [1.5, -1.0] + rng.standard_normal(len(X))
     X[:, 1] += X[:, 0]  # with uncorrelated columns, gradient descent would converge almost at once
     problem = LogisticRegression(Flat()).problem(X, y)
     newton, ascent = problem.fitted(), LogisticRegression(Flat(), solver="gradient").fit(X, y)
-    closed, descent = (LinearRegression(Flat(), solver=s).fit(X, amount) for s in ("closed_form", "gradient"))
+    closed, descent = (LinearRegression(Flat(), solver=s).fit(X, target) for s in ("closed_form", "gradient"))
 
     def log_likelihood(weights: Array) -> float:
         return -problem.objective(problem.state_of({"intercept": weights[0], "coef": weights[1:]}))
 
     chords = rng.normal(0, 3, (300, 2, 3))
-    bulge = min(log_likelihood((a + b) / 2) - (log_likelihood(a) + log_likelihood(b)) / 2 for a, b in chords)
+    least_height = min(
+        log_likelihood((a + b) / 2) - (log_likelihood(a) + log_likelihood(b)) / 2 for a, b in chords
+    )
     steps = np.linspace(-3, 3, 41)
     slices = [
         Series(name, steps, [log_likelihood(_weights(newton) + step * axis) for step in steps])
@@ -69,22 +71,22 @@ def optimisation(rng: np.random.Generator) -> Claim:
             "gradient descent give the same weights.",
         ],
         [
-            Check("least height of the log-likelihood above 300 random chords", bulge, ">", 0),
+            Check("least height of the log-likelihood above 300 random chords", least_height, ">", 0),
             Check(
                 "gradient ascent against Newton's method",
-                largest_gap(_weights(ascent), _weights(newton)),
+                max_abs_difference(_weights(ascent), _weights(newton)),
                 "<",
                 1e-6,
             ),
             Check(
                 "least squares against the Normal MLE",
-                largest_gap(_weights(closed), _normal_mle(X, amount)),
+                max_abs_difference(_weights(closed), _normal_mle(X, target)),
                 "<",
                 1e-5,
             ),
             Check(
                 "closed form against gradient descent",
-                largest_gap(_weights(closed), _weights(descent)),
+                max_abs_difference(_weights(closed), _weights(descent)),
                 "<",
                 1e-6,
             ),
@@ -113,7 +115,10 @@ def _counting_checks(rng: np.random.Generator) -> tuple[list[Check], Panel]:
             "joint log-likelihood against the sum of one term a column", abs(joint - np.sum(terms)), "<", 1e-8
         ),
         Check(
-            "fitted probabilities against each column's own counts", largest_gap(fitted, shares), "<", 1e-12
+            "fitted probabilities against each column's own counts",
+            max_abs_difference(fitted, shares),
+            "<",
+            1e-12,
         ),
     ], Panel("Fitting is counting", "share of the class's rows, counted", "probability, fitted", series)
 
@@ -144,9 +149,9 @@ def counting(rng: np.random.Generator) -> Claim:
         ],
         [
             *checks,
-            Check("drawn against real rows: class means and sds", largest_gap(*moments), "<", 0.1),
-            Check("two populations: gap in naive Bayes' means", largest_gap(*means), ">", 0.9),
-            Check("two populations: gap in logistic weights", largest_gap(*fits), "<", 0.12),
+            Check("drawn against real rows: class means and sds", max_abs_difference(*moments), "<", 0.1),
+            Check("two populations: gap in naive Bayes' means", max_abs_difference(*means), ">", 0.9),
+            Check("two populations: gap in logistic weights", max_abs_difference(*fits), "<", 0.12),
         ],
         [counts, Panel("Real and drawn rows", "x₁", "x₂", clouds)],
     )
@@ -187,9 +192,9 @@ def penalties_are_priors(rng: np.random.Generator) -> Claim:
             "The penalty λ·Σ|w| is a Laplace prior of scale 1/λ. Its mode has exact zeros; L2's has none.",
         ],
         [
-            Check("L2 fit against the mode at variance 1/(2λ)", largest_gap(l2, right), "<", 1e-8),
-            Check("L2 fit against the mode at variance 1/λ", largest_gap(l2, wrong), ">", 0.05),
-            Check("L1 fit against the mode at Laplace scale 1/λ", largest_gap(l1, laplace), "<", 1e-8),
+            Check("L2 fit against the mode at variance 1/(2λ)", max_abs_difference(l2, right), "<", 1e-8),
+            Check("L2 fit against the mode at variance 1/λ", max_abs_difference(l2, wrong), ">", 0.05),
+            Check("L1 fit against the mode at Laplace scale 1/λ", max_abs_difference(l1, laplace), "<", 1e-8),
             Check("exact zeros under L1, of 12 weights", np.sum(l1 == 0), ">", 2),
             Check("exact zeros under L2", np.sum(l2 == 0), "<", 1),
         ],

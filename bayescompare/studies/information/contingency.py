@@ -14,9 +14,9 @@ def binned(column: Array, bins: int, most_levels: int | None = None) -> Array:
     Equal values share a bin. Levels beyond the `most_levels` commonest are pooled.
     """
     if column.dtype.kind == "f":
-        gaps = np.isnan(column)
-        edges = _edges(np.sort(column[~gaps]), bins)
-        codes = np.where(gaps, len(edges) + 1, edges.searchsorted(column, "right"))
+        missing = np.isnan(column)
+        edges = _edges(np.sort(column[~missing]), bins)
+        codes = np.where(missing, len(edges) + 1, edges.searchsorted(column, "right"))
     else:
         codes = np.maximum(column, -1) + 1
     counts = np.bincount(codes)
@@ -53,34 +53,38 @@ def information(counts: Array) -> tuple[Array, Array]:
     sizes = by_x.sum(axis=-2, keepdims=True)
     of_x, of_y, of_strata, of_cells = (_total(xlogy(part, part)) for part in (by_x, by_y, sizes, counts))
     found, most = of_cells + of_strata - of_x - of_y, of_strata - np.maximum(of_x, of_y)
-    chance = _total(_chance(by_x, by_y, sizes))
-    room = most - chance
-    above = np.divide((found - chance) * most, room, out=np.zeros_like(room), where=room > 1e-6)
-    return above / _total(sizes), np.sqrt(np.maximum(chance, 0)) / _total(sizes)
+    expected = _total(_expected_terms(by_x, by_y, sizes))
+    attainable = most - expected
+    above = np.divide(
+        (found - expected) * most, attainable, out=np.zeros_like(attainable), where=attainable > 1e-6
+    )
+    return above / _total(sizes), np.sqrt(np.maximum(expected, 0)) / _total(sizes)
 
 
 def _total(cells: Array) -> Array:
     return np.asarray(cells.sum(axis=(-3, -2, -1)))
 
 
-def _chance(by_x: Array, by_y: Array, sizes: Array) -> Array:
+def _expected_terms(by_x: Array, by_y: Array, sizes: Array) -> Array:
     """E[N ln(N / E N)] for each cell's count N, which is hypergeometric when y is shuffled."""
     whole = np.maximum(sizes, 1)
     mean = by_x * by_y / whole
-    chance = (mean > 0) * (1 - by_x / whole) * (1 - by_y / whole) * whole / np.maximum(whole - 1, 1) / 2
-    if (small := (chance > 0) & (mean < _LARGE_COUNT)).any():
+    expected = (mean > 0) * (1 - by_x / whole) * (1 - by_y / whole) * whole / np.maximum(whole - 1, 1) / 2
+    if (small := (expected > 0) & (mean < _LARGE_COUNT)).any():
         a, b, n = (np.broadcast_to(part, mean.shape)[small] for part in (by_x, by_y, sizes))
-        chance[small] = _exact_chance(a.astype(float), b.astype(float), n.astype(float))
-    return chance
+        expected[small] = _exact_expected_terms(a.astype(float), b.astype(float), n.astype(float))
+    return expected
 
 
-def _exact_chance(a: Array, b: Array, n: Array) -> Array:
+def _exact_expected_terms(a: Array, b: Array, n: Array) -> Array:
     count, mean = np.maximum(1, a + b - n), a * b / n
-    ways = gammaln(a + 1) + gammaln(b + 1) + gammaln(n - a + 1) + gammaln(n - b + 1) - gammaln(n + 1)
-    ways -= (
+    log_probability = (
+        gammaln(a + 1) + gammaln(b + 1) + gammaln(n - a + 1) + gammaln(n - b + 1) - gammaln(n + 1)
+    )
+    log_probability -= (
         gammaln(count + 1) + gammaln(a - count + 1) + gammaln(b - count + 1) + gammaln(n - a - b + count + 1)
     )
-    probability, total = np.exp(ways), np.zeros(len(a))
+    probability, total = np.exp(log_probability), np.zeros(len(a))
     while probability.max() > 1e-7:
         total += probability * count * np.log(count / mean)
         probability = probability * (a - count) * (b - count) / ((count + 1) * (n - a - b + count + 1))

@@ -81,8 +81,8 @@ def column_information(columns: list[Array], y: Array, rng: np.random.Generator)
     target, found = _variable(y, rng), np.zeros(len(columns))
     tables: dict[tuple[int, ...], dict[int, Array]] = defaultdict(dict)
     for at, column in enumerate(columns):
-        if column.dtype.kind == "f" and (gaps := np.isnan(column)).any():
-            found[at] = _with_gaps(column, gaps, y, target, rng)
+        if column.dtype.kind == "f" and (missing := np.isnan(column)).any():
+            found[at] = _with_missing(column, missing, y, target, rng)
         elif isinstance(x := _variable(column, rng), _Continuous) or isinstance(target, _Continuous):
             found[at] = _between(x, target)
         else:
@@ -106,13 +106,15 @@ class _Continuous:
 type _Variable = _Continuous | Array
 
 
-def _with_gaps(column: Array, gaps: Array, y: Array, target: _Variable, rng: np.random.Generator) -> float:
+def _with_missing(
+    column: Array, missing: Array, y: Array, target: _Variable, rng: np.random.Generator
+) -> float:
     """By the chain rule: the information in the missingness indicator, plus that in the observed values."""
-    present = ~gaps
+    present = ~missing
     if not present.any():
         return 0.0
     known = _between(_variable(column[present], rng), _variable(y[present], rng))
-    return max(_between(gaps.astype(np.intp), target), 0.0) + present.mean() * known
+    return max(_between(missing.astype(np.intp), target), 0.0) + present.mean() * known
 
 
 def _variable(column: Array, rng: np.random.Generator) -> _Variable:
@@ -127,18 +129,18 @@ def _variable(column: Array, rng: np.random.Generator) -> _Variable:
             return values.searchsorted(column)
     order = column.argsort()
     ordered = column[order]
-    if not (fresh := ordered[1:] != ordered[:-1]).all():
-        ordered = _spread_ties(ordered, np.append(True, fresh), rng)
+    if not (is_new := ordered[1:] != ordered[:-1]).all():
+        ordered = _jitter_ties(ordered, np.append(True, is_new), rng)
         again = np.argsort(ordered)
         order, ordered = order[again], ordered[again]
     return _Continuous(order, ordered)
 
 
-def _spread_ties(ordered: Array, fresh: Array, rng: np.random.Generator) -> Array:
+def _jitter_ties(ordered: Array, is_new: Array, rng: np.random.Generator) -> Array:
     """Jitter tied values uniformly up to halfway to their neighbours, which loses no information."""
-    values, which = ordered[fresh] - ordered[len(ordered) // 2], np.cumsum(fresh) - 1
-    gaps = np.diff(values)
-    low, high = values - np.append(gaps[0], gaps) / 2, values + np.append(gaps, gaps[-1]) / 2
+    values, which = ordered[is_new] - ordered[len(ordered) // 2], np.cumsum(is_new) - 1
+    steps = np.diff(values)
+    low, high = values - np.append(steps[0], steps) / 2, values + np.append(steps, steps[-1]) / 2
     tied = np.bincount(which)[which] > 1
     return np.where(tied, low[which] + (high - low)[which] * rng.random(len(which)), values[which])
 

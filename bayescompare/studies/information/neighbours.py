@@ -83,9 +83,9 @@ def _smooth_information(ranks: Array) -> tuple[float, bool]:
     # Dependence on a finer scale than the boxes shortens the steps between successive ranks, whose mean is
     # rows/3 under independence.
     step = min(np.abs(each[1:] - each[:-1]).sum() for each in (ranks, ranks_of(ranks))) / (rows - 1)
-    ripple = log(rows / 3 / step) - 1.3 * max(estimate, 0)
-    # each threshold is about 3 sd under independence
-    return estimate, narrow - wide > 0.7 / sqrt(rows) or ripple > 2.2 / sqrt(rows)
+    fine_scale = log(rows / 3 / step) - 1.3 * max(estimate, 0)
+    # Each threshold is about 3 sd under independence.
+    return estimate, narrow - wide > 0.7 / sqrt(rows) or fine_scale > 2.2 / sqrt(rows)
 
 
 def _detrended(x: Array, y: Array) -> tuple[Array, int]:
@@ -111,8 +111,8 @@ def _entropy(values: Array) -> float:
 def _spacings(rows: int) -> tuple[Array, Array, float]:
     """The two ends of each row's spacing, and the bias correction. Spacings are shorter in the tails."""
     place, psi = np.arange(rows), _digammas(rows)
-    reach = np.clip(np.minimum(place, place[::-1]), 1, round(rows ** (1 / 3) / 2) + 1)
-    low, high = np.maximum(place - reach, 0), np.minimum(place + reach, rows - 1)
+    half_width = np.clip(np.minimum(place, place[::-1]), 1, round(rows ** (1 / 3) / 2) + 1)
+    low, high = np.maximum(place - half_width, 0), np.minimum(place + half_width, rows - 1)
     return low, high, float(psi[rows] - psi[high - low].mean())
 
 
@@ -123,26 +123,29 @@ def _box_estimates(ranks: Array) -> list[float]:
     # The grid is flattened with a border of two empty cells, so a box's count is a sum of shifted slices.
     counts = np.bincount(cell * side + cell[ranks], minlength=side * (side + 1)).astype(np.int32)
     estimates = []
-    for reach, constant in zip((1, 2), constants, strict=True):
-        strips = _window_sums(counts, 1, reach)
-        own = counts[reach * (side + 1) : -reach * (side + 1)]
-        estimates.append(constant + float(psi.take(_window_sums(strips, side, reach)) @ own) / rows)
+    for half_width, constant in zip((1, 2), constants, strict=True):
+        strips = _window_sums(counts, 1, half_width)
+        own = counts[half_width * (side + 1) : -half_width * (side + 1)]
+        estimates.append(constant + float(psi.take(_window_sums(strips, side, half_width)) @ own) / rows)
     return estimates
 
 
-def _window_sums(values: Array, stride: int, reach: int) -> Array:
-    length = len(values) - 2 * reach * stride
-    return reduce(np.add, (values[at * stride : at * stride + length] for at in range(2 * reach + 1)))
+def _window_sums(values: Array, stride: int, half_width: int) -> Array:
+    length = len(values) - 2 * half_width * stride
+    return reduce(np.add, (values[at * stride : at * stride + length] for at in range(2 * half_width + 1)))
 
 
 @lru_cache(maxsize=2)
 def _grid(rows: int) -> tuple[int, Array, list[float]]:
     """The number of cells along a side, each rank's cell, and the terms that depend only on the margins."""
-    # a 3 × 3 box then expects 18 rows under independence
+    # A 3 × 3 box then expects 18 rows under independence.
     filled, psi = max(1, round(0.7 * sqrt(rows))), _digammas(rows)
     cell = np.arange(rows) * filled // rows + 2
     sizes = np.bincount(cell, minlength=filled + 4)
-    margins = [psi[_window_sums(sizes, 1, reach)] @ sizes[reach:-reach] / rows for reach in (1, 2)]
+    margins = [
+        psi[_window_sums(sizes, 1, half_width)] @ sizes[half_width:-half_width] / rows
+        for half_width in (1, 2)
+    ]
     return filled + 4, cell, [float(psi[rows] - 2 * margin) for margin in margins]
 
 
@@ -152,8 +155,8 @@ def _kraskov(ranks: Array, most: int = 4) -> float:
     distances = np.full((rows, most), rows)
     _compiled_search()(ranks, distances)
     # On ranks, the marginal counts follow from the distance. A row at exactly that distance counts partly.
-    reach, places = np.subtract(distances.T, 0.125, order="C"), (np.arange(rows) + 0.5, ranks + 0.5)
-    by_x, by_y = (np.minimum(reach, place) + np.minimum(reach, rows - place) - 0.5 for place in places)
+    radius, places = np.subtract(distances.T, 0.125, order="C"), (np.arange(rows) + 0.5, ranks + 0.5)
+    by_x, by_y = (np.minimum(radius, place) + np.minimum(radius, rows - place) - 0.5 for place in places)
     return float(psi[rows] + psi[1 : most + 1].mean() - np.log((by_x * by_y).prod(axis=0)).mean() / most)
 
 
@@ -169,15 +172,15 @@ def _search(ranks: Array, distances: Array) -> None:
                 for apart in (below, above):
                     distance = max(step, apart)
                     for place in range(most):
-                        held = distances[row, place]
-                        distances[row, place], distance = min(held, distance), max(held, distance)
+                        current = distances[row, place]
+                        distances[row, place], distance = min(current, distance), max(current, distance)
                 furthest = distances[row, most - 1]
             step += 1
 
 
 @cache
 def _compiled_search() -> Callable[[Array, Array], None]:
-    # compiled on first use, since only a sharp dependence between two numbers needs Numba
+    # Compiled on first use, since only a sharp dependence between two numbers needs Numba.
     return cached_njit()(_search)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayescompare.studies.information.contingency import binned, count_table, information, information_se
 from bayescompare.studies.losses import is_lopsided
-from bayescompare.studies.refitting.resampling import dealt_out
+from bayescompare.studies.refitting.resampling import stratified_folds
 from bayescompare.support.arrays import Array
 
 _FOLDS = 10
@@ -18,10 +18,10 @@ def held_out_accuracy(columns: list[Array], y: Array, rng: np.random.Generator) 
     With imbalanced classes it is the balanced accuracy, since every column would predict the majority class.
     """
     classify = y.dtype.kind != "f"
-    fold = dealt_out(y, _FOLDS, rng)
-    merit = partial(_hits, weights=_class_weights(y)) if classify else _explained
-    merits = (merit(binned(column, _bins(len(y))), y, fold) for column in columns)
-    means, sds = np.array([(each.mean(), each.std()) for each in merits]).T
+    fold = stratified_folds(y, _FOLDS, rng)
+    score = partial(_hits, weights=_class_weights(y)) if classify else _explained
+    scores = (score(binned(column, _bins(len(y))), y, fold) for column in columns)
+    means, sds = np.array([(each.mean(), each.std()) for each in scores]).T
     return means, sds / np.sqrt(len(y))
 
 

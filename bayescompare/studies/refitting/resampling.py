@@ -47,11 +47,11 @@ def make_folds(rows: Rows, count: int, rng: np.random.Generator) -> Folds:
     """(train, test) positions. Each class is spread evenly over the folds."""
     if require_count("folds", count, 2) > len(rows):
         raise InputError(f"folds={count} is more than the {len(rows)} rows; use at most {len(rows)}.")
-    fold = dealt_out(np.zeros(len(rows)) if rows.classes is None else rows.y, count, rng)
+    fold = stratified_folds(np.zeros(len(rows)) if rows.classes is None else rows.y, count, rng)
     return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(count)]
 
 
-def dealt_out(strata: Array, count: int, rng: np.random.Generator) -> Array:
+def stratified_folds(strata: Array, count: int, rng: np.random.Generator) -> Array:
     """Assign each row to one of `count` folds, at random but evenly within each stratum."""
     order, fold = rng.permutation(len(strata)), np.empty(len(strata), dtype=np.intp)
     fold[order[np.argsort(strata[order], kind="stable")]] = np.arange(len(strata)) % count

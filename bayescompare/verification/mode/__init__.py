@@ -1,4 +1,4 @@
-"""The mode of a PyMC model, from its own log density and nothing else."""
+"""The posterior mode of a PyMC model, found from its log density alone."""
 
 from __future__ import annotations
 

@@ -1,6 +1,7 @@
-"""PyMC's transforms, restated as coordinates with fixed bounds.
+"""PyMC's transforms, restated as coordinates with box constraints.
 
-A transform puts the boundary at infinity, where no search can reach a mode that lies on it.
+A transform moves a boundary to infinity, so a search in the transformed space could never find a mode that
+lies on the boundary.
 """
 
 from __future__ import annotations
@@ -26,7 +27,7 @@ class Constraint:
     lower: Any = -np.inf
     upper: Any = np.inf
     is_simplex: bool = False
-    first_is_free: bool = False  # `lower` leaves out the first element of the last axis
+    first_is_free: bool = False  # whether `lower` does not apply to the first element of the last axis
 
     def lower_for(self, shape: tuple[int, ...]) -> Any:
         lower = np.array(np.broadcast_to(self.lower, shape), dtype=float)
@@ -36,18 +37,18 @@ class Constraint:
 
 
 def constraint_of(model: pm.Model, rv: Any) -> Constraint:
-    # Turning a transform off does not remove the bounds that it stood for.
+    # A variable whose transform was turned off still has the bounds of its default transform.
     default = _default_transform(rv.owner.op, rv)
     transform = model.rvs_to_transforms[rv] or default
     *earlier, last = _links(transform)
     if isinstance(last, Ordered) and len(earlier) < 2 and not (earlier and last.positive):
-        box = _restated(model, rv, earlier[0] if earlier else default)
+        box = _equivalent_constraint(model, rv, earlier[0] if earlier else default)
         if box.transform is None and not box.is_simplex and _same(box.lower) and _same(box.upper):
             lower, upper = np.max(box.lower), np.max(box.upper)
             # With only an upper bound PyMC orders log(upper − value), which reverses the values.
             reverse = bool(earlier) and np.isinf(lower) and np.isfinite(upper)
             return _ordered(last.ascending != reverse, max(lower, 0) if last.positive else lower, upper)
-    constraint = _restated(model, rv, last)
+    constraint = _equivalent_constraint(model, rv, last)
     if earlier:
         links = [*earlier, constraint.transform] if constraint.transform else earlier
         return replace(constraint, transform=transforms.ChainedTransform(links))
@@ -64,8 +65,8 @@ def _same(bounds: Any) -> bool:
     return bool(np.min(bounds) == np.max(bounds))
 
 
-def _restated(model: pm.Model, rv: Any, transform: Any) -> Constraint:
-    """One transform that is not a chain."""
+def _equivalent_constraint(model: pm.Model, rv: Any, transform: Any) -> Constraint:
+    """The constraint that is equivalent to a single transform, as opposed to a chain."""
     if isinstance(transform, transforms.LogTransform | LogExpM1):
         return Constraint(lower=0.0)
     if isinstance(transform, transforms.SimplexTransform):
@@ -82,7 +83,7 @@ def _restated(model: pm.Model, rv: Any, transform: Any) -> Constraint:
         ends = [pt.as_tensor(end) for end in ends]
         if set(model.basic_RVs).isdisjoint(ancestors(ends)):
             return Constraint(None, *Program([], ends)())
-        return Constraint(_Share(transform), 0.0, 1.0 if has_lower and has_upper else np.inf)
+        return Constraint(_RelativePosition(transform), 0.0, 1.0 if has_lower and has_upper else np.inf)
     return Constraint(transform)
 
 
@@ -98,7 +99,7 @@ def _ordered(ascending: bool, lower: float, upper: float) -> Constraint:
 
 
 class _Coordinates(transforms.Transform):
-    """The mode is of the density without Jacobians, so none is ever asked for."""
+    """A vector transform with a dummy Jacobian, since the mode is that of the density without Jacobians."""
 
     ndim_supp = 1
 
@@ -107,7 +108,7 @@ class _Coordinates(transforms.Transform):
 
 
 class _Increments(_Coordinates):
-    """An ordered vector, as the gaps between its elements, going up (`sign` 1) or down from `origin`."""
+    """An ordered vector, as the differences of its elements, going up (`sign` 1) or down from `origin`."""
 
     name = "increments"
 
@@ -123,7 +124,7 @@ class _Increments(_Coordinates):
 
 
 class _Spacings(_Coordinates):
-    """An ordered vector between two bounds, as the shares of the interval into which it cuts it."""
+    """An ordered vector between two bounds, as the relative lengths of the intervals that it makes."""
 
     name = "spacings"
 
@@ -141,10 +142,10 @@ class _Spacings(_Coordinates):
         return (self.lower * (1 - cuts) + self.upper * cuts)[..., :: self.step]
 
 
-class _Share(transforms.Transform):
-    """Between bounds that are themselves parameters: the share of the way across, or the distance inside."""
+class _RelativePosition(transforms.Transform):
+    """A variable whose bounds are parameters, as its relative position, or its distance from a lone bound."""
 
-    name, ndim_supp = "share", 0
+    name, ndim_supp = "relative_position", 0
 
     def __init__(self, interval: transforms.IntervalTransform) -> None:
         self.interval = interval

@@ -1,7 +1,7 @@
-"""Running a PyTensor graph on NumPy, with no compilation.
+"""An interpreter that evaluates a PyTensor graph with NumPy, without compiling it.
 
-A search needs a few dozen evaluations, which cost far less than compiling them would. Inputs may
-carry a leading batch axis, which turns many Hessian-vector products into one matrix product.
+A search needs only a few dozen evaluations, which cost far less than compilation would. Inputs may have a
+leading batch axis, which turns many Hessian-vector products into one matrix product.
 """
 
 from __future__ import annotations
@@ -54,7 +54,7 @@ def applies(variable: Any, operation: Any) -> bool:
 class Program:
     """`outputs` as a function of `inputs`. Those in `batched` take one more, leading, axis.
 
-    `real` is the type in which doubles are worked on; `np.longdouble` gives a few more digits.
+    `real` is the floating-point type to compute in; `np.longdouble` gives a few more digits.
     With `derivative`, a product or a quotient is 0 wherever a factor is, even if another is not finite.
     """
 
@@ -85,32 +85,32 @@ class Program:
             flags = [variable in self.batched for variable in operands]
             if any(flags):
                 self.batched.update(node.outputs)
-            spent = {v for v in operands if last_reader[v] is node and v not in self.outputs}
+            last_used = {v for v in operands if last_reader[v] is node and v not in self.outputs}
             kernel = _batch_kernel(node, flags) if any(flags) else _kernel(node, real)
-            self._steps.append((kernel, operands, node, spent))
+            self._steps.append((kernel, operands, node, last_used))
 
     def __call__(self, *arguments: Any) -> list[Any]:
-        results = self._run(arguments, zero_wins=False)
+        results = self._run(arguments, zero_absorbs=False)
         if self._derivative and any(np.isnan(result).any() for result in results):
-            return self._run(arguments, zero_wins=True)
+            return self._run(arguments, zero_absorbs=True)
         return results
 
-    def _run(self, arguments: Sequence[Any], zero_wins: bool) -> list[Any]:
+    def _run(self, arguments: Sequence[Any], zero_absorbs: bool) -> list[Any]:
         values = self._fixed | dict(zip(self.inputs, arguments, strict=True))
         with np.errstate(all="ignore"):
-            for kernel, operands, node, spent in self._steps:
+            for kernel, operands, node, last_used in self._steps:
                 given = [values[variable] for variable in operands]
                 results = kernel(*given)
-                if zero_wins:
+                if zero_absorbs:
                     results = _with_zero_factors(node, given, results)
                 values.update(zip(node.outputs, results, strict=True))
                 self.largest = max(self.largest, getattr(results[0], "size", 1))
-                for variable in spent:
+                for variable in last_used:
                     del values[variable]
         return [values[variable] for variable in self.outputs]
 
     def _folded(self, node: Apply) -> bool:
-        """Evaluate now a node that no input reaches."""
+        """Constant folding: evaluate now a node that depends on no input, and say whether it was one."""
         if any(variable not in self._fixed for variable in _operands(node)):
             return False
         with np.errstate(all="ignore"):
@@ -123,7 +123,7 @@ class Program:
 
 
 def _with_zero_factors(node: Apply, operands: list[Any], results: Sequence[Any]) -> Sequence[Any]:
-    """The chain rule multiplies 0 by infinity for a row whose term does not depend on the parameter.
+    """Define 0 times infinity as 0, which the chain rule meets where a term does not depend on a parameter.
 
     That happens in the branch of a `where` that is not taken, and in `rate * 0` or `0**k`.
     """
@@ -134,7 +134,7 @@ def _with_zero_factors(node: Apply, operands: list[Any], results: Sequence[Any])
 
 
 def _needed(inputs: list[Variable], outputs: list[Variable]) -> list[Apply]:
-    """The nodes whose values reach the outputs, in the order to run them."""
+    """The nodes on which the outputs depend, in topological order."""
     wanted, nodes = set(outputs), []
     for node in reversed(list(toposort(outputs, blockers=inputs))):
         if not wanted.isdisjoint(node.outputs):
@@ -148,7 +148,7 @@ def _operands(node: Apply) -> list[Variable]:
 
 
 def _fills_known_shape(node: Any) -> bool:
-    """A gradient names much of the function itself only for its shape, which is often known beforehand."""
+    """Whether a node uses an operand only for a shape that is already known, so that it need not be run."""
     is_fill = isinstance(node.op, Elemwise) and isinstance(node.op.scalar_op, scalar.Second)
     return is_fill and None not in node.outputs[0].type.shape
 
@@ -219,7 +219,7 @@ def _adds_whole_rows(node: Any) -> bool:
 
 
 def _add_rows(target: Array, rows: Array, index: Array) -> list[Array]:
-    """The gradient of `mean[y]`, which `np.add.at` takes several times as long over."""
+    """The gradient of an indexing such as `mean[y]`, several times faster than by `np.add.at`."""
     count, width = len(index), int(np.prod(target.shape[1:]))
     gather = sparse.csc_array(
         (np.ones(count), index.astype(int) % len(target), np.arange(count + 1)), (len(target), count)

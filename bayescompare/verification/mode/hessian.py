@@ -1,7 +1,7 @@
-"""A Hessian from as few Hessian-vector products as its structure allows.
+"""Computing a Hessian from as few Hessian-vector products as its sparsity allows.
 
-A variable costs one product an element, unless each element meets only one element of each other
-variable, as in naive Bayes. Then three products give all of its columns, whatever its size.
+A variable costs one product for each element, unless each element interacts with only one element of each
+other variable, as in naive Bayes. Then three products give all its columns, whatever its size.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from bayescompare.support.arrays import Array
 from bayescompare.support.errors import TooLargeError
 
 MOST_COUPLED = 6_000
-_NEGLIGIBLE = 1e-9  # where the diagonal is 1
+_NEGLIGIBLE = 1e-9  # relative to a Hessian scaled to unit diagonal
 
 # (variable, directions within it) -> for each direction, the change in the gradient, then in the kinks
 type Product = Callable[[int, Array], Array]
@@ -80,15 +80,18 @@ class HessianProbe:
         return sparse.csr_array((values, (rows, columns)), shape=(self.size, self.size))
 
     def _decode(self, probe: Array, source: int, target: int, units: Array) -> Entries | None:
-        """If each element of `target` meets one of `source`, the ratio of two products says which."""
+        """Entries between two variables, if each element of `target` interacts with at most one of `source`.
+
+        The ratio of the two probe products then identifies that element.
+        """
         rows, at = self.positions[target], self.positions[source]
         plain, labelled = probe[:, rows] * units[rows]
-        met = np.abs(plain) > _NEGLIGIBLE
-        ratio = np.divide(labelled, plain, out=np.zeros(len(rows)), where=met)
+        interacts = np.abs(plain) > _NEGLIGIBLE
+        ratio = np.divide(labelled, plain, out=np.zeros(len(rows)), where=interacts)
         which = np.clip(np.rint(np.nan_to_num(ratio) * len(at)) - 1, 0, len(at) - 1).astype(int)
         if not np.abs(labelled - plain * _labels(len(at))[which]).max() < 2 * _NEGLIGIBLE:
             return None
-        rows, columns = rows[met], at[which[met]]
+        rows, columns = rows[interacts], at[which[interacts]]
         return probe[0, rows] / (units * self.jitter)[columns], rows, columns
 
 

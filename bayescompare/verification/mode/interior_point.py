@@ -1,7 +1,7 @@
 """Minimising a convex quadratic plus piecewise linear terms, by a primal-dual interior-point method.
 
-It copes alike with a singular quadratic, with terms that tie several variables together and with
-more terms than variables, and it ends by saying which terms sit at their corner.
+It handles a singular quadratic, terms that involve several variables, and more terms than variables. It also
+reports which terms end at their kink.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from scipy.linalg import cho_factor, cho_solve
 
 from bayescompare.support.arrays import Array
 
-_STIFFEST = 1e9  # a stiffer term would drown the quadratic in rounding error
+_MAX_BARRIER_WEIGHT = 1e9  # a larger barrier weight would swamp the quadratic with rounding error
 _SIDES = np.array([[1.0], [-1.0]])
 
 
@@ -22,27 +22,29 @@ def minimise(
     """Minimise `gradient·d + d·hessian·d/2 + Σ max(low·r, high·r)`, where `r = offsets + rows·d`.
 
     The Hessian's diagonal and the rows' lengths should be near 1. Returns `d`, and which `r` are 0.
-    Each `r` is split into two positive parts, and its multiplier keeps a slack to `high` and to `low`.
+    Each `r` is split into a positive and a negative part, and its multiplier lies between `low` and `high`.
     """
     gram = _Gram(rows)
     columns = rows.T.tocsr()
-    reach = 1 + np.abs(gradient).max()
+    magnitude = 1 + np.abs(gradient).max()
     slacks = np.array([high - low, high - low]) / 2
-    parts = np.maximum(_SIDES * offsets, 0) + reach * np.minimum(1, reach / slacks)
+    parts = np.maximum(_SIDES * offsets, 0) + magnitude * np.minimum(1, magnitude / slacks)
     multipliers, d = (high + low) / 2, np.zeros(len(gradient))
     for _ in range(100):
-        stiffness = 1 / ((parts / slacks).sum(axis=0) + 1 / _STIFFEST)
+        barrier_weights = 1 / ((parts / slacks).sum(axis=0) + 1 / _MAX_BARRIER_WEIGHT)
         products = parts * slacks
         if np.all(products < 1e-26 * np.minimum(1, high - low) ** 2):
             break
-        factor = _factor(gram.added_to(hessian, stiffness))
-        imbalance = hessian @ d + gradient + columns @ multipliers
-        gap = offsets + rows @ d - parts[0] + parts[1]
+        factor = _factor(gram.added_to(hessian, barrier_weights))
+        dual_residual = hessian @ d + gradient + columns @ multipliers
+        primal_residual = offsets + rows @ d - parts[0] + parts[1]
         target = -products
         for predicting in (True, False):  # Mehrotra's predictor, then its corrector
-            pull = (_SIDES * target / slacks).sum(axis=0) - gap
-            move = cho_solve(factor, columns @ (stiffness * pull) - imbalance, check_finite=False)
-            shift = stiffness * (rows @ move - pull)
+            right_side = (_SIDES * target / slacks).sum(axis=0) - primal_residual
+            move = cho_solve(
+                factor, columns @ (barrier_weights * right_side) - dual_residual, check_finite=False
+            )
+            shift = barrier_weights * (rows @ move - right_side)
             slack_moves = -_SIDES * shift
             part_moves = (target - parts * slack_moves) / slacks
             shrink = max(1.0, np.max(-part_moves / parts), np.max(-slack_moves / slacks))
@@ -57,7 +59,7 @@ def minimise(
 
 
 class _Gram:
-    """Adds `rowsᵀ·diag(weights)·rows`. Most rows hold one variable, and touch only the diagonal."""
+    """Adds `rowsᵀ·diag(weights)·rows`. Most rows involve one variable, and affect only the diagonal."""
 
     def __init__(self, rows: sparse.csr_array) -> None:
         self.single = np.diff(rows.indptr) == 1
@@ -73,10 +75,10 @@ class _Gram:
 
 
 def _factor(matrix: Array) -> tuple[Array, bool]:
-    """Cholesky, with the diagonal raised by as little as it takes to outweigh rounding error."""
-    for raised in (1e-14, 1e-12, 1e-9):
+    """The Cholesky factor, with the least jitter on the diagonal that overcomes rounding error."""
+    for jitter in (1e-14, 1e-12, 1e-9):
         try:
             return cho_factor(matrix, check_finite=False)
         except np.linalg.LinAlgError:
-            matrix.flat[:: len(matrix) + 1] *= 1 + raised
+            matrix.flat[:: len(matrix) + 1] *= 1 + jitter
     return cho_factor(matrix, check_finite=False)

@@ -28,7 +28,7 @@ from scipy import sparse
 
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import InputError
-from bayescompare.verification.mode.density import (
+from bayescompare.verification.mode.graph_analysis import (
     RANDOM_DENSITY,
     require_no_steps,
     require_not_random,
@@ -36,7 +36,7 @@ from bayescompare.verification.mode.density import (
 )
 from bayescompare.verification.mode.graphs import Program, applies
 from bayescompare.verification.mode.hessian import HessianProbe
-from bayescompare.verification.mode.kinks import CORNER_REWRITES, absolute_values
+from bayescompare.verification.mode.kinks import KINK_REWRITES, absolute_values
 from bayescompare.verification.mode.parameters import Layout
 
 _BATCH_CELLS = 2**20
@@ -68,7 +68,7 @@ class Objective:
         checks = [node for node in applys_between([], [logp]) if isinstance(node.op, CheckParameterValue)]
         conditions = [condition for node in checks for condition in node.inputs[1:]]
         self._valid = Program(self._inputs, conditions)
-        logp = _rewritten(logp, local_remove_check_parameter, *CORNER_REWRITES)
+        logp = _rewritten(logp, local_remove_check_parameter, *KINK_REWRITES)
         # These rewrites turn log(sigmoid(x)) and its like into forms that do not overflow.
         self._graph = -rewrite_pregrad(logp)
         self._value = Program(self._inputs, [self._graph])
@@ -86,7 +86,8 @@ class Objective:
         self._costs = Program(self._inputs, costs, derivative=True)
         self._products: dict[int, Program | None] = {}
         self._slopes: sparse.csr_array | None = None
-        self._kinks_bend = False  # as abs(w / sigma) does; stale slopes would then misjudge the zeros
+        # True for abs(w / sigma), say, where outdated slopes would misplace the kinks.
+        self._kinks_are_nonlinear = False
 
     @property
     def largest(self) -> int:
@@ -102,11 +103,11 @@ class Objective:
         return np.inf if np.isnan(value) else value
 
     def gradient(self, x: Array) -> Array:
-        """A kink at zero contributes nothing."""
+        """The gradient, taking the derivative of `abs` at 0 to be 0."""
         return self.layout.join(self._gradient(*self.layout.split(x)))
 
     def precise_gradient(self, x: Array) -> Array:
-        """With more digits: in extended precision, where the platform and the model's functions have it."""
+        """The gradient in extended precision, where the platform and the model's functions support it."""
         try:
             return self.layout.join(self._precise_gradient(*self.layout.split(x.astype(np.longdouble))))
         except TypeError:
@@ -123,16 +124,16 @@ class Objective:
         return _flat(self._kinks(*self.layout.split(x)))
 
     def expand(self, x: Array, like: Expansion | None = None, precise: bool = False) -> Expansion:
-        """With `like`, an expansion very close by, its second derivatives are used again."""
+        """The expansion at `x`. If a nearby expansion is given as `like`, its Hessian is reused."""
         gradient, kinks = self.precise_gradient(x) if precise else self.gradient(x), self.kinks(x)
-        if like is None or self._kinks_bend:
+        if like is None or self._kinks_are_nonlinear:
             hessian, slopes = self._probe.run(lambda i, rows: self._product(x, i, rows), len(kinks))
-            self._kinks_bend |= self._slopes is not None and (slopes != self._slopes).nnz > 0
+            self._kinks_are_nonlinear |= self._slopes is not None and (slopes != self._slopes).nnz > 0
             self._slopes = slopes
         else:
             hessian, slopes = like.hessian, like.slopes
         costs = _flat(self._costs(*self.layout.split(x)))
-        # A kink that points upwards never holds an optimum, so it counts as smooth, with one side's slope.
+        # A concave kink cannot be a minimum, so it is treated as smooth, with the slope of one side.
         included = np.where(costs > 0, costs * np.sign(kinks), -costs * (kinks == 0))
         return Expansion(gradient - slopes.T @ included, hessian, kinks, np.maximum(costs, 0), slopes)
 
@@ -191,10 +192,11 @@ class Objective:
             if source not in ancestors([argument]):
                 outputs.append(pt.zeros_like(argument))
                 continue
-            # Reverse mode twice is forward mode, and every operation has a reverse mode.
+            # Applying reverse mode twice gives the forward-mode product, and every operation has a reverse
+            # mode.
             weights = pt.zeros_like(argument)
-            pulled = pt.grad(None, source, known_grads={argument: weights}, disconnected_inputs="ignore")
-            outputs += _grad((pulled * direction).sum(), [weights])
+            cotangent = pt.grad(None, source, known_grads={argument: weights}, disconnected_inputs="ignore")
+            outputs += _grad((cotangent * direction).sum(), [weights])
         return Program([*self._inputs, direction], outputs, batched=[direction], derivative=True)
 
 
@@ -223,15 +225,15 @@ def _rewritten(graph: Any, *rewrites: Any) -> Any:
 
 @node_rewriter([LogSoftmax])
 def _softmax_against_likeliest(_: Any, node: Any) -> list[Any]:
-    """The same function, whose gradient has `1 − p` as the sum of the other classes' probabilities.
+    """Rewrite log-softmax so that its gradient computes `1 − p` as the sum of the other probabilities.
 
-    By subtraction, a near-certain row's `1 − p` keeps few of its digits.
+    Computed by subtraction, `1 − p` loses most of its digits when `p` is near 1.
     """
     [scores], axis = node.inputs, node.op.axis
-    gaps = scores - scores.max(axis, keepdims=True)
-    is_top = pt.eq(gaps, 0)
-    gaps = pt.switch(is_top & pt.eq(is_top.sum(axis, keepdims=True), 1), 0, gaps)
-    return [gaps - pt.log(pt.exp(gaps).sum(axis, keepdims=True))]
+    shifted = scores - scores.max(axis, keepdims=True)
+    is_top = pt.eq(shifted, 0)
+    shifted = pt.switch(is_top & pt.eq(is_top.sum(axis, keepdims=True), 1), 0, shifted)
+    return [shifted - pt.log(pt.exp(shifted).sum(axis, keepdims=True))]
 
 
 def _grad(cost: Any, variables: list[Any]) -> Any:

@@ -1,4 +1,4 @@
-"""A PyMC model's free variables, laid end to end in one vector with its bounds."""
+"""A PyMC model's free variables, concatenated into one vector with its bounds."""
 
 from __future__ import annotations
 
@@ -57,9 +57,9 @@ class Layout:
         self.narrow(-np.inf, np.inf)
 
     def narrow(self, lower: Any, upper: Any) -> None:
-        """Keep to these bounds too. A start on or beyond one is moved well inside it."""
+        """Add these bounds to the existing ones. A start on or beyond one is moved well inside it."""
         lower, upper = np.full(self.size, lower), np.full(self.size, upper)
-        for rows in self.simplexes:  # its own bounds imply the others
+        for rows in self.simplexes:  # a simplex's own bounds imply the others
             lower[rows], upper[rows] = -np.inf, np.inf
         self.edges = np.maximum(self.edges[0], lower), np.minimum(self.edges[1], upper)
         self.lower, self.upper = _inside(self.edges[0], 1), _inside(self.edges[1], -1)
@@ -93,7 +93,7 @@ class Layout:
         )
 
     def named(self, x: Array) -> Parameters:
-        """Every free variable and Deterministic at `x`, with what rests on a bound put exactly on it."""
+        """Every free variable and Deterministic at `x`, with values at a bound set exactly to it."""
         x = np.where(x <= self.lower, self.edges[0], np.where(x >= self.upper, self.edges[1], x))
         values = self._variables(*self.split(x))
         return {name: np.array(value) for name, value in zip(variable_names(self.model), values, strict=True)}

@@ -1,4 +1,4 @@
-"""Searching again from other points, where the density may have several modes."""
+"""Multi-start search, for densities that may have several modes."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from bayescompare.verification.mode.objective import Objective
 from bayescompare.verification.mode.search import DEFAULT_MAX_ITER, Mode, search
 from bayescompare.verification.mode.start import jittered
 
-# Past either size, four more searches would be a long wait.
+# Beyond either size, four more searches would take too long.
 _MOST_PARAMETERS, _MOST_PARAMETERS_TIMES_ROWS = 200, 10**6
 _MOST_STEPS = 60
 
@@ -28,7 +28,8 @@ def highest_mode(objective: Objective, max_iter: int | None = None) -> Mode:
         return best
     for start in _starts(objective, best):
         if np.isfinite(objective.value(start)):
-            # A start that leads to no mode, as onto one point of a mixture, does not undo the mode in hand.
+            # A start may diverge, as when a mixture component collapses onto a point. The best mode still
+            # stands.
             with suppress(ConvergenceError, NoFiniteOptimumError):
                 other = search(objective, min(max_iter or DEFAULT_MAX_ITER, _MOST_STEPS), start)
                 if objective.value(other.x) < objective.value(best.x) - 1e-6:
@@ -37,7 +38,7 @@ def highest_mode(objective: Objective, max_iter: int | None = None) -> Mode:
 
 
 def _starts(objective: Objective, mode: Mode) -> Iterator[Array]:
-    """Either way along the direction that the mode fixes least, then either side of the initial point."""
+    """Yield two starts along the mode's direction of least curvature, then two around the initial point."""
     layout = objective.layout
     free = (layout.lower < mode.x) & (mode.x < layout.upper)
     if free.any():
@@ -46,8 +47,8 @@ def _starts(objective: Objective, mode: Mode) -> Iterator[Array]:
         values, vectors = eigh(hessian)
         move = np.zeros(layout.size)
         move[free] = 3 * units * vectors[:, 0] / np.sqrt(max(abs(values[0]), 1e-4))
-        room = np.minimum(mode.x - layout.edges[0], layout.edges[1] - mode.x)
-        noise = np.where(np.isfinite(room), np.clip(move / room, -3, 3), move)
-        yield from (jittered(layout, mode.x, way * noise) for way in (1, -1))
+        to_bound = np.minimum(mode.x - layout.edges[0], layout.edges[1] - mode.x)
+        noise = np.where(np.isfinite(to_bound), np.clip(move / to_bound, -3, 3), move)
+        yield from (jittered(layout, mode.x, sign * noise) for sign in (1, -1))
     noise = np.random.default_rng(0).normal(size=layout.size)
-    yield from (jittered(layout, layout.start, way * noise) for way in (1, -1))
+    yield from (jittered(layout, layout.start, sign * noise) for sign in (1, -1))

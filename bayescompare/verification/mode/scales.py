@@ -1,4 +1,4 @@
-"""Bringing positive parameters to the right order of magnitude, which Newton's method does slowly."""
+"""A line search on the logarithms of scale parameters, whose magnitude Newton's method finds slowly."""
 
 from __future__ import annotations
 
@@ -7,10 +7,10 @@ import numpy as np
 from bayescompare.support.arrays import Array
 from bayescompare.verification.mode.objective import Objective
 
-_FADED = 1e-3
+_LEAST_SLOPE = 1e-3
 
 
-def settle_scales(objective: Objective, x: Array, value: float) -> tuple[Array, float]:
+def search_scales(objective: Objective, x: Array, value: float) -> tuple[Array, float]:
     """Move each scale to where its own derivative changes sign, if that lowers the objective.
 
     All move at once, by bracketing and then bisecting the logarithm.
@@ -33,13 +33,14 @@ def settle_scales(objective: Objective, x: Array, value: float) -> tuple[Array, 
         too_large = slope > 0
         low, high = np.where(too_large, low, logs), np.where(too_large, logs, high)
         longest = 0.25 * 3.0 ** min(attempt, 4)
-        # As a Student's t nears the Normal, the slope fades like 1/ν, and beyond that lies rounding error.
-        growth = np.fmin(longest, np.log(np.maximum(-slope / _FADED, 1.1)))
+        # As a Student's t nears the Normal, the slope decays like 1/ν. Limit the growth, so that the slope is
+        # not lost in rounding error.
+        growth = np.fmin(longest, np.log(np.maximum(-slope / _LEAST_SLOPE, 1.1)))
         stride = np.where(too_large, -longest, growth)
         logs = np.where(high - low < np.inf, (low + high) / 2, logs + stride)
         if np.all(high - low < 0.1):
             break
-    # A scale that only ever wants to grow is left to the search, which can tell a runaway.
+    # A scale with no upper bracket is left to the Newton search, which can detect divergence.
     trial = moved(np.where(high < np.inf, logs, 0))
     reached = objective.value(trial)
     return (trial, reached) if -np.inf < reached < value else (x, value)

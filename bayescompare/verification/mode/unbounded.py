@@ -1,4 +1,4 @@
-"""Evidence, from the density alone, that it has no highest point."""
+"""Detecting that a density has no finite mode."""
 
 from __future__ import annotations
 
@@ -20,28 +20,28 @@ _EPS = np.finfo(float).eps
 def require_bounded(layout: Layout, x: Array, local: Expansion, step: Step) -> None:
     """Raise if the density is infinite at a bound, as when a fit is exact and its σ goes to zero."""
     distance = np.minimum(x - layout.edges[0], layout.edges[1] - x)
-    resting = (x <= layout.lower) | (x >= layout.upper)
+    at_bound = (x <= layout.lower) | (x >= layout.upper)
     inwards = np.where(x <= layout.lower, 1, -1)
-    spike = resting & (inwards * local.gradient * np.where(resting, distance, 0) > 1e-6)
-    # Rounding error leaves residuals where there are none, and so stops σ just short of zero.
+    is_infinite = at_bound & (inwards * local.gradient * np.where(at_bound, distance, 0) > 1e-6)
+    # Rounding error leaves small residuals in an exact fit, and so stops σ just short of zero.
     sharpness = np.where(layout.scales, distance, 0) / step.units
-    spike |= (sharpness > 0.5) & (_EPS * np.max(np.abs(x) / step.units) > 0.02 * sharpness)
-    if spike.any():
+    is_infinite |= (sharpness > 0.5) & (_EPS * np.max(np.abs(x) / step.units) > 0.02 * sharpness)
+    if is_infinite.any():
         raise NoFiniteOptimumError(
-            f"The density has no finite mode: it grows without limit as {layout.names_at(spike)} nears "
+            f"The density has no finite mode: it grows without limit as {layout.names_at(is_infinite)} nears "
             "its bound. Give it a prior that vanishes there, or fix its value."
         )
 
 
-def require_no_escape(
+def require_no_recession(
     objective: Objective, x: Array, value: float, local: Expansion, step: Step, earlier: Expansion | None
 ) -> None:
-    """Raise if some ray from `x` climbs for ever, while the opposite ray falls."""
+    """Raise if there is a direction of recession: the density never falls along it, and falls against it."""
     noise = 1e-12 + 16 * _EPS * abs(value)
     layout = objective.layout
     for ray in _rays(x - layout.start, step, local, earlier):
         ray = ray * np.where(ray > 0, np.isinf(layout.upper), np.isinf(layout.lower))
-        ray *= np.isinf(layout.lower) | layout.scales  # no part of a simplex can run off
+        ray *= np.isinf(layout.lower) | layout.scales  # a simplex is bounded in every direction
         near = objective.value(x + 1e2 * ray)
         if (
             near <= value + noise
@@ -61,7 +61,7 @@ def _rays(travelled: Array, step: Step, local: Expansion, earlier: Expansion | N
     yield step.move
     if earlier is None or len(travelled) > MOST_COUPLED:
         return
-    # Where only some rows are separable, the escape lies in the directions that have lost their curvature.
+    # Under quasi-complete separation, the direction of recession is one whose curvature has vanished.
     before = as_array(earlier.hessian)
     units = np.where(before.diagonal() > 0, before.diagonal(), 1) ** -0.5
     values, vectors = eigh(as_array(local.hessian) * np.outer(units, units))

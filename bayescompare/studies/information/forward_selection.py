@@ -14,7 +14,7 @@ from bayescompare.studies.information.contingency import binned, information
 from bayescompare.support.arrays import Array, row_blocks
 from bayescompare.support.progress import track
 
-_CLEAR = 4.0  # standard deviations under independence
+_SIGNIFICANT = 4.0  # standard deviations under independence
 _COPY = 0.85  # a column counts as a copy if another explains this fraction of its entropy
 
 
@@ -49,25 +49,25 @@ def choose_iteratively(columns: list[Array], y: Array, first: int, count: int) -
     """`count` positions, beginning with `first`, and the nats that each added when it was chosen."""
     tables, every = _Tables(columns, y), np.arange(len(columns))
     alone, _, entropy = tables.given(every)
-    least, beside_partner = np.full(len(every), np.inf), np.full(len(every), -np.inf)
-    partner, boost, is_copy = np.full(len(every), -1), np.zeros(len(every)), entropy < 1e-12
+    least, given_partner = np.full(len(every), np.inf), np.full(len(every), -np.inf)
+    partner, synergy, is_copy = np.full(len(every), -1), np.zeros(len(every)), entropy < 1e-12
     chosen, gains = [first], [alone[first]]
     for _ in track(range(count - 1), "Choosing columns"):
         latest, is_open = chosen[-1], ~np.isin(every, chosen)
-        added, chance, left = tables.given(every, latest)
+        added, null_sd, left = tables.given(every, latest)
         least = np.minimum(least, added)
         is_copy |= left < (1 - _COPY) * entropy
-        promoted = is_open & (added - alone > np.maximum(boost, _CLEAR * chance))
-        partner[promoted], boost[promoted] = latest, (added - alone)[promoted]
-        beside_partner[promoted] = added[promoted]
+        promoted = is_open & (added - alone > np.maximum(synergy, _SIGNIFICANT * null_sd))
+        partner[promoted], synergy[promoted] = latest, (added - alone)[promoted]
+        given_partner[promoted] = added[promoted]
         for earlier in chosen[:-1]:
             # Condition on both columns, for the candidates whose partner is one of the two.
             if len(concerned := every[promoted | (is_open & (partner == earlier))]):
                 paired = tables.given(concerned, earlier, latest)[0]
-                beside_partner[concerned] = np.minimum(beside_partner[concerned], paired)
-        score = np.maximum(least, beside_partner)
+                given_partner[concerned] = np.minimum(given_partner[concerned], paired)
+        score = np.maximum(least, given_partner)
         # Among columns that add nothing, a copy comes last.
-        standing = np.where(is_copy & (score <= _CLEAR * chance + 1e-12), score - 100, score)
-        chosen.append(int(np.argmax(np.where(is_open, standing, -np.inf))))
+        priority = np.where(is_copy & (score <= _SIGNIFICANT * null_sd + 1e-12), score - 100, score)
+        chosen.append(int(np.argmax(np.where(is_open, priority, -np.inf))))
         gains.append(score[chosen[-1]])
     return np.array(chosen), np.maximum(gains, 0.0)

@@ -1,4 +1,4 @@
-"""What the graph of a log density shows: whether it is random, where it is zero and where it jumps."""
+"""Analysis of a log density's graph: whether it is random, where it is zero and where it jumps."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def require_not_random(terms: list[Any]) -> None:
 
 
 def require_no_steps(likelihood: list[Any], inputs: list[Any]) -> None:
-    """Raise if a variable acts only through comparisons or rounding, where derivatives cannot follow it."""
+    """Raise if a variable acts only through comparisons or rounding, so that its gradient is always 0."""
 
     def sources_within_support(variable: Any) -> list[Any]:
         guard = _guard(variable)
@@ -53,7 +53,7 @@ def require_no_steps(likelihood: list[Any], inputs: list[Any]) -> None:
 def stated_bounds(terms: list[Any], layout: Layout) -> tuple[Array, Array]:
     """The lower and upper bounds, on each position of the layout, beyond which a term is `-inf`.
 
-    A transform need not know them all: that of `Truncated(Exponential, upper=5)` leaves out the 0.
+    A transform may miss a bound: that of `Truncated(Exponential, upper=5)` leaves out the 0.
     """
     lower, upper = np.full(layout.size, -np.inf), np.full(layout.size, np.inf)
     inputs, positions = set(layout.inputs), layout.split(np.arange(layout.size))
@@ -98,7 +98,7 @@ def _operands_of(operation: Any) -> Callable[[Any], list[Any]]:
 
 
 def _guard(variable: Any) -> tuple[Any, list[Any], bool] | None:
-    """For a value that is `-inf` unless some conditions are all true, or all false: those three."""
+    """(value, conditions, truth), if the variable is `-inf` unless every condition equals `truth`."""
     if applies(variable, CheckParameterValue):
         return variable.owner.inputs[0], variable.owner.inputs[1:], True
     if applies(variable, scalar.Switch):

@@ -39,8 +39,8 @@ from bayescompare.data.parsing.text import (
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import listing
 
-# Labels in their own right, but gaps among numbers or dates.
-_GAPS = rf"(?i)^([-–—.]+|none|nil|missing|{'|'.join(map(re.escape, MISSING_MARKS))})$"
+# These are missing values in a column of numbers or dates, and ordinary labels elsewhere.
+_MISSING_AMONG_NUMBERS = rf"(?i)^([-–—.]+|none|nil|missing|{'|'.join(map(re.escape, MISSING_MARKS))})$"
 _SECONDS_A_DAY = 86_400
 
 
@@ -77,7 +77,8 @@ class ColumnReader:
         if kind == "labels":
             return Typed(numbers_as_labels(typed.values), marks=typed.marks)
         if typed.shown.unit == PERCENT and kind != "dates":
-            # Two to four times the largest fraction: a power of two, so that a saved model shows no cell.
+            # Two to four times the largest fraction. Rounding to a power of two keeps a saved model from
+            # revealing that value.
             limit = 2 ** np.ceil(np.log2(2 * np.abs(np.nan_to_num(typed.values)).max() or 1))
             return replace(typed, shown=replace(typed.shown, fraction_limit=float(limit)))
         dates = compact_dates(typed.values) if kind == "dates" or (is_text and not kind) else None
@@ -92,20 +93,20 @@ class ColumnReader:
         if kind == "labels":
             return _labels(Text.of(column, as_text(column), conventions), conventions)
         cells = as_text(column, unambiguous)
-        quick = self._plain_numbers(column, cells, conventions)
-        if quick is not None and (kind or quick.shown.decimal or not has_leading_zeros(cells)):
-            return quick
+        fast = self._plain_numbers(column, cells, conventions)
+        if fast is not None and (kind or fast.shown.decimal or not has_leading_zeros(cells)):
+            return fast
         text, note = Text.of(column, cells, conventions), ""
         if not kind and are_codes(text.distinct, text.counts):
             note = "codes, as some start with 0"
         for name, read in self._readers(kind) if len(text.distinct) and not note else ():
             typed = read(text, conventions)
             known = ~pd.isna(typed.values)
-            words = ~known & ~matches(text.distinct, _GAPS)
+            words = ~known & ~matches(text.distinct, _MISSING_AMONG_NUMBERS)
             if not words.any() and (kind or known.any()):
-                gaps = text.distinct.filter(~known).to_pylist()
-                note = _joined(typed.note, gaps and f"{listing(gaps)} read as missing")
-                return Typed(text.spread(typed.values), note, typed.shown, text.marks)
+                absent = text.distinct.filter(~known).to_pylist()
+                note = _joined(typed.note, absent and f"{listing(absent)} read as missing")
+                return Typed(text.for_each_row(typed.values), note, typed.shown, text.marks)
             if kind or _has_stray_words(text.counts, words, known):
                 raise text.error(
                     words, _stray_advice(name, np.append(words, False)[text.codes[0]], bool(kind))
@@ -135,10 +136,10 @@ class ColumnReader:
         return [(name, read) for name, read in readers if kind in (None, name)]
 
     def _numbers(self, text: Text, conventions: Conventions, unit: str | None = None) -> Typed:
-        """One value for each distinct text, as `_dates` gives too."""
+        """Parse each distinct text as a number."""
         guessed = False
 
-        def settle(example: str, mixed: bool) -> str:
+        def choose_decimal(example: str, mixed: bool) -> str:
             nonlocal guessed
             separator = self.options.separator
             if self._decimal_elsewhere:
@@ -148,7 +149,7 @@ class ColumnReader:
                 return "."
             raise text.error_at(example, "may be a decimal or thousands. Use --decimal . or --decimal ,")
 
-        numbers = read_numbers(text.distinct, text.counts, conventions.decimal, settle, unit)
+        numbers = read_numbers(text.distinct, text.counts, conventions.decimal, choose_decimal, unit)
         if (given := self.options.decimal) and np.isnan(numbers.values).mean() > 0.2:
             digits, units = split_numbers(text.distinct)
             if pd.notna(units).mean() > 0.8:
@@ -199,7 +200,7 @@ def in_days(durations: pd.Series) -> Array:
 
 
 def notes_on_marks(options: FileOptions, read: dict[str, Typed], target_marks: frozenset[str]) -> list[str]:
-    """Point out the user's marks that match nothing, and an `NA` that stands among codes like it."""
+    """Notes on the user's marks that match nothing, and on an `NA` among similar two-letter codes."""
     found = target_marks.union(MISSING_MARKS, *(typed.marks for typed in read.values()))
     unmatched = [mark for mark in options.conventions.marks if mark not in found]
     notes = (
@@ -241,9 +242,9 @@ def _without_marks(typed: Typed, conventions: Conventions) -> Typed:
     if not conventions.marks or unit in (CLOCK, DAYS):
         return typed
     if isinstance(values, pd.Categorical):
-        gaps, marks = find_marks(pa.array(map(str, values.categories), pa.string()), conventions, ())
+        absent, marks = find_marks(pa.array(map(str, values.categories), pa.string()), conventions, ())
         return replace(
-            typed, values=values.remove_categories(values.categories[gaps]), marks=typed.marks | marks
+            typed, values=values.remove_categories(values.categories[absent]), marks=typed.marks | marks
         )
     if values.dtype == float:
         found = conventions.updated(typed.shown).marks_in(values, 100 if unit == PERCENT else 1)
@@ -257,10 +258,10 @@ def _without_marks(typed: Typed, conventions: Conventions) -> Typed:
 
 
 def _has_stray_words(counts: Array, words: Array, read: Array) -> bool:
-    """Whether this is a column of numbers with some words in it, not labels that include numbers."""
+    """Whether this is a numeric column with some words in it, as opposed to labels that include numbers."""
     word_rows, read_rows = counts[words].sum(), counts[read].sum()
     rare = word_rows <= max(2, 0.05 * read_rows) and read_rows >= 2 * word_rows
-    # Codes such as tickets mix the two as well, but hardly repeat and so are set aside.
+    # Codes such as ticket numbers also mix the two, but they seldom repeat, and are set aside later.
     repeating = read_rows >= 2 * word_rows and len(counts) <= counts.sum() / 2
     return bool(words.any() and (rare or (read.sum() > 10 and (words.sum() <= 5 or repeating))))
 
