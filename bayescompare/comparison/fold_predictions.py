@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -45,16 +45,15 @@ def predict_on_folds(candidate: OnFolds, data: Dataset, folds: Folds, seed: int)
     """
     refitter = _Refitter(candidate, data)
     score = _score_regressor if data.classes is None else _score_classifier
-    return FoldPredictions(*score(refitter, folds, np.random.default_rng(seed)), list(refitter.notes))
+    return score(refitter, folds, np.random.default_rng(seed))
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class _Refitter:
     """Fits copies of one estimator on some rows, and calls their methods on others."""
 
     candidate: OnFolds
     data: Dataset
-    notes: dict[str, None] = field(default_factory=dict)  # an ordered set
 
     def copy(self, rng: np.random.Generator) -> Any:
         model = seeded_copy(self.candidate.estimator, rng, target_labels(self.data))
@@ -80,9 +79,7 @@ class _Refitter:
             return np.asarray(getattr(model, method)(X))
 
 
-def _score_regressor(
-    refitter: _Refitter, folds: Folds, rng: np.random.Generator
-) -> tuple[Array, Array, Array]:
+def _score_regressor(refitter: _Refitter, folds: Folds, rng: np.random.Generator) -> FoldPredictions:
     y = refitter.data.y
 
     def held_out_means(splits: Folds, label: str) -> Array:
@@ -112,7 +109,7 @@ def _score_regressor(
         # A model that predicts y exactly still has a finite score.
         least_scale = np.finfo(float).eps * (np.abs(y[train]).max() or 1.0)
         log_density[test], log_mass[test] = student_t_scores(errors, residuals, least_scale)
-    return log_density, log_mass, means
+    return FoldPredictions(log_density, log_mass, means, [])
 
 
 def _inner_folds(train: Array, folds: Folds) -> Folds:
@@ -123,9 +120,7 @@ def _inner_folds(train: Array, folds: Folds) -> Folds:
     return [(np.setdiff1d(train, test), test) for test in tests]
 
 
-def _score_classifier(
-    refitter: _Refitter, folds: Folds, rng: np.random.Generator
-) -> tuple[Array, Array, Array]:
+def _score_classifier(refitter: _Refitter, folds: Folds, rng: np.random.Generator) -> FoldPredictions:
     data = refitter.data
     log_probability, floored = np.full((len(data), len(class_labels(data))), np.nan), 0
 
@@ -136,15 +131,24 @@ def _score_classifier(
     for (train, test), values in zip(folds, predicted, strict=True):
         floored += int(np.isneginf(values[np.arange(len(test)), data.y[test]]).sum())
         log_probability[test] = _with_floor(values, len(train))
+    notes = _calibration_notes(refitter.candidate.estimator)
     if floored:
-        note = (
+        notes.append(
             f"It gives {counted(floored, 'held-out row')} a probability of 0 for the true class. Every 0 is "
             "raised to 1 / (training rows + classes), Laplace's estimate for an event that has not been "
             "seen, and the other classes' probabilities are scaled down to match."
         )
-        refitter.notes[note] = None
     log_density = log_probability[np.arange(len(data)), data.y]
-    return log_density, log_density, np.exp(log_probability)
+    return FoldPredictions(log_density, log_density, np.exp(log_probability), notes)
+
+
+def _calibration_notes(model: Any) -> list[str]:
+    if hasattr(model, "predict_proba"):
+        return []
+    how = "its predicted class is turned into probabilities by its cross-validated confusion matrix"
+    if hasattr(model, "decision_function"):
+        how = "its scores are calibrated by Platt's sigmoid and cross-validation"
+    return [f"{type(Steps.of(model).last).__name__} gives no probabilities, so {how}, inside each fold."]
 
 
 def _with_floor(log_probability: Array, training_rows: int) -> Array:
@@ -158,13 +162,8 @@ def _log_probabilities(refitter: _Refitter, train: Array, test: Array, rng: np.r
     """Test rows × all classes; −inf where the model gives a class no probability."""
     model, labels = refitter.copy(rng), class_labels(refitter.data)
     if not hasattr(model, "predict_proba"):
-        name = type(Steps.of(model).last).__name__
         if not hasattr(model, "decision_function"):
-            how = "its predicted class is turned into probabilities by its cross-validated confusion matrix"
-            refitter.notes[f"{name} gives no probabilities, so {how}, inside each fold."] = None
             return _by_confusion_matrix(refitter, train, test, rng)
-        how = "its scores are calibrated by Platt's sigmoid and cross-validation"
-        refitter.notes[f"{name} gives no probabilities, so {how}, inside each fold."] = None
         train, inner = _calibration_folds(refitter.data.y, train, rng)
         model = CalibratedClassifierCV(model, method="sigmoid", cv=inner, ensemble=False)
     refitter.fit(model, train)

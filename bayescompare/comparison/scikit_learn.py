@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -30,10 +31,13 @@ from bayescompare.interop.pipelines import PipelineConversion
 from bayescompare.interop.scikit_learn import Conversion, convert, is_at_most_scaled
 from bayescompare.interop.transformers import fit_transform, same_output, transform, use_of_target
 from bayescompare.posterior.loo import scorable_rows
-from bayescompare.support.errors import ConvergenceError, InputError
+from bayescompare.posterior.sampling import MAX_HMC_PARAMETERS
+from bayescompare.support.errors import ConvergenceError, InputError, TooLargeError
 from bayescompare.support.quiet import quiet
 from bayescompare.verification.certificate import Verification
 from bayescompare.verification.conversion import with_conversion_checked
+
+_NEEDS_ENCODING = "It cannot take the table's labels or gaps as they are, so they are encoded in each fold."
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,16 +80,16 @@ def candidate(estimator: Any, X_raw: Any, prepared: Table, data: Dataset, positi
         estimator = unfitted
         notes.append("Its frozen or prefitted parts are fitted again, as they may have seen these rows.")
     given = choose_input(unfitted, X_raw, prepared, data)
-    try:
-        reason = _reason_for_folds(unfitted, given, prepared.y)
-        if reason is None:
+    reason = _reason_for_folds(unfitted, given, prepared.y)
+    if reason is None:
+        try:
             conversion = _converted(estimator, unfitted, given, prepared)
             problem = _problem(conversion, prepared, data, positive)
-            problem.require_proper()
-            problem.require_scorable(scorable_rows(data))
-            return Exact(problem, conversion, notes + given.notes * given.is_raw)
-    except (InputError, ConvergenceError) as error:
-        reason = f"It cannot be scored as one of bayescompare's models. {error}"
+            _require_posterior(problem)
+            return Exact(problem, conversion, notes + (given.notes if given.is_raw else []))
+        except (InputError, ConvergenceError) as error:
+            reason = f"It cannot be scored as one of bayescompare's models. {error}"
+            reason = _NEEDS_ENCODING if given.is_encoded else reason
     return OnFolds(given.estimator, given.X, reason, notes + given.notes)
 
 
@@ -108,9 +112,6 @@ def _reason_for_folds(unfitted: Any, given: ModelInput, y: pd.Series) -> str | N
     return use and f"Its {use}, and leave-one-out would let each row help to predict itself."
 
 
-_NEEDS_ENCODING = "It cannot take the table's labels or gaps as they are."
-
-
 def _converted(estimator: Any, unfitted: Any, given: ModelInput, prepared: Table) -> Conversion:
     """From the user's own fit where that is safe, so that the certificate can say where it stopped."""
     steps, y = Steps.of(estimator), prepared.y
@@ -121,12 +122,7 @@ def _converted(estimator: Any, unfitted: Any, given: ModelInput, prepared: Table
             return convert(estimator, X, y, None)
     except InputError:
         pass  # it may have been fitted on other columns than it is given here
-    try:
-        return convert(unfitted, X, y, None)
-    except InputError:
-        if given.is_encoded:
-            raise InputError(_NEEDS_ENCODING) from None
-        raise
+    return convert(unfitted, X, y, None)
 
 
 def _is_as_refitted(steps: Steps, X: Any, y: pd.Series) -> bool:
@@ -145,3 +141,12 @@ def _problem(conversion: Conversion, prepared: Table, data: Dataset, positive: A
     problem = model.problem(columns, prepared.y, positive=positive)
     problem.preprocessing = getattr(conversion, "preprocessing", None)
     return problem
+
+
+def _require_posterior(problem: Problem) -> None:
+    """Raise now what would leave the model out of the ranking later, as folds can still score it."""
+    size = sum(map(prod, problem.shapes.values()))
+    if size > MAX_HMC_PARAMETERS and problem.closed_form is None:
+        raise TooLargeError(f"It has {size:,} parameters, and the limit for HMC is {MAX_HMC_PARAMETERS:,}.")
+    problem.require_proper()
+    problem.require_scorable(scorable_rows(problem.data))

@@ -83,13 +83,13 @@ def seeded_copy(estimator: Any, seed: int | np.random.Generator, y: Any) -> Any:
     copy, rng = unfitted_copy(estimator), np.random.default_rng(seed)
     for part in parts(copy, frozen_too=False):  # a frozen estimator is shared with the user's model
         if type(part) is TargetEncoder and isinstance(part.cv, Integral):
-            _spell_out_splitter(part, y)
-        if getattr(part, "random_state", 0) is None:
+            _use_explicit_splitter(part, y)
+        if getattr(part, "random_state", 0) is None and not isinstance(part, type):
             part.random_state = int(rng.integers(2**31))
     return copy
 
 
-def _spell_out_splitter(encoder: Any, y: Any) -> None:
+def _use_explicit_splitter(encoder: Any, y: Any) -> None:
     """With `cv=5` it shuffles from NumPy's global generator. The same splitter, as an object, has a seed."""
     if all(getattr(encoder, name, "deprecated") == "deprecated" for name in ("shuffle", "random_state")):
         target = type_of_target(y) if encoder.target_type == "auto" else encoder.target_type
@@ -121,14 +121,19 @@ def held_as_fitted(estimator: Any) -> dict[str, Any]:
     }
 
 
+def table_copy(X: Any) -> Any:
+    """A copy to give to the user's steps, as some overwrite their input."""
+    return X.copy(order="K") if isinstance(X, np.ndarray) else deepcopy(X)
+
+
 def fit_last_step_weighted(estimator: Any, X: Any, y: Any, sample_weight: Any) -> Any:
     """Fit `estimator` in place, giving any row weights to its last step only."""
     with as_bad_input(estimator):
         if sample_weight is None:
-            estimator.fit(deepcopy(X), y)
+            estimator.fit(table_copy(X), y)
         else:
             with config_context(enable_metadata_routing=False):
-                estimator.fit(deepcopy(X), y, **{_weight_argument(estimator): sample_weight})
+                estimator.fit(table_copy(X), y, **{_weight_argument(estimator): sample_weight})
     return estimator
 
 

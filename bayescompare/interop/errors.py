@@ -6,6 +6,8 @@ from itertools import dropwhile
 from traceback import walk_tb
 from typing import Any
 
+from sklearn.pipeline import Pipeline
+
 from bayescompare.support.errors import InputError
 
 _CALLERS = ("bayescompare.interop.", "bayescompare.comparison.")
@@ -22,7 +24,13 @@ def as_bad_input(estimator: Any, failure: str = "refuses this input") -> Iterato
         if _is_our_fault(error):
             raise
         reason = str(error).strip() if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
-        raise InputError(f"{type(estimator).__name__} {failure}: {reason}") from error
+        raise InputError(f"{_name(estimator)} {failure}: {reason}") from error
+
+
+def _name(estimator: Any) -> str:
+    if isinstance(estimator, Pipeline) and estimator.steps:
+        return f"The pipeline that ends in {type(estimator.steps[-1][1]).__name__}"
+    return type(estimator).__name__
 
 
 def _is_our_fault(error: Exception) -> bool:

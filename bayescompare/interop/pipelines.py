@@ -20,6 +20,7 @@ from bayescompare.interop.composition import (
     parts,
     require_refit,
     seeded_copy,
+    table_copy,
     unfitted_copy,
 )
 from bayescompare.interop.equivalents import SUPPORTED, Equivalence, finite_numbers, require_equivalent
@@ -35,7 +36,7 @@ from bayescompare.interop.transformers import (
 )
 from bayescompare.priors import Flat
 from bayescompare.support.arrays import Array
-from bayescompare.support.errors import InputError
+from bayescompare.support.errors import InputError, listing
 from bayescompare.support.words import in_words
 
 _TOO_OPTIMISTIC = (
@@ -46,7 +47,7 @@ _TOO_OPTIMISTIC = (
 
 @dataclass(frozen=True)
 class FittedTransformers:
-    """What stands between the raw table and the model's columns; a `Preprocessing`."""
+    """The `Preprocessing` of a converted pipeline, which makes the model's columns from the raw table."""
 
     transformers: list[Any]
     names: list[str]
@@ -61,6 +62,8 @@ class FittedTransformers:
     def named(self, output: Any, X: Any) -> pd.DataFrame:
         """The transformers' output for X, as a frame with the terms' names and the rows' labels."""
         frame = as_frame(output)
+        if not frame.shape[1]:
+            raise InputError("The pipeline's transformers leave no column for its last step; keep one.")
         if frame.shape[1] != len(self.names):
             raise InputError(
                 f"The pipeline makes {frame.shape[1]:,} columns from these rows, and made "
@@ -110,11 +113,7 @@ class PipelineConversion:
         if use := use_of_target(transformers, self.X, self.y):
             caveats.insert(0, f"The pipeline's {use}. {_TOO_OPTIMISTIC}")
         if aliased:
-            caveats.append(
-                "The last step has no penalty, so each column that is constant or a linear combination of "
-                f"earlier ones is left out: {in_words(aliased)}. A level that is left out is the reference "
-                "for its column's other levels, and an unseen level is predicted as that one."
-            )
+            caveats.append(_describe_aliased(aliased))
         if hasattr(self.final, "coef_"):
             caveats += describe_units(self.units)
         self.preprocessing = replace(preprocessing, aliased=aliased, caveats=caveats)
@@ -193,8 +192,8 @@ def predictions(model: Any, X: Any) -> Array:
     """A fitted model's probabilities, or else its means."""
     with as_bad_input(model):
         if hasattr(model, "predict_proba"):
-            return np.asarray(model.predict_proba(deepcopy(X)))
-        return np.ravel(model.predict(deepcopy(X)))
+            return np.asarray(model.predict_proba(table_copy(X)))
+        return np.ravel(model.predict(table_copy(X)))
 
 
 def _as_target(y: Any) -> Any:
@@ -211,6 +210,14 @@ def _as_target(y: Any) -> Any:
 def _describe_search(search: Any) -> str:
     chosen = in_words(f"{name}={value}" for name, value in search.best_params_.items()) or "a model"
     return f"{type(search).__name__} chose {chosen} using y. {_TOO_OPTIMISTIC}"
+
+
+def _describe_aliased(names: list[str]) -> str:
+    return (
+        "The last step has no penalty, so each column that is constant or a linear combination of earlier "
+        f"ones is left out: {listing(names)}. Where that is a level's indicator, the column's other levels "
+        "are compared with that level, and an unseen level is predicted as that one."
+    )
 
 
 def _aliased(values: Array, has_intercept: bool) -> list[int]:

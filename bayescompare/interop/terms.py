@@ -21,6 +21,7 @@ from bayescompare.support.words import in_words, number
 
 INDICATOR = "1 against 0"
 TRANSFORMED = "one unit of the transformed column"
+_UNCHANGED, _STANDARDISED = "one unit of", "one standard deviation of"
 
 
 def term_names(transformers: Sequence[Any], X: Any) -> list[str]:
@@ -89,13 +90,19 @@ def _names_by_content(label: str, X: Any, names: list[str], output: Any) -> list
     if sparse.issparse(X) or sparse.issparse(output):
         return found
     before, after = as_frame(X), as_frame(output)
-    copied = {tuple(column[:200]): name for name, (_, column) in zip(names, before.items(), strict=False)}
+    copied = {_content(column): name for name, (_, column) in zip(names, before.items(), strict=False)}
     for position, (_, column) in enumerate(after.items()):
-        if name := copied.get(tuple(column[:200])):
+        if name := copied.get(_content(column)):
             found[position] = name
         elif len(found) == len(names) and _is_monotone(before.iloc[:, position], column):
             found[position] = f"{label}({names[position]})"
     return found
+
+
+def _content(column: pd.Series) -> Any:
+    if column.dtype.kind in "iufb":
+        return column.to_numpy(float, na_value=np.nan).tobytes()
+    return tuple(column.map(str))
 
 
 def _is_monotone(before: pd.Series, after: pd.Series) -> bool:
@@ -127,9 +134,9 @@ def _unit(values: Any, name: str | None, raw: pd.Series | None) -> str:
     if step is None:
         return INDICATOR if np.isin(values, (0, 1)).all() else TRANSFORMED
     if np.isclose(step, 1, rtol=1e-6):
-        return f"one unit of {name}"
+        return f"{_UNCHANGED} {name}"
     if step > 0 and np.isclose(np.nanstd(values), 1, rtol=1e-3):
-        return f"one standard deviation of {name} ({number(step)})"
+        return f"{_STANDARDISED} {name} ({number(step)})"
     return f"{number(step)} units of {name}"
 
 
@@ -147,15 +154,18 @@ def _raw_units_per_unit(values: Any, raw: pd.Series) -> float | None:
 
 
 def describe_units(units: dict[str, str]) -> list[str]:
-    """A sentence on the coefficients that are not per unit of a raw column; none if all are."""
-    rescaled = [
-        f"{term} is per {unit}"
-        for term, unit in units.items()
-        if unit not in (INDICATOR, TRANSFORMED) and not unit.startswith("one unit of ")
-    ]
-    others = [term for term, unit in units.items() if unit == TRANSFORMED]
-    clauses = [in_words(rescaled)] if rescaled else []
-    if others:
-        clauses.append(f"{in_words(others)} {'is' if len(others) == 1 else 'are'} per {TRANSFORMED}")
-    opening = "Each coefficient is per unit of a column that the pipeline makes, not of a raw column"
-    return [f"{opening}: {'; '.join(clauses)}. The converted model's units_ lists them."] if clauses else []
+    """A caveat on the coefficients that are not per unit of a raw column; none if all are."""
+    groups: dict[str, list[str]] = {}
+    for term, unit in units.items():
+        if unit.startswith(_STANDARDISED):
+            groups.setdefault("standard deviation of the raw column", []).append(term)
+        elif unit == TRANSFORMED:
+            groups.setdefault("unit of the transformed column", []).append(term)
+        elif unit != INDICATOR and not unit.startswith(_UNCHANGED):
+            groups.setdefault("unit of the rescaled column", []).append(term)
+    clauses = "; ".join(f"per {unit} for {in_words(terms, 8)}" for unit, terms in groups.items())
+    caveat = (
+        f"Some coefficients are not per unit of a raw column. They are {clauses}. "
+        "The converted model's units_ gives each term's unit."
+    )
+    return [caveat] if groups else []

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from bayescompare.data.limits import MAX_CELLS, MAX_TERMS
-from bayescompare.interop.composition import refittable_copy, seeded_copy
+from bayescompare.interop.composition import refittable_copy, seeded_copy, table_copy
 from bayescompare.interop.errors import as_bad_input
 from bayescompare.support.errors import InputError, TooLargeError
 from bayescompare.support.memory import require_memory
@@ -20,17 +19,17 @@ _FEWER_COLUMNS = "Use fewer rows, or have it make fewer columns, as with OneHotE
 
 
 def transform(transformers: Sequence[Any], X: Any) -> Any:
-    """The output of fitted transformers. They are given a copy, as some overwrite their input."""
+    """The output of fitted transformers."""
     for step in transformers:
         with as_bad_input(step):
-            X = step.transform(deepcopy(X))
+            X = step.transform(table_copy(X))
     return X
 
 
 def fit_transform(transformers: Sequence[Any], X: Any, y: Any) -> Any:
     """Fit the transformers in place, as a pipeline does, and return what its last step is trained on."""
     for step in transformers:
-        X = deepcopy(X)
+        X = table_copy(X)
         with as_bad_input(step):
             X = step.fit_transform(X, y) if hasattr(step, "fit_transform") else step.fit(X, y).transform(X)
     return X
@@ -83,8 +82,8 @@ def use_of_target(transformers: Sequence[Any], X: Any, y: Any) -> str | None:
     without it, and with y permuted, and it passes only if all three give the same columns. The permutation
     alone would miss a step that uses the mean of y, or that picks the same column by chance.
     """
-    permuted = deepcopy(y)
-    getattr(permuted, "iloc", permuted)[:] = np.random.default_rng(0).permutation(np.asarray(y))
+    order = np.random.default_rng(0).permutation(len(y))
+    permuted = y.iloc[order].set_axis(y.index) if isinstance(y, pd.Series) else y[order]
     for step in transformers:
 
         def output(target: Any, step: Any = step, X: Any = X) -> Any:

@@ -154,7 +154,7 @@ def test_terms_and_units():
     assert model.units_["pipeline__flipper_length_mm"] == unit
     assert model.units_["onehotencoder__island_Dream"] == "1 against 0"
     (caveat,) = bc.sample(model, X, MASS).caveats
-    assert unit in caveat
+    assert "per standard deviation of the raw column for pipeline__bill_length_mm" in caveat
     unscaled = bc.from_sklearn(make_pipeline(columns(numbers=SimpleImputer()), ridge()), X, MASS)
     assert unscaled.caveats_ == []
 
