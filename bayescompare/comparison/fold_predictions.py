@@ -18,7 +18,7 @@ from bayescompare.comparison.scikit_learn import OnFolds
 from bayescompare.data.dataset import Dataset
 from bayescompare.interop.composition import Steps, fit_last_step_weighted, parts, seeded_copy
 from bayescompare.interop.errors import as_bad_input
-from bayescompare.studies.refitting.resampling import Folds, dealt_out, run_seeded
+from bayescompare.studies.refitting.resampling import Folds, run_seeded, stratified_folds
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import InputError
 from bayescompare.support.words import counted
@@ -196,7 +196,7 @@ def _with_most_digits(refitter: _Refitter, model: Any, test: Array, classes: int
 def _calibration_folds(y: Array, train: Array, rng: np.random.Generator) -> tuple[Array, Folds]:
     """The training rows but those alone in their class, and stratified folds of positions among them."""
     train = train[np.bincount(y[train])[y[train]] > 1]
-    fold = dealt_out(y[train], _INNER_FOLDS, rng)
+    fold = stratified_folds(y[train], _INNER_FOLDS, rng)
     return train, [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in np.unique(fold)]
 
 

@@ -95,8 +95,9 @@ def test_every_python_call_reaches_our_fit(family, l1_ratio, table, strength):
 def test_a_call_that_is_left_out_is_explained():
     translation = bc.translate(0.25, "glum", family="logistic", l1_ratio=0.5, rows=40)
     assert "statsmodels" not in translation.calls
-    assert "No call is given for statsmodels. Its own spelling is alpha=0.25, L1_wt=0.5" in " ".join(
-        translation.findings
+    assert (
+        "No call is given for statsmodels. In its own convention the penalty is alpha=0.25, L1_wt=0.5"
+        in " ".join(translation.findings)
     )
 
 
@@ -132,7 +133,7 @@ def test_each_call_reads_back_as_the_same_penalty(family, l1_ratio):
     patterns = {
         "sklearn": r"alpha=([\d.]+)",
         "sklearn-C": r"C=([\d.]+)",
-        "statsmodels": r"(?:spelling is alpha=|\[0, \[)([\d.]+)",
+        "statsmodels": r"(?:penalty is alpha=|\[0, \[)([\d.]+)",
         "statsmodels-logit": r"\[([\d.]+)\]",
         "glum": r"alpha=([\d.]+)",
     }
