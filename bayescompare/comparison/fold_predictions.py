@@ -121,17 +121,21 @@ def _inner_folds(train: Array, folds: Folds) -> Folds:
 
 
 def _score_classifier(refitter: _Refitter, folds: Folds, rng: np.random.Generator) -> FoldPredictions:
-    data = refitter.data
+    data, model = refitter.data, refitter.copy(rng)
+    # Some estimators, such as a StackingClassifier, have `predict_proba` only once they are fitted.
+    has_probabilities = hasattr(model, "predict_proba") or hasattr(
+        refitter.fit(refitter.copy(rng), folds[0][0]), "predict_proba"
+    )
     log_probability, floored = np.full((len(data), len(class_labels(data))), np.nan), 0
 
     def predict(fold: tuple[Array, Array], rng: np.random.Generator) -> Array:
-        return _log_probabilities(refitter, *fold, rng)
+        return _log_probabilities(refitter, *fold, rng, has_probabilities)
 
     predicted = run_seeded(predict, folds, seed=rng, n_jobs=None, label="Folds")
     for (train, test), values in zip(folds, predicted, strict=True):
         floored += int(np.isneginf(values[np.arange(len(test)), data.y[test]]).sum())
         log_probability[test] = _with_floor(values, len(train))
-    notes = _calibration_notes(refitter.candidate.estimator)
+    notes = [] if has_probabilities else [_calibration_note(model)]
     if floored:
         notes.append(
             f"It gives {counted(floored, 'held-out row')} a probability of 0 for the true class. Every 0 is "
@@ -142,13 +146,11 @@ def _score_classifier(refitter: _Refitter, folds: Folds, rng: np.random.Generato
     return FoldPredictions(log_density, log_density, np.exp(log_probability), notes)
 
 
-def _calibration_notes(model: Any) -> list[str]:
-    if hasattr(model, "predict_proba"):
-        return []
+def _calibration_note(model: Any) -> str:
     how = "its predicted class is turned into probabilities by its cross-validated confusion matrix"
     if hasattr(model, "decision_function"):
         how = "its scores are calibrated by Platt's sigmoid and cross-validation"
-    return [f"{type(Steps.of(model).last).__name__} gives no probabilities, so {how}, inside each fold."]
+    return f"{type(Steps.of(model).last).__name__} gives no probabilities, so {how}, inside each fold."
 
 
 def _with_floor(log_probability: Array, training_rows: int) -> Array:
@@ -158,10 +160,12 @@ def _with_floor(log_probability: Array, training_rows: int) -> Array:
     return np.where(is_zero, np.log(floor), log_probability + rest)
 
 
-def _log_probabilities(refitter: _Refitter, train: Array, test: Array, rng: np.random.Generator) -> Array:
+def _log_probabilities(
+    refitter: _Refitter, train: Array, test: Array, rng: np.random.Generator, has_probabilities: bool
+) -> Array:
     """Test rows × all classes; −inf where the model gives a class no probability."""
     model, labels = refitter.copy(rng), class_labels(refitter.data)
-    if not hasattr(model, "predict_proba"):
+    if not has_probabilities:
         if not hasattr(model, "decision_function"):
             return _by_confusion_matrix(refitter, train, test, rng)
         train, inner = _calibration_folds(refitter.data.y, train, rng)

@@ -61,7 +61,8 @@ class ConvertedPipeline(Estimator):
     >>> from sklearn.linear_model import Ridge
     >>> from sklearn.pipeline import make_pipeline
     >>> from sklearn.preprocessing import MinMaxScaler
-    >>> model = ConvertedPipeline(make_pipeline(MinMaxScaler(), Ridge())).fit([[0], [10], [40]], [1, 2, 6])
+    >>> import bayescompare as bc
+    >>> model = bc.from_sklearn(make_pipeline(MinMaxScaler(), Ridge()), [[0], [10], [40]], [1, 2, 6])
     >>> model.units_
     {'x0': '40.0 units of x0'}
     """
@@ -113,7 +114,7 @@ class ConvertedPipeline(Estimator):
 
         Parameters
         ----------
-        X, y, sample_weight
+        X, y, sample_weight : array-like
             As for `fit`.
 
         Returns
@@ -206,7 +207,7 @@ class ConvertedPipeline(Estimator):
 
         Parameters
         ----------
-        X, y, sample_weight
+        X, y, sample_weight : array-like
             As for `fit`.
 
         Returns

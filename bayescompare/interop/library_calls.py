@@ -20,8 +20,10 @@ class Translation(Result):
     ----------
     l1, l2 : float
         The strengths of the two parts.
-    family, rows, sigma, y_sd, source
+    family, source : str
         As they were given to `translate`.
+    rows, sigma, y_sd : float or None
+        Likewise.
     pymc : str
         The equivalent prior, as a line for a `pm.Model` block.
     calls : dict of str to str

@@ -55,8 +55,9 @@ def from_sklearn(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> A
     >>> from sklearn.linear_model import Ridge
     >>> from sklearn.pipeline import make_pipeline
     >>> from sklearn.preprocessing import OneHotEncoder
+    >>> import bayescompare as bc
     >>> X = pd.DataFrame({"soil": ["clay", "loam", "clay", "loam"]})
-    >>> model = from_sklearn(make_pipeline(OneHotEncoder(), Ridge(alpha=2)), X, [1, 5, 3, 7])
+    >>> model = bc.from_sklearn(make_pipeline(OneHotEncoder(), Ridge(alpha=2)), X, [1, 5, 3, 7])
     >>> model.terms_
     ['soil_clay', 'soil_loam']
     >>> model.predict(X).round(6).tolist()

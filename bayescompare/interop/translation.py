@@ -67,7 +67,8 @@ def translate(
 
     Examples
     --------
-    >>> translate(4, "sklearn-C", family="logistic").pymc
+    >>> import bayescompare as bc
+    >>> bc.translate(4, "sklearn-C", family="logistic").pymc
     'coef = pm.Normal("coef", mu=0, sigma=2, shape=X.shape[1])'
     """
     require_option("source", source, CONVENTIONS)

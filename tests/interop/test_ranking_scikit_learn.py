@@ -10,7 +10,7 @@ from sklearn import linear_model as lm
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin, clone
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier, StackingClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
@@ -252,7 +252,15 @@ def test_a_classifier_without_probabilities_is_calibrated(estimator):
     assert "gives no probabilities" in result.notes[0]
 
 
-def test_the_seed_settles_every_random_state():
+def test_probabilities_that_only_a_fitted_model_has_are_used():
+    stack = StackingClassifier([("bayes", GaussianNB())], cv=2)
+    result, _, data = scored(stack, X, CLASS)
+    train, test = folds_of(data)[0]
+    assert_allclose(result.prediction[test], clone(stack).fit(X[train], CLASS[train]).predict_proba(X[test]))
+    assert result.notes == []
+
+
+def test_the_seed_sets_every_random_state():
     forest = make_pipeline(by_column(TargetEncoder()), RandomForestClassifier(3))
     first, again, other = (scored(forest, PEOPLE, SURVIVED, seed=seed)[0].prediction for seed in (0, 0, 1))
     assert (first == again).all() and (first != other).any()
