@@ -8,6 +8,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -60,7 +61,7 @@ def read_features(X: Any, categorical: Any = None) -> tuple[Schema, Cells]:
     is_array = isinstance(table, np.ndarray)
     if is_array and table.shape[1] == 0:
         raise InputError(f"X has 0 feature(s) (shape={table.shape}) while a minimum of 1 is required.")
-    names = [f"x{at}" for at in range(table.shape[1])] if is_array else [str(name) for name in table.columns]
+    names = _default_names(table.shape[1]) if is_array else [str(name) for name in table.columns]
     named = not is_array and all(isinstance(name, str) for name in table.columns)
     if not is_array and len(set(names)) < len(names):
         repeated = sorted({name for name in names if names.count(name) > 1})
@@ -139,6 +140,11 @@ def _numeric_cells(table: Any) -> Cells:
     if isinstance(numbers, np.ma.MaskedArray):
         numbers = np.ma.filled(numbers.astype(float), np.nan)
     return Cells(np.asarray(numbers, dtype=float), np.empty((len(numbers), 0), dtype=np.int32))
+
+
+@lru_cache(maxsize=16)
+def _default_names(count: int) -> list[str]:
+    return [f"x{position}" for position in range(count)]
 
 
 def _in_training_order(frame: Any, schema: Schema) -> Any:

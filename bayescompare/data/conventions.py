@@ -69,8 +69,6 @@ class Conventions:
 
     def updated(self, later: Conventions) -> Conventions:
         """These conventions, overridden by whatever `later` states. The missing-value marks are merged."""
-        if later == _UNSTATED:
-            return self
         stated = {name: value for name, value in vars(later).items() if value}
         stated["missing"] = tuple(dict.fromkeys(self.missing + later.missing))
         kept = [mark for mark in self.not_missing if mark not in later.marks]
@@ -252,7 +250,6 @@ def _parsed(text: str) -> TableConventions:
     return TableConventions.from_json(json.loads(text))
 
 
-@lru_cache(maxsize=64)
 def _mark_as_number(mark: str, decimal: str) -> float:
     """The mark's numeric value, or NaN (which equals nothing) if it is not a number."""
     thousands = "," if decimal == "." else "."

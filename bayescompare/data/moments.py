@@ -38,10 +38,14 @@ def moments(numbers: Array, names: list[str], weights: Array | None, groups: Arr
     sums: Any = 0
     squares: Any = 0
     with np.errstate(invalid="ignore", over="ignore"):
-        for block, member in _memberships(numbers, weights, groups, labels):
-            count += member.sum(1, keepdims=True)
-            sums += member @ block
-            squares += member @ np.square(block)
+        if groups is None and weights is None:  # this needs no temporaries, and so no blocks
+            count, sums = len(numbers), np.ones((1, len(numbers))) @ numbers
+            squares = np.einsum("ij,ij->j", numbers, numbers)
+        else:
+            for block, member in _memberships(numbers, weights, groups, labels):
+                count += member.sum(1, keepdims=True)
+                sums += member @ block
+                squares += member @ np.square(block)
         mean = sums / count
         centred = squares - mean * sums
         is_accurate = (centred > 1e-3 * squares).all(0)

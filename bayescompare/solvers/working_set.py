@@ -35,6 +35,10 @@ class WorkingSetSolver(ABC):
         """Outputs × columns of weights, from one l1 and one l2 a column."""
         if self.shape[0] > 1:
             l1, l2 = np.concatenate([l1] * self.shape[0]), np.concatenate([l2] * self.shape[0])
+        if self._abs_gradient is None and len(self.working) == len(l1):  # every weight is in the working set
+            self.weights = self.weights.copy()
+            self._descend(l1, l2, self.weights, 0.0)
+            return self.weights.reshape(self.shape)
         if self._abs_gradient is None and not len(self.working):
             self._update_gradient()
         left_out = self._admit(l1, 0)
