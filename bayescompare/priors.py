@@ -96,6 +96,9 @@ class Gaussian(_OnePart):
     Give exactly one argument; the two are related by `sd² = 1/(2·penalty)`. To have the strength chosen from
     the data, pass `prior="gaussian"` to the estimator instead.
 
+    The prior is on the weights of the standardised columns, unless the estimator has `standardize=False`. In
+    a linear regression with σ unknown, it is on the weights divided by σ.
+
     Parameters
     ----------
     penalty : float or array-like, optional
@@ -137,6 +140,9 @@ class Laplace(_OnePart):
     Give exactly one argument; the two are related by `scale = 1/penalty`. To have the strength chosen from
     the data, pass `prior="laplace"` to the estimator instead.
 
+    The prior is on the weights of the standardised columns, unless the estimator has `standardize=False`. In
+    a linear regression with σ unknown, it is on the weights divided by σ.
+
     Parameters
     ----------
     penalty : float or array-like, optional
@@ -172,6 +178,9 @@ class Laplace(_OnePart):
 
 class Elastic(Prior):
     """The elastic-net penalty `l1·Σ|w| + l2·Σw²`, whose prior is `Laplace(l1)` times `Gaussian(l2)`.
+
+    The prior is on the weights of the standardised columns, unless the estimator has `standardize=False`. In
+    a linear regression with σ unknown, it is on the weights divided by σ.
 
     Parameters
     ----------
