@@ -31,7 +31,26 @@ class Estimator(BaseEstimator):
     schema_: Schema
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Find the mode. A row's weight counts as that many copies of it."""
+        """Choose the prior's strength, if it is not given, and find the mode.
+
+        Parameters
+        ----------
+        X : array or data frame
+            The columns: numbers, text, booleans or dates, with or without missing values.
+        y : array or series
+            The target.
+        sample_weight : array, optional
+            A row's weight counts as that many copies of it.
+
+        Returns
+        -------
+        self
+
+        Raises
+        ------
+        NoFiniteOptimumError, NoUniqueOptimumError
+            If an unpenalised fit has no finite, or no single, answer.
+        """
         problem = self._problem_type(self, self._dataset(X, y, sample_weight), Statistics())
         problem.require_unique()
         self._copy_fit(problem.data.schema, problem.data.classes, problem.fitted_attributes())
@@ -39,7 +58,24 @@ class Estimator(BaseEstimator):
         return self
 
     def problem(self, X: Any, y: Any, sample_weight: Any = None, positive: Any = None) -> Problem:
-        """This model on these rows. A model that was fitted with row weights keeps them."""
+        """This model on these rows, as verification and sampling take it.
+
+        Parameters
+        ----------
+        X : array or data frame
+            The columns: numbers, text, booleans or dates, with or without missing values.
+        y : array or series
+            The target.
+        sample_weight : array, optional
+            A row's weight counts as that many copies of it. By default, the weights given to `fit`.
+        positive : label, optional
+            Which of two classes the weights favour.
+
+        Returns
+        -------
+        Problem
+            Its `pymc_inputs()` are the arguments of the model's function in `bayescompare.models`.
+        """
         if sample_weight is None:
             sample_weight = getattr(self, "_sample_weight", None)
         return self.problem_on(self._dataset(X, y, sample_weight, positive))
@@ -47,9 +83,20 @@ class Estimator(BaseEstimator):
     def problem_on(
         self, data: Dataset, prior: Prior | None = None, saved: Parameters | None = None
     ) -> Problem:
-        """This model on a dataset; `prior` settles a strength that would otherwise be chosen.
+        """As `problem`, for rows that have been read already.
 
-        For a dataset without rows, `saved` is what `Problem.in_place_of_rows` gave.
+        Parameters
+        ----------
+        data : Dataset
+            The rows.
+        prior : Prior, optional
+            Settles a strength that would otherwise be chosen.
+        saved : dict of numpy.ndarray, optional
+            For a dataset without rows, what `Problem.in_place_of_rows` gave.
+
+        Returns
+        -------
+        Problem
         """
         problem = self._problem_type(self._unfitted(), data, Statistics(saved or {}))
         if saved:
@@ -65,26 +112,57 @@ class Estimator(BaseEstimator):
 
     @quiet()
     def to_pymc(self, X: Any, y: Any, sample_weight: Any = None) -> pm.Model:
-        """The PyMC model whose mode is this estimator's fit."""
+        """The PyMC model whose mode is this estimator's fit.
+
+        Parameters
+        ----------
+        X : array or data frame
+            The columns: numbers, text, booleans or dates, with or without missing values.
+        y : array or series
+            The target.
+        sample_weight : array, optional
+            A row's weight counts as that many copies of it.
+
+        Returns
+        -------
+        pymc.Model
+        """
         with pytensor_lock:
             return self.problem(X, y, sample_weight).to_pymc()
 
     def state(self, problem: Problem) -> Parameters:
-        """The fitted parameters, as a state of `problem`."""
+        """The fitted parameters, in the variables of the PyMC model.
+
+        Parameters
+        ----------
+        problem : Problem
+            This model on its training rows.
+
+        Returns
+        -------
+        dict of numpy.ndarray
+        """
         self._require_fitted()
         return problem.state_of_fit(self)
 
     def predict_cells(self, cells: Cells) -> Array:
-        """Means, or rows × classes log-probabilities."""
+        """Predictions for rows that have been read already.
+
+        Parameters
+        ----------
+        cells : Cells
+            The rows, with the columns and levels of `schema_`.
+
+        Returns
+        -------
+        numpy.ndarray
+            Means, or rows × classes log probabilities.
+        """
         raise NotImplementedError
 
     def _baseline(self, data: Dataset) -> Problem | None:
         """This model's likelihood without any columns, if that differs from the usual baseline."""
         return None
-
-    def _required_columns(self) -> list[Any]:
-        """The columns that the settings name, which a comparison must not set aside."""
-        return []
 
     def _dataset(self, X: Any, y: Any, sample_weight: Any, positive: Any = None) -> Dataset:
         classify = isinstance(self, ClassifierMixin)
@@ -132,7 +210,17 @@ class Classifier(ClassifierMixin):
     classes_: Array
 
     def class_order(self, classes: Array) -> list[int]:
-        """Where each of a table's classes stands in `classes_`."""
+        """Where each of a table's classes is in `classes_`.
+
+        Parameters
+        ----------
+        classes : numpy.ndarray
+            The same labels, in any order.
+
+        Returns
+        -------
+        list of int
+        """
         known = [str(label) for label in self.classes_]
         if sorted(known) != sorted(map(str, classes)):
             raise InputError(
@@ -141,8 +229,31 @@ class Classifier(ClassifierMixin):
         return [known.index(str(label)) for label in classes]
 
     def predict_log_proba(self: Any, X: Any) -> Array:
+        """The log probability of each class, at the fitted parameters.
+
+        Parameters
+        ----------
+        X : array or data frame
+            New rows. A frame is matched to the training columns by name.
+
+        Returns
+        -------
+        numpy.ndarray of shape (rows, classes)
+            The columns are in the order of `classes_`.
+        """
         return self.predict_cells(self._cells(X))
 
     def predict(self: Any, X: Any) -> Array:
+        """The most probable class.
+
+        Parameters
+        ----------
+        X : array or data frame
+            New rows. A frame is matched to the training columns by name.
+
+        Returns
+        -------
+        numpy.ndarray of shape (rows,)
+        """
         best = self.predict_proba(X).argmax(1)
         return self.classes_[best]

@@ -15,25 +15,57 @@ from bayescompare.support.arrays import Array, Parameters
 
 
 class LinearRegression(Regressor, Regression):
-    """`y ~ Normal(w₀ + w·h(x), σ²)`, where h is the columns or their powers.
+    """Penalised linear regression: `y ~ Normal(w₀ + w·h(x), σ²)`, where h is the columns or their powers.
 
     With `sigma` given it minimises `RSS/2σ² + penalty(w)`. Otherwise the prior is on `w/σ`, and it
     minimises `(n + p)·ln σ + RSS/2σ² + penalty(w/σ)`, with p the number of penalised weights.
 
     Parameters
     ----------
-    prior, standardize, categorical, fit_intercept, tol, max_iter : as for `LogisticRegression`.
-    sigma : the noise's standard deviation, if it is known.
-    degree : the highest power of each numeric column. Columns are not multiplied by each other.
-    solver : "auto", "closed_form" (no L1 penalty), or "gradient" for textbook gradient descent.
+    prior : Prior or {"gaussian", "laplace"}, default "gaussian"
+        The prior on the weights. With a name, its strength is chosen from the training rows.
+    standardize : bool, default True
+        Whether the prior is on the weights of standardised columns.
+    sigma : float, optional
+        The standard deviation of the noise, if it is known.
+    degree : int, default 1
+        The highest power of each numeric column. Columns are not multiplied by each other.
+    solver : {"auto", "closed_form", "gradient"}, default "auto"
+        "closed_form" allows no L1 penalty, and "gradient" is textbook gradient descent.
+    categorical : list, optional
+        Names or positions of numeric columns that hold levels.
+    fit_intercept : bool or "centred", default True
+        "centred" fixes the score at 0 where every column is at its mean.
+    tol : float, default 1e-9
+        The distance from the optimum at which to stop, as an effect per standard deviation.
+    max_iter : int, optional
+        The number of iterations after which to raise `ConvergenceError`.
 
     Attributes
     ----------
-    coef_ : (terms,), in the user's units; a column's powers are in rising order.
-    intercept_ : float.
-    sigma_ : the noise level, corrected for the weights that were fitted.
-    sigma_mode_ : σ at the mode, which understates the noise.
-    terms_, prior_, history_ : as for `LogisticRegression`. The history is of `RSS/2` plus the penalty.
+    coef_ : numpy.ndarray of shape (terms,)
+        The weights, in the user's units. A column's powers are in rising order.
+    intercept_ : float
+        The prediction where every term is 0.
+    sigma_ : float
+        The noise level, corrected for the weights that were fitted.
+    sigma_mode_ : float
+        σ at the mode, which understates the noise.
+    terms_ : list of str
+        The name of each coefficient.
+    prior_ : Prior
+        The prior, with its strength settled.
+    n_iter_ : int
+        The solver's iterations.
+    history_ : numpy.ndarray
+        `RSS/2` plus the penalty at each step of gradient descent; empty for other solvers.
+
+    Examples
+    --------
+    >>> import bayescompare as bc
+    >>> model = bc.LinearRegression(bc.Flat()).fit([[0], [1], [2], [3]], [1, 4, 4, 7])
+    >>> model.coef_.round(3).tolist(), round(model.intercept_, 3)
+    ([1.8], 1.3)
     """
 
     _problem_type = LinearProblem

@@ -21,30 +21,56 @@ from bayescompare.support.errors import InputError, listing
 
 
 class LogisticRegression(Classifier, Regression):
-    """Minimises `−Σ log P(y | x) + penalty(w)`, where `P(y = classes_[1] | x) = sigmoid(w₀ + w·x)`.
+    """Penalised logistic regression: `P(y = classes_[1] | x) = sigmoid(w₀ + w·x)`.
 
-    With more than two classes it is the softmax of a score for each class.
+    It minimises `−Σ log P(y | x) + penalty(w)`. With more than two classes the probabilities are the softmax
+    of a score for each class.
 
     Parameters
     ----------
-    prior : `Flat`, `Gaussian`, `Laplace` or `Elastic`; or "gaussian" or "laplace", to have the
-        strength chosen from the training rows.
-    standardize : whether the prior is on the weights of standardised columns.
-    reference : with more than two classes, the label whose weights are 0. None is the symmetric form.
-    solver : "auto", or "gradient" for textbook gradient ascent.
-    categorical : names or positions of numeric columns that hold levels.
-    fit_intercept : True or False; "centred" fixes the score at 0 where every column is at its mean.
-    class_weight : None, "balanced", or a mapping from label to weight.
-    tol : the distance from the optimum at which to stop, as an effect per standard deviation.
-    max_iter : the iterations after which to raise `ConvergenceError`; None leaves it to the solver.
+    prior : Prior or {"gaussian", "laplace"}, default "gaussian"
+        The prior on the weights. With a name, its strength is chosen from the training rows.
+    standardize : bool, default True
+        Whether the prior is on the weights of standardised columns.
+    reference : label, optional
+        With more than two classes, the one whose weights are 0. By default every class has weights.
+    solver : {"auto", "gradient"}, default "auto"
+        "gradient" is textbook gradient ascent.
+    categorical : list, optional
+        Names or positions of numeric columns that hold levels.
+    fit_intercept : bool or "centred", default True
+        "centred" fixes the score at 0 where every column is at its mean.
+    class_weight : "balanced" or mapping from label to weight, optional
+        Multiplies the weight of each class's rows.
+    tol : float, default 1e-9
+        The distance from the optimum at which to stop, as an effect per standard deviation.
+    max_iter : int, optional
+        The number of iterations after which to raise `ConvergenceError`.
 
     Attributes
     ----------
-    coef_ : (1, terms) for two classes, else (classes, terms), in the user's units.
-    intercept_ : (1,) or (classes,).
-    terms_ : the name of each coefficient.
-    prior_ : the prior, with its strength settled.
-    history_ : the objective at each step of gradient ascent; empty for other solvers.
+    coef_ : numpy.ndarray of shape (1, terms) or (classes, terms)
+        The weights, in the user's units.
+    intercept_ : numpy.ndarray of shape (1,) or (classes,)
+        The score where every term is 0.
+    classes_ : numpy.ndarray
+        The labels.
+    terms_ : list of str
+        The name of each coefficient.
+    prior_ : Prior
+        The prior, with its strength settled.
+    n_iter_ : int
+        The solver's iterations.
+    history_ : numpy.ndarray
+        The objective at each step of gradient ascent; empty for other solvers.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import bayescompare as bc
+    >>> X, y = [[0], [0], [0], [1], [1], [1]], ["no", "no", "yes", "no", "yes", "yes"]
+    >>> np.exp(bc.LogisticRegression(bc.Flat()).fit(X, y).coef_).round(3).tolist()  # the odds ratio
+    [[4.0]]
     """
 
     def __init__(
@@ -86,11 +112,34 @@ class LogisticRegression(Classifier, Regression):
         return {name: (1 if order[1] else -1) * by_class[0] for name, by_class in values.items()}
 
     def decision_function(self, X: Any) -> Array:
-        """The log-odds of `classes_[1]`, or rows × classes scores."""
+        """The linear scores.
+
+        Parameters
+        ----------
+        X : array or data frame
+            New rows. A frame is matched to the training columns by name.
+
+        Returns
+        -------
+        numpy.ndarray of shape (rows,) or (rows, classes)
+            The log-odds of `classes_[1]`; with more than two classes, a score for each.
+        """
         scores = self._scores(self._cells(X))
         return scores[0] if len(scores) == 1 else scores.T
 
     def predict_proba(self, X: Any) -> Array:
+        """The probability of each class, at the fitted parameters.
+
+        Parameters
+        ----------
+        X : array or data frame
+            New rows. A frame is matched to the training columns by name.
+
+        Returns
+        -------
+        numpy.ndarray of shape (rows, classes)
+            The columns are in the order of `classes_`.
+        """
         cells, link = self._cells(X), sigmoid_pair if len(self.classes_) == 2 else softmax
         if len(cells) < 2**15:
             return link(self._scores(cells)).T

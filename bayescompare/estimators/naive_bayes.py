@@ -26,28 +26,49 @@ if TYPE_CHECKING:
 
 
 class NaiveBayes(Classifier, Estimator):
-    """`p(x, y) = p(y) · Π p(x_i | y)`: Gaussian for numeric columns, counts for categorical ones.
+    """Naive Bayes: `p(x, y) = p(y) · Π p(x_i | y)`, Gaussian for numbers and categorical for levels.
 
     A missing cell or an unseen level is left out of the product, and so is a constant column.
 
     Parameters
     ----------
-    variance : "per_class" (GNB-1), or "shared" by the classes (GNB-2).
-    smoothing : imaginary rows in each class: of every level, and with each numeric column's overall
-        mean and variance. 0 gives the maximum-likelihood estimate.
-    categorical : names or positions of numeric columns that hold levels; "all"; or a mapping from
-        column to all its levels, seen or not.
-    class_smoothing : imaginary rows of each class for `p(y)`; None is `smoothing`.
-    class_prior : fixed probabilities of the sorted classes, in place of fitted ones.
-    var_smoothing : the share of the largest column variance that is added to every variance, as in
-        scikit-learn; one number, or one a numeric column. It makes predictions depend on units.
-    class_weight : None, "balanced", or a mapping from label to weight.
+    variance : {"per_class", "shared"}, default "per_class"
+        A variance for each class (GNB-1), or one that the classes share (GNB-2).
+    smoothing : float, default 1
+        The prior's pseudo-observations in each class: of every level, and with each numeric column's
+        overall mean and variance. 0 gives the maximum-likelihood estimate.
+    categorical : list, "all" or mapping, optional
+        Names or positions of numeric columns that hold levels, or a mapping from a column to all its
+        levels, seen or not.
+    class_smoothing : float, optional
+        The pseudo-observations of each class for `p(y)`. By default, `smoothing`.
+    class_prior : array, optional
+        Fixed probabilities of the sorted classes, in place of fitted ones.
+    var_smoothing : float or array, default 0
+        The share of the largest column variance that is added to every variance, as in scikit-learn; one
+        number, or one for each numeric column. It makes predictions depend on units.
+    class_weight : "balanced" or mapping from label to weight, optional
+        Multiplies the weight of each class's rows.
 
     Attributes
     ----------
-    class_prior_ : (classes,).
-    theta_, var_ : (classes, numeric columns) means and variances.
-    level_probability_ : for each categorical column, (classes, levels); `schema_.levels` names them.
+    classes_ : numpy.ndarray
+        The labels.
+    class_prior_ : numpy.ndarray of shape (classes,)
+        The probability of each class.
+    theta_, var_ : numpy.ndarray of shape (classes, numeric columns)
+        The means and the variances.
+    level_probability_ : dict of numpy.ndarray
+        For each categorical column, classes × levels. `schema_.levels` names the levels.
+
+    Examples
+    --------
+    >>> import bayescompare as bc
+    >>> model = bc.NaiveBayes("shared").fit([[1.0], [2.0], [5.0], [6.0]], ["a", "a", "b", "b"])
+    >>> model.predict_proba([[3.5]]).round(3).tolist()
+    [[0.5, 0.5]]
+    >>> model.as_logistic().predict([[2.0], [5.0]]).tolist()
+    ['a', 'b']
     """
 
     _problem_type = NaiveBayesProblem
@@ -84,21 +105,68 @@ class NaiveBayes(Classifier, Estimator):
         return joint
 
     def predict_joint_log_proba(self, X: Any) -> Array:
-        """Rows × classes of `log p(x, y)`."""
+        """The joint log density `log p(x, y)` for each class.
+
+        Parameters
+        ----------
+        X : array or data frame
+            New rows. A frame is matched to the training columns by name.
+
+        Returns
+        -------
+        numpy.ndarray of shape (rows, classes)
+        """
         return self._log_joint(self._cells(X)).T
 
     def predict_proba(self, X: Any) -> Array:
+        """The probability of each class, at the fitted parameters.
+
+        Parameters
+        ----------
+        X : array or data frame
+            New rows. A frame is matched to the training columns by name.
+
+        Returns
+        -------
+        numpy.ndarray of shape (rows, classes)
+            The columns are in the order of `classes_`.
+        """
         return softmax(self._log_joint(self._cells(X))).T
 
     def predict_cells(self, cells: Cells) -> Array:
         return log_softmax(self._log_joint(cells)).T
 
     def score_samples(self, X: Any) -> Array:
-        """`log p(x)` of each row."""
+        """The log density `log p(x)` of each row.
+
+        Parameters
+        ----------
+        X : array or data frame
+            New rows. A frame is matched to the training columns by name.
+
+        Returns
+        -------
+        numpy.ndarray of shape (rows,)
+        """
         return logsumexp(self.predict_joint_log_proba(X), axis=1)
 
     def sample(self, n: int = 1, seed: Any = None) -> tuple[Any, Array]:
-        """Draw `n` new rows: X, as a data frame unless it was fitted on a numeric array, and y."""
+        """Draw new rows from the fitted model.
+
+        Parameters
+        ----------
+        n : int, default 1
+            The number of rows.
+        seed : int, optional
+            The same seed gives the same rows.
+
+        Returns
+        -------
+        X : pandas.DataFrame or numpy.ndarray
+            A data frame, unless the model was fitted on a numeric array.
+        y : numpy.ndarray
+            The classes.
+        """
         self._require_fitted()
         require_count("n", n, 0)
         rng, schema = np.random.default_rng(seed), self.schema_
@@ -121,8 +189,11 @@ class NaiveBayes(Classifier, Estimator):
     def quadratic_terms(self) -> pd.DataFrame:
         """What each numeric column x adds to the log-odds: `quadratic·x² + linear·x + constant`.
 
-        With two classes these are the log-odds of `classes_[1]`; with more, each class's score
-        less the mean score. Under a shared variance the quadratic terms are 0.
+        Returns
+        -------
+        pandas.DataFrame
+            With two classes these are the log-odds of `classes_[1]`; with more, each class's score less the
+            mean score. Under a shared variance the quadratic terms are 0.
         """
         import pandas as pd
 
@@ -133,7 +204,18 @@ class NaiveBayes(Classifier, Estimator):
         return pd.DataFrame({name: values.ravel() for name, values in terms.items()}, index=index)
 
     def as_logistic(self) -> LogisticRegression:
-        """The fitted logistic regression that gives the same probabilities, missing cells included."""
+        """The logistic regression that gives the same probabilities, missing cells included.
+
+        Returns
+        -------
+        LogisticRegression
+            It is fitted.
+
+        Raises
+        ------
+        InputError
+            With a variance for each class, as the log-odds are then quadratic.
+        """
         odds = self._log_odds()
         if self.variance != "shared" and self.var_.any():
             raise InputError(

@@ -45,9 +45,6 @@ class Regression(Estimator):
     def _likelihood(self, data: Dataset) -> Likelihood:
         raise NotImplementedError
 
-    def _required_columns(self) -> list[Any]:
-        return [] if self.exposure is None else [self.exposure]
-
     def _copy_fit(self, schema: Schema, classes: Array | None, attributes: dict[str, Any]) -> None:
         coef, intercept = attributes["coef_"], attributes["intercept_"]
         shaped = (

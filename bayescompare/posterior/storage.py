@@ -78,6 +78,13 @@ def load(path: str | os.PathLike[str]) -> Posterior:
     ------
     InputError
         If the file is damaged, is not a saved posterior, or has a newer format.
+
+    Examples
+    --------
+    >>> import bayescompare as bc
+    >>> post = bc.sample(bc.LinearRegression(), [[x] for x in range(8)], [1, 3, 4, 8, 9, 10, 14, 15])
+    >>> bc.load(post.save("posterior.nc")).summary().equals(post.summary())
+    True
     """
     if not Path(path).is_file():
         raise InputError(f"There is no file '{path}'.")
