@@ -1,4 +1,4 @@
-"""A regression's terms on its training rows, and the scale on which the prior sees them."""
+"""A regression's terms on its training rows. It alone converts between the prior's scale and the user's."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -65,10 +65,11 @@ class Design:
         self.unit = np.ones_like(sd)
         if standardize:
             np.divide(1.0, sd, out=self.unit, where=sd > 0)
-            for span in encoding.level_spans():
-                self.unit[span.terms] = 1.0
+            for block in () if encoding.is_plain else encoding.blocks:
+                if not block.is_scaled:
+                    self.unit[block.terms] = 1.0
             self.unit[self.is_empty] = 0.0
-        self.spread = np.where(self.is_empty, 1.0, size * self.unit)  # root mean square, as the prior sees it
+        self.spread = np.where(self.is_empty, 1.0, size * self.unit)  # root mean square, on the prior's scale
 
     @property
     def terms(self) -> list[str]:
@@ -79,8 +80,23 @@ class Design:
         return self.encoding.term_columns
 
     def matrix(self, cells: Cells) -> Array:
-        """Rows × terms, as the prior sees them."""
+        """Rows × terms, on the prior's scale."""
         return (self.encoding.matrix(cells) - self.center) * self.unit
+
+    def to_terms(self, weight: Array, offset: Array) -> tuple[Array, Array]:
+        """From the weights that the prior is on to those of the encoded terms, each with its intercept."""
+        coef = weight * self.unit
+        return coef, offset - coef @ self.center
+
+    def from_terms(self, coef: Array, intercept: Array) -> tuple[Array, Array]:
+        return coef / np.where(self.unit == 0, np.inf, self.unit), intercept + coef @ self.center
+
+    def to_user(self, weight: Array, offset: Array) -> tuple[Array, Array]:
+        """The coefficients and the intercept in the user's units."""
+        return self.encoding.change_basis(*self.to_terms(weight, offset), to_user=True)
+
+    def from_user(self, coef: Array, intercept: Array) -> tuple[Array, Array]:
+        return self.from_terms(*self.encoding.change_basis(coef, intercept, to_user=False))
 
     def user_sd(self, cells: Cells) -> Array:
         """Each term's standard deviation, with powers of the raw column; 1 if it is constant."""

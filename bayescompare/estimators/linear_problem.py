@@ -168,7 +168,7 @@ class LinearProblem(RegressionProblem):
         state = super().state_of_fit(model)
         ours, theirs = self.design.encoding, model.encoding_
         if model._basis and (ours.origin == theirs.origin).all() and (ours.width == theirs.width).all():
-            state |= self.scales.from_terms(*model._basis)
+            state |= self.scales.join(*self.design.from_terms(*model._basis))
         return state
 
     @property

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bayescompare.data.blocks import Levels
 from bayescompare.data.encoding import Encoding
 from bayescompare.solvers.joint import safe_log
 from bayescompare.support.arrays import Array
@@ -29,23 +30,25 @@ class LogOdds:
     def linear_part(self) -> tuple[Array, Array, Array]:
         """A weight for each term, the intercept, and what cancels each column where it is absent."""
         encoding, shape = self.encoding, self.linear.shape[:-1]
-        coef, absent = np.zeros((*shape, encoding.size)), np.zeros((*shape, len(encoding.spans)))
+        coef, absent = np.zeros((*shape, encoding.size)), np.zeros((*shape, len(encoding.blocks)))
         intercept = self.prior + self.constant.sum(-1)
-        for column, span in enumerate(encoding.spans):
-            if span.first_level is None:
-                slope = self.linear[..., span.source]
-                absent[..., column] = -(slope * encoding.fill[span.source] + self.constant[..., span.source])
+        for column, block in enumerate(encoding.blocks):
+            if not isinstance(block, Levels):
+                slope = self.linear[..., block.source]
+                absent[..., column] = -(
+                    slope * encoding.fill[block.source] + self.constant[..., block.source]
+                )
                 effects = np.stack([slope, absent[..., column]], -1)
             else:
-                shares = encoding.shares[span.source]
+                shares = block.shares
                 effects = np.concatenate(
-                    [self.levels[span.source], np.zeros((*shape, 1))], -1
-                )  # a gap adds 0
+                    [self.levels[block.source], np.zeros((*shape, 1))], -1
+                )  # a missing cell adds 0
                 absent[..., column] = -effects[..., : len(shares)] @ shares
-                if span.first_level:
+                if block.first:
                     intercept = intercept + effects[..., 0]
                     effects = effects[..., 1:] - effects[..., :1]
-            coef[..., span.terms] = effects[..., : span.terms.stop - span.terms.start]
+            coef[..., block.terms] = effects[..., : block.size]
         return coef, intercept, absent
 
 

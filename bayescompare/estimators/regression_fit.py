@@ -252,7 +252,8 @@ class RegressionFit(Problem):
             "_absent_coef": None,
         }
         if self.design.encoding.degree > 1:
-            attributes["_basis"] = tuple(p.astype(float) for p in self.scales.to_terms(self._fitted_state))
+            parts = self.design.to_terms(*self.scales.split(self._fitted_state))
+            attributes["_basis"] = tuple(part.astype(float) for part in parts)
         return attributes
 
     @cached_property

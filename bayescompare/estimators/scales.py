@@ -45,18 +45,8 @@ class Scales:
         parts = [weight * self.design.spread, offset[..., None] - self.y_center]
         return np.concatenate(parts[: 1 + self.has_intercept], axis=-1) / self.y_scale
 
-    def to_terms(self, state: Parameters) -> tuple[Array, Array]:
-        """The weights of the encoded terms, and the intercept, with an axis of outputs."""
-        weight, offset = self.split(state)
-        coef = weight * self.design.unit
-        return coef, offset - coef @ self.design.center
-
-    def from_terms(self, coef: Array, intercept: Array) -> Parameters:
-        unit = self.design.unit
-        return self.join(coef / np.where(unit == 0, np.inf, unit), intercept + coef @ self.design.center)
-
     def to_user(self, state: Parameters) -> Parameters:
-        coef, intercept = self.design.encoding.in_raw_powers(*self.to_terms(state))
+        coef, intercept = self.design.to_user(*self.split(state))
         if self.outputs == 1:
             coef, intercept = coef[..., 0, :], intercept[..., 0]
         elif self.reference is not None:
@@ -73,12 +63,12 @@ class Scales:
             coef, intercept = (
                 np.delete(part - part[self.reference], self.reference, 0) for part in (coef, intercept)
             )
-        return self.from_terms(*self.design.encoding.in_raw_powers(coef, intercept, inverse=True))
+        return self.join(*self.design.from_user(coef, intercept))
 
     def level_groups(self, strengths: Strengths) -> list[slice]:
-        """Centred indicators that sum to nothing, under one L1 strength: shifting them may cost nothing."""
+        """Full sets of centred indicators under one L1 strength. A common shift may leave it as it is."""
         l1, l2, design = strengths.l1, strengths.l2, self.design
-        groups = [span.terms for span in design.encoding.level_spans() if span.first_level == 0]
+        groups = [block.terms for block in design.encoding.full_levels]
         return [
             g
             for g in groups

@@ -74,12 +74,12 @@ def _spread(strength: Any, design: Design) -> Array:
     terms = len(design.unit)
     if isinstance(strength, float):
         return np.zeros(terms) + strength
-    spans = design.encoding.spans
-    if len(strength) == len(spans):
-        return np.repeat(strength, [span.terms.stop - span.terms.start for span in spans])
+    blocks = design.encoding.blocks
+    if len(strength) == len(blocks):
+        return np.repeat(strength, [block.size for block in blocks])
     if len(strength) != terms:
         raise InputError(
-            f"The prior has {len(strength)} strengths; give one, or one for each of the {len(spans)} "
+            f"The prior has {len(strength)} strengths; give one, or one for each of the {len(blocks)} "
             f"columns, or one for each of the {terms} coefficients."
         )
     return strength

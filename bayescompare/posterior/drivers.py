@@ -1,7 +1,7 @@
 """What drives a model's predictions: its effects, ranked by how far they move the predictions of the rows.
 
-A level that one row holds can have a huge effect and yet move next to nothing, so an effect is ranked by
-its size times the mean absolute deviation of its term.
+A level that one row holds can have a huge effect and yet hardly change the predictions, so an effect is
+ranked by its size times the mean absolute deviation of its term.
 """
 
 from __future__ import annotations
@@ -15,9 +15,10 @@ import numpy as np
 from scipy.linalg import pinvh
 from scipy.stats import chi2, norm
 
+from bayescompare.data.blocks import MISSING_LABEL
 from bayescompare.data.dataset import MISSING
 from bayescompare.data.parsing.spelling import FLAGS
-from bayescompare.posterior.effects import MISSING_LABEL, Contrasts
+from bayescompare.posterior.effects import Contrasts
 from bayescompare.posterior.result import Posterior
 from bayescompare.posterior.summaries import interval
 from bayescompare.support.arrays import Array
@@ -152,7 +153,7 @@ def _covariances(posterior: Posterior, contrasts: Contrasts) -> dict[str, float]
     terms -= np.average(terms, axis=0, weights=weights)
     weight = problem.scales.split(posterior.draws)[0].mean(0)
     covariances = (weight * ((weight @ terms.T * weights) @ terms)).sum(0)
-    return {span.name: abs(covariances[span.terms].sum()) for span in contrasts.encoding.spans}
+    return {block.name: abs(covariances[block.terms].sum()) for block in contrasts.encoding.blocks}
 
 
 def _some_rows(rows: Array) -> Array:
@@ -171,7 +172,7 @@ def report_contrasts(posterior: Posterior, against: object = None) -> Contrasts:
 
 def steps(contrasts: Contrasts) -> list[Step]:
     """The steps of every column that varies."""
-    sources = {span.name: span.source for span in contrasts.encoding.spans}
+    sources = {block.name: block.source for block in contrasts.encoding.blocks}
     found: list[Step] = []
     for at, term in enumerate(contrasts.terms):
         source = sources[term.column]

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from bayescompare.data.blocks import MISSING_LABEL, Block, Levels
 from bayescompare.data.columns import column_position
-from bayescompare.data.encoding import Encoding, Span
+from bayescompare.data.encoding import Encoding
 from bayescompare.data.parsing.new_rows import level_name
 from bayescompare.data.targets import class_position
 from bayescompare.estimators.problem import Problem
@@ -20,7 +21,6 @@ from bayescompare.posterior.summaries import estimates, ratios
 from bayescompare.support.arrays import Array, Parameters
 from bayescompare.support.errors import InputError, listing
 
-MISSING_LABEL = "(missing)"
 _NO_WEIGHT = -1  # the position of a level that has no indicator, and so the weight 0
 
 
@@ -55,11 +55,11 @@ class Contrasts:
         else:
             encoding = logistic_weights(problem, problem.mode)[0]
         chosen, totals, terms = _named_levels(encoding, reference), problem.totals, []
-        for span in encoding.spans:
-            if span.first_level is None:
-                terms += _number_terms(encoding, span, totals.gaps[span.source], totals.weight)
+        for block in encoding.blocks:
+            if not isinstance(block, Levels):
+                terms += _number_terms(encoding, block, totals.gaps[block.source], totals.weight)
             else:
-                terms += _level_terms(encoding, span, chosen.get(span.name), totals.levels[span.source])
+                terms += _level_terms(block, chosen.get(block.name), totals.levels[block.source])
         return cls(problem, encoding, terms, reference_class(problem, against))
 
     @property
@@ -108,31 +108,27 @@ def effects(contrasts: Contrasts, draws: Parameters, prob: float) -> pd.DataFram
     return table
 
 
-def _number_terms(encoding: Encoding, span: Span, gaps: float, rows: float) -> list[Term]:
-    places = range(span.terms.start, span.terms.stop)
-    terms = [Term(encoding.terms[at], span.name, at) for at in places]
-    if encoding.has_gaps[span.source]:
+def _number_terms(encoding: Encoding, block: Block, gaps: float, rows: float) -> list[Term]:
+    places = range(block.terms.start, block.terms.stop)
+    terms = [Term(encoding.terms[at], block.name, at) for at in places]
+    if encoding.has_gaps[block.source]:
         terms[-1] = terms[-1]._replace(
             level=MISSING_LABEL, reference="its mean", rows=gaps, reference_rows=rows - gaps
         )
     return terms
 
 
-def _level_terms(encoding: Encoding, span: Span, reference: int | None, counts: Array) -> list[Term]:
-    labels = _labels(encoding, span)
+def _level_terms(block: Levels, reference: int | None, counts: Array) -> list[Term]:
+    labels = block.labels
     if reference is None:  # missing values are never the default reference, however common
         reference = int(counts[:-1].argmax())
-    places = [_NO_WEIGHT] * (span.first_level or 0) + list(range(span.terms.start, span.terms.stop))
+    places = [_NO_WEIGHT] * block.first + list(range(block.terms.start, block.terms.stop))
     against = places[reference], labels[reference], counts[reference]
     return [
-        Term(f"{span.name}={label}", span.name, place, against[0], label, against[1], count, against[2])
+        Term(f"{block.name}={label}", block.name, place, against[0], label, against[1], count, against[2])
         for at, (label, place, count) in enumerate(zip(labels, places, counts, strict=False))
         if at != reference
     ]
-
-
-def _labels(encoding: Encoding, span: Span) -> list[str]:
-    return [*encoding.schema.levels[span.name], MISSING_LABEL][: len(encoding.shares[span.source])]
 
 
 def _named_levels(encoding: Encoding, reference: Mapping[Any, Any] | None) -> dict[str, int]:
@@ -144,17 +140,18 @@ def _named_levels(encoding: Encoding, reference: Mapping[Any, Any] | None) -> di
         )
     chosen = {}
     for column, level in (reference or {}).items():
-        span = encoding.spans[column_position(column, encoding.schema.names, "reference")]
-        if span.first_level is None:
+        name = encoding.schema.names[column_position(column, encoding.schema.names, "reference")]
+        block = next((block for block in encoding.blocks if block.name == name), None)
+        if not isinstance(block, Levels):
             raise InputError(
-                f"{span.name!r} is a numeric column, so it has no reference level. "
-                f"If its numbers are labels, fit with categorical=[{span.name!r}]."
+                f"{name!r} is a numeric column, so it has no reference level. "
+                f"If its numbers are labels, fit with categorical=[{name!r}]."
             )
-        labels = _labels(encoding, span)
+        labels = block.labels
         label = level_name(level)
         if label not in labels:
-            raise InputError(f"{span.name!r} has no level {label!r}; its levels are {listing(labels, 20)}.")
-        chosen[span.name] = labels.index(label)
+            raise InputError(f"{block.name!r} has no level {label!r}; its levels are {listing(labels, 20)}.")
+        chosen[block.name] = labels.index(label)
     return chosen
 
 

@@ -1,14 +1,15 @@
 """Parameters as they are shown: without the shifts that the data cannot identify.
 
 With an indicator for every level, or weights for every class, adding one number to them all changes no
-prediction. Only the prior holds that shift, and its uncertainty would widen every interval.
+prediction. Only the prior determines that shift, and its uncertainty would widen every interval.
 """
 
 from collections.abc import Iterable
 
 import numpy as np
 
-from bayescompare.data.encoding import Encoding, Span
+from bayescompare.data.blocks import Numbers
+from bayescompare.data.encoding import Encoding
 from bayescompare.estimators.problem import Problem
 from bayescompare.estimators.regression_problem import RegressionProblem
 from bayescompare.priors import Prior
@@ -39,26 +40,24 @@ def identified(problem: Problem, reported: Parameters) -> Parameters:
 
 
 def centred_levels(encoding: Encoding, reported: Parameters, constants: Iterable[int] = ()) -> Parameters:
-    """Move the mean of each full set of indicators' weights into the intercept, or what stands for it."""
-    spans = _full_spans(encoding)
-    if not spans:
+    """Move the mean of each full set of indicators' weights into the intercept, or what replaces it."""
+    blocks = encoding.full_levels
+    if not blocks:
         return reported
     coef = reported["coef"].copy()
     total = np.zeros_like(coef[..., :1])
-    for span in spans:
-        mean = coef[..., span.terms] @ encoding.shares[span.source][:, None]
-        coef[..., span.terms] -= mean
+    for block in blocks:
+        mean = coef[..., block.terms] @ block.shares[:, None]
+        coef[..., block.terms] -= mean
         total += mean
     if "intercept" in reported:
         return reported | {"coef": coef, "intercept": reported["intercept"] + total[..., 0]}
     is_constant = set(constants)
-    constant = next(
-        (s for s in encoding.spans if s.first_level is None and s.terms.start in is_constant), None
-    )
+    constant = next((s for s in encoding.blocks if isinstance(s, Numbers) and s.start in is_constant), None)
     if constant:
-        coef[..., constant.terms.start] += total[..., 0] / encoding.fill[constant.source]
-    else:  # the first such column stands for the intercept, so the data identify its mean
-        coef[..., spans[0].terms] += total
+        coef[..., constant.start] += total[..., 0] / constant.fill
+    else:  # the first such column replaces the intercept, so the data identify its mean
+        coef[..., blocks[0].terms] += total
     return reported | {"coef": coef}
 
 
@@ -66,11 +65,11 @@ def _without_powers_of_flags(encoding: Encoding, pairs: Array, reported: Paramet
     """On two values every power is a straight line, so the data identify only that line's slope."""
     coef, intercept = reported["coef"].copy(), reported.get("intercept")
     powers = np.arange(1, encoding.degree + 1)
-    for span in encoding.spans:
-        low, high = pairs[:2, span.source] if span.first_level is None else (np.nan, np.nan)
-        if np.isnan(low) or encoding.has_gaps[span.source] or (intercept is None and low * high):
+    for block in encoding.blocks:
+        low, high = pairs[:2, block.source] if isinstance(block, Numbers) else (np.nan, np.nan)
+        if np.isnan(low) or encoding.has_gaps[block.source] or (intercept is None and low * high):
             continue
-        terms = slice(span.terms.start, span.terms.start + encoding.degree)
+        terms = slice(block.start, block.start + encoding.degree)
         at_low, at_high = coef[..., terms] @ low**powers, coef[..., terms] @ high**powers
         coef[..., terms] = 0
         coef[..., terms.start] = slope = (at_high - at_low) / (high - low)
@@ -83,7 +82,7 @@ def centring_note(problem: Problem) -> str:
     if not isinstance(problem, RegressionProblem) or not problem.terms:
         return ""
     parts = []
-    if columns := [span.name for span in _full_spans(problem.design.encoding)]:
+    if columns := [block.name for block in problem.design.encoding.full_levels]:
         parts.append(f"each level of {in_words(columns, 4)} is measured from its column's average row")
     if (classes := problem.data.classes) is not None and len(classes) > 2:
         reference = problem.scales.reference
@@ -91,10 +90,6 @@ def centring_note(problem: Problem) -> str:
         parts.append(f"each class is measured from {origin}")
     advice = "effects() sets each against one of your choice"
     return f"In the table of parameters, {', and '.join(parts)}; {advice}." if parts else ""
-
-
-def _full_spans(encoding: Encoding) -> list[Span]:
-    return [span for span in encoding.level_spans() if span.first_level == 0]
 
 
 def logistic_weights(problem: Problem, state: Parameters) -> tuple[Encoding, Parameters]:
@@ -119,6 +114,6 @@ def is_set_by_chosen_prior(problem: Problem, draws: Parameters) -> bool:
         return False
     prior, weight = problem.prior, problem.in_prior_units(draws)
     variance = 2 * prior.scale**2 if prior.l1 else prior.sd**2
-    terms = np.count_nonzero(~problem.design.is_empty) - len(_full_spans(problem.design.encoding))
+    terms = np.count_nonzero(~problem.design.is_empty) - len(problem.design.encoding.full_levels)
     classes = 2 if problem.data.classes is None else len(problem.data.classes)
     return bool(np.sum(1 - weight.var(0) / variance) < terms * (classes - 1) / 2)
