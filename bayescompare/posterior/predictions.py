@@ -76,7 +76,7 @@ def new_targets(data: Dataset, y: Any, rows: int) -> Array:
     if data.classes is None:
         return read_numbers(values)
     codes, labels = read_classes(values) if rows else (np.empty(0, int), np.empty(0))
-    return np.array([class_position(data.classes, label, "y") for label in labels], dtype=int)[codes]
+    return np.array([class_position(data.classes, label, "y") for label in labels.tolist()], dtype=int)[codes]
 
 
 def _blocks(problem: Problem, run: Run, cells: Cells) -> Iterator[slice]:
