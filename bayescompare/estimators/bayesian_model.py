@@ -48,6 +48,15 @@ class ClosedForm(Protocol):
         """The posterior predictive probabilities; None where an average over draws must do."""
 
 
+def number_labels(dims: dict[str, tuple[str, ...]], coords: dict[str, list[Any]]) -> list[str]:
+    """A label for each number of the variables that have these dimensions."""
+    return [
+        f"{name}[{', '.join(map(str, cell))}]" if cell else name
+        for name in dims
+        for cell in product(*(coords[dim] for dim in dims[name]))
+    ]
+
+
 class BayesianModel(ABC):
     """One model, observing the rows of `data`."""
 
@@ -124,12 +133,8 @@ class BayesianModel(ABC):
 
     def labels(self, names: Iterable[str] | None = None) -> list[str]:
         """A label for each reported number, such as `coef[age]`: of these variables, or of all."""
-        coords, dims = self.coords, self.dims
-        return [
-            f"{name}[{', '.join(map(str, cell))}]" if cell else name
-            for name in (dims if names is None else names)
-            for cell in product(*(coords[dim] for dim in dims[name]))
-        ]
+        dims = self.dims
+        return number_labels(dims if names is None else {name: dims[name] for name in names}, self.coords)
 
     # Optional parts
 

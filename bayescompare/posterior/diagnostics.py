@@ -1,8 +1,8 @@
 """Whether a run can be trusted: R-hat, effective sample sizes and divergences.
 
 ArviZ takes milliseconds a parameter, which is longer than most runs here take to draw. So `screen`
-computes the same statistics (Vehtari et al., 2021) for all parameters at once, and ArviZ then gives
-the verdict on those that come out worst.
+computes the same statistics (Vehtari et al., 2021) for all parameters at once, and ArviZ then computes
+them again for those that come out worst.
 """
 
 from __future__ import annotations
@@ -70,17 +70,17 @@ def judge(values: Array, labels: list[str], divergences: int = 0) -> Diagnostics
     if np.isnan(rhat).all():  # nothing moved at all
         return Diagnostics(np.inf, 1.0, 1.0, divergences, labels[0])
     return Diagnostics(
-        rhat=float(array_stats.rhat(values[_suspects(rhat, MAX_RHAT, 0.001)]).max()),
-        ess_bulk=float(array_stats.ess(values[_suspects(-bulk, -MIN_ESS, 40)], method="bulk").min()),
+        rhat=float(array_stats.rhat(values[_near_limit(rhat, MAX_RHAT, 0.001)]).max()),
+        ess_bulk=float(array_stats.ess(values[_near_limit(-bulk, -MIN_ESS, 40)], method="bulk").min()),
         ess_tail=float(
-            array_stats.ess(values[_suspects(-tail, -MIN_ESS, 80)], method="tail", prob=TAILS).min()
+            array_stats.ess(values[_near_limit(-tail, -MIN_ESS, 80)], method="tail", prob=TAILS).min()
         ),
         divergences=divergences,
         worst=labels[np.nanargmax(rhat)],
     )
 
 
-def _suspects(badness: Array, limit: float, margin: float) -> Array:
+def _near_limit(badness: Array, limit: float, margin: float) -> Array:
     """The worst parameter and, unless it fails clearly, all that the screen puts near the limit."""
     worst = np.nanmax(badness)
     if worst > limit + margin:
@@ -99,21 +99,25 @@ def screen(values: Array) -> Array:
     for block in row_blocks(len(varying), count):
         whole = values[varying[block]]
         split = np.concatenate([whole[..., :half], whole[..., -half:]], axis=1)
-        ranked = _by_rank(split, scores)
         ordered = np.sort(split.reshape(len(split), -1))[..., None, None]
+        is_discrete = (ordered[:, 1:] == ordered[:, :-1]).mean((1, 2, 3)) > 0.5
+        ranked = _by_rank(split, scores, is_discrete)
         median = (ordered[:, count // 2 - 1] + ordered[:, count // 2]) / 2
-        folded = _by_rank(np.abs(split - median), scores)
+        folded = _by_rank(np.abs(split - median), scores, is_discrete)
         tails = [_ess((split <= ordered[:, int(tail * (count - 1))]).astype(np.float32)) for tail in TAILS]
-        figures[:, varying[block]] = np.maximum(_rhat(ranked), _rhat(folded)), _ess(ranked), np.fmin(*tails)
+        figures[:, varying[block]] = np.fmax(_rhat(ranked), _rhat(folded)), _ess(ranked), np.fmin(*tails)
     return figures
 
 
-def _by_rank(split: Array, scores: Array) -> Array:
-    """Replace each value by the normal score of its rank. Ties are few, and are not averaged."""
+def _by_rank(split: Array, scores: Array, is_discrete: Array) -> Array:
+    """Replace each value by the normal score of its rank. Ties are averaged only where there are many."""
     flat = split.reshape(len(split), -1)
     ranked = np.empty(flat.shape, np.float32)
     for row, order in zip(ranked, flat.argsort(), strict=True):
         row[order] = scores
+    for at in np.flatnonzero(is_discrete):
+        _, level, counts = np.unique(flat[at], return_inverse=True, return_counts=True)
+        ranked[at] = scores[counts.cumsum() - 1 - counts // 2][level]
     return ranked.reshape(split.shape)
 
 

@@ -1,4 +1,4 @@
-"""How much of a row's held-out posterior can lie where no draw went, on the wrong side of its class.
+"""A bound on how much of a row's held-out posterior misclassifies it, beyond the range of the draws.
 
 Where classes separate, most rows' importance weights have a heavy tail that holds almost no mass. The
 log-odds between two classes are linear in the coefficients, so their held-out density is log-concave: if
@@ -24,7 +24,7 @@ def most_misclassified(probabilities: Array, own: int, weights: Array) -> float:
     margins = logs[own] - np.delete(logs, own, axis=0)
     nearest = margins.min(0, keepdims=True)
     weights = weights * (nearest[0] >= 0)  # the others are too erratic to measure a fall by
-    # One rival's long tail can hide behind a nearer rival, and a tail that all share behind each other.
+    # The nearest class's margin misses a long tail of another, and separate margins miss a shared tail.
     return max(_beyond_even_odds(margins, weights).sum(), _beyond_even_odds(nearest, weights).sum())
 
 

@@ -1,74 +1,223 @@
-"""NUTS on the PyMC model, through nutpie. It shares no mathematics with the other samplers."""
+"""NUTS on the PyMC model, through nutpie. It shares no mathematics with the other samplers.
+
+A model is compiled once. The rows' weights, the non-centring and an affine change of coordinates
+are data of the compiled function, so a refit needs no compiling and hardly any warm-up.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Generator
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
+import nutpie
+import pyarrow
+import pymc as pm
+import pytensor
+from pytensor.gradient import NullTypeGradError
 
 from bayescompare.estimators.bayesian_model import BayesianModel
-from bayescompare.estimators.problem import Problem
-from bayescompare.posterior.runs import Run
-from bayescompare.support.progress import progress
+from bayescompare.posterior.affine import Affine
+from bayescompare.posterior.graphs import Variable, substituted
+from bayescompare.posterior.joint_density import JointDensity, joint_density
+from bayescompare.posterior.runs import Run, evenly
+from bayescompare.support.arrays import Array, Parameters, row_blocks
+from bayescompare.support.errors import InputError
+from bayescompare.support.progress import Task, progress
 from bayescompare.support.shared import pytensor_lock
 
 _CHAINS = 4
 _TUNE = 800
 _STATS = {"diverging": "diverging", "energy": "energy", "lp": "logp", "acceptance_rate": "mean_tree_accept"}
+_RETRY_BUDGET = 150e6  # in units of `gradient_cost`, for all runs after the first
+
+_compiled: WeakKeyDictionary[JointDensity, Any] = WeakKeyDictionary()
 
 
-def nuts_runs(problem: BayesianModel, count: int, rng: np.random.Generator) -> Generator[Run, int]:
-    """Send a larger count for another run; after divergences, it takes smaller steps."""
-    assert isinstance(problem, Problem)
-    with progress("Compiling the PyMC model"), pytensor_lock:
-        import nutpie
+class Coordinates(NamedTuple):
+    """NUTS moves in z. The map takes z to non-centred coordinates, which `noncentring` takes to a point."""
 
-        model = problem.to_pymc()
-        # A conjugate model's mode can lie on the edge of its support, where no chain can start.
-        exact = problem.closed_form.draws(rng, 1) if problem.closed_form else None
-        start = problem.mode if exact is None else {name: values[0] for name, values in exact.items()}
-        free = {variable.name for variable in model.free_RVs}
-        compiled = nutpie.compile_pymc_model(
-            model, var_names=list(start), initial_points={name: start[name] for name in free & set(start)}
-        )
-    # The low-rank metric is the quicker on tall tables, and far slower on wide ones.
-    adaptation = "low_rank" if len(problem.data) > 2 * compiled.n_dim and compiled.n_dim <= 300 else "diag"
-    rejection = 0.15
+    affine: Affine
+    information: Array | None = None
+
+
+@dataclass(frozen=True)
+class Chains:
+    points: Array  # chain after chain
+    stats: Parameters  # chains × draws
+    gradients: int  # how many were evaluated
+
+
+def nuts_runs(model: BayesianModel, count: int, rng: np.random.Generator) -> Generator[Run, int]:
+    """Send a count for another run. The runs end when another would be too slow, or could hardly pass.
+
+    Each later run is reparameterised as the last one's draws suggest, with smaller steps if those diverged.
+    """
+    with progress("Compiling the PyMC model"):
+        density = joint_density(model, masked=model.closed_form is None and model.density() is None)
+        _compile(density)
+    weights, size = density.row_weights, len(density.start)
+    coordinates = Coordinates(Affine.diagonal(density.start, _safe_jitter(density, weights)))
+    # nutpie's low-rank metric is the quicker for a few correlated weights, and far slower for many.
+    adaptation = "low_rank" if len(model.data) > 2 * size and size <= 60 else "diag"
+    rejection, budget = 0.15, _RETRY_BUDGET
     discarded: tuple[int, ...] = ()
     while True:
         length = -(-count // _CHAINS)
-        seed = int(rng.integers(2**31))
-        trace = _sample(compiled, length, seed=seed, adaptation=adaptation, target_accept=1 - rejection)
-        draws = {name: trace.posterior[name].values.reshape(-1, *np.shape(start[name])) for name in start}
-        stats = {ours: trace.sample_stats[theirs].values for ours, theirs in _STATS.items()}
-        run = Run("nuts", _CHAINS, _CHAINS * length, draws, stats, discarded)
+        settings = {"chains": _CHAINS, "tune": _TUNE, "draws": length, "adaptation": adaptation}
+        with progress("Sampling with NUTS", total=_CHAINS * (_TUNE + length)) as task:
+            found = run_chains(
+                density, weights, coordinates, rng, task, target_accept=1 - rejection, **settings
+            )
+        points = found.points
+        run = Run("nuts", _CHAINS, len(points), density.states(points), found.stats, discarded, points)
         count = yield run
+        cost = found.gradients * density.gradient_cost
+        budget = budget - cost if discarded else max(budget, 5 * cost)
+        affordable = _CHAINS * int(budget / cost * (_TUNE + length) - _TUNE)
+        diverges_often = run.divergences > 0.01 * run.count
+        if affordable < run.count or (diverges_often and rejection < 0.002):
+            return
+        # A better parameterisation or a smaller step may be enough, and a longer run diverges more often.
+        count = run.count if run.divergences or not discarded else min(count, affordable)
         discarded += (run.divergences,)
-        if run.divergences:
-            rejection /= 5
+        rejection /= 15 if diverges_often else 5 if run.divergences else 1
+        if has_one_mode(points, _CHAINS, most_rhat=1.5):
+            coordinates = standardising(density, points)
+            adaptation = "draw_diag"  # the gradients' variance is a poor guide in a funnel
 
 
-def _sample(compiled: Any, length: int, **settings: Any) -> Any:
-    import nutpie
+def has_one_mode(points: Array, chains: int, most_rhat: float = 1.2) -> bool:
+    """False where chains disagree on the parameters, as when a mixture's labels switch."""
+    by_chain = points.reshape(chains, -1, points.shape[1])
+    with np.errstate(all="ignore"):
+        ratios = points.var(0) / by_chain.var(1).mean(0)
+    return bool((np.sqrt(ratios) < most_rhat).all())
 
-    with progress("Sampling with NUTS", total=_CHAINS * (_TUNE + length)) as task:
 
-        def note(chains: list[Any]) -> None:
+def standardising(density: JointDensity, points: Array) -> Coordinates:
+    """Those in which these draws are nearest to a standard Gaussian."""
+    moved, information = density.noncentring.standardised(points[evenly(len(points), 4000)])
+    return Coordinates(Affine.fitted(moved), information)
+
+
+def run_chains(
+    density: JointDensity,
+    row_weights: Array,
+    coordinates: Coordinates,
+    rng: np.random.Generator,
+    task: Task | None = None,
+    **settings: Any,
+) -> Chains:
+    """Chains that move in these coordinates, and begin within 1 of their origin."""
+    compiled = _compile(density).with_data(settings=_packed(density.term_weights(row_weights), coordinates))
+    try:
+        trace = _sample(compiled, task, seed=int(rng.integers(1, 2**31)), **settings)
+    except RuntimeError as error:
+        if "initializ" not in str(error).lower():
+            raise
+        raise InputError(
+            "NUTS found no starting point at which the model's log density and its gradient are finite. "
+            "Check that the observed values lie in the likelihood's support and that the predictors have no "
+            "missing value; model.debug() shows the term at fault, and initval= sets a variable's start."
+        ) from None
+    draws, stats = trace.get_arrow_trace()
+
+    def column(batches: list[Any], name: str) -> Array:
+        arrays = (pyarrow.array(batch.column(name)) for batch in batches)
+        flat = [(each.flatten() if name == "z" else each).to_numpy(zero_copy_only=False) for each in arrays]
+        return np.reshape(flat, (len(batches), settings["tune"] + settings["draws"], -1))
+
+    kept = slice(settings["tune"], None)
+    moved = coordinates.affine.apply(column(draws, "z")[:, kept].reshape(-1, len(density.start)))
+    return Chains(
+        density.noncentring.to_points(moved, coordinates.information),
+        {ours: column(stats, theirs)[:, kept, 0] for ours, theirs in _STATS.items()},
+        int(column(stats, "n_steps").sum()),
+    )
+
+
+def _packed(weights: Array, coordinates: Coordinates) -> Array:
+    """One vector, since each shared variable adds about half a second to nutpie's compilation."""
+    affine, information = coordinates
+    by_coordinate = [
+        affine.centre,
+        affine.scale,
+        np.zeros(2 * len(affine.centre)) if information is None else information,
+    ]
+    parts = [information is not None, weights, *by_coordinate, affine.gains, affine.directions.T]
+    return np.concatenate([np.ravel(part) for part in parts], dtype=float)
+
+
+def _log_density(density: JointDensity, z: Variable, packed: Variable) -> Variable:
+    size, first = len(density.start), 1 + density.term_count
+    by_coordinate, low_rank = packed[first : first + 4 * size].reshape((4, size)), packed[first + 4 * size :]
+    rank = low_rank.shape[0] // (size + 1)
+    affine = Affine(
+        by_coordinate[0], by_coordinate[1], low_rank[rank:].reshape((rank, size)).T, low_rank[:rank]
+    )
+    pieces, jacobian = density.noncentring.graph(affine.apply(z), by_coordinate[2:], packed[0] > 0)
+    return substituted([density.graph(packed[1:first])], pieces)[0] + jacobian
+
+
+def _compile(density: JointDensity) -> Any:
+    with pytensor_lock:
+        if density not in _compiled:
+            size = len(density.start)
+            initial = _packed(
+                np.ones(density.term_count), Coordinates(Affine.diagonal(density.start, np.ones(size)))
+            )
+            with pm.Model(model=None) as model:
+                z, packed = pm.Flat("z", shape=size), pytensor.shared(initial, "settings")
+                pm.Potential("density", _log_density(density, z, packed))
+            try:
+                _compiled[density] = nutpie.compile_pymc_model(model)
+            except (NullTypeGradError, NotImplementedError) as error:
+                raise InputError(
+                    "NUTS needs the gradient of the model's log density, and PyTensor cannot give it. Write "
+                    f"the model in operations that have gradients. PyTensor says: {error}"
+                ) from None
+        return _compiled[density]
+
+
+def _safe_jitter(density: JointDensity, row_weights: Array) -> Array:
+    """How far each coordinate may start from its initial value: 1 as in PyMC, or less where that is far.
+
+    The weight of a column in the hundreds, under a log link, would start a chain where it cannot move.
+    """
+    size = len(density.start)
+    level = density.log_density(density.start[None], row_weights)[0]
+    jitter, too_wide = np.ones(size), np.arange(size if np.isfinite(level) else 0)
+    for _ in range(12):
+        is_far = np.zeros(len(too_wide), dtype=bool)
+        for block in row_blocks(len(too_wide), size, 2**20):
+            steps = jitter * (too_wide[block, None] == np.arange(size))
+            ends = [density.log_density(density.start + side * steps, row_weights) for side in (-1, 1)]
+            is_far[block] = np.minimum(*ends) < level - 10 * (abs(level) + 100)
+        too_wide = too_wide[is_far]
+        jitter[too_wide] /= 5
+    return jitter
+
+
+def _sample(compiled: Any, task: Task | None, **settings: Any) -> Any:
+    def note(chains: list[Any]) -> None:
+        if task:
             task.done = sum(chain.finished_draws for chain in chains)
 
-        # A blocking call would answer Ctrl-C by returning half a run.
-        sampler = nutpie.sample(
-            compiled,
-            draws=length,
-            tune=_TUNE,
-            chains=_CHAINS,
-            save_warmup=False,
-            progress_bar=False,
-            progress_callback=note,
-            blocking=False,
-            **settings,
-        )
-        try:
-            return sampler.wait()
-        except KeyboardInterrupt:
-            sampler.cancel()
-            raise
+    # A blocking call would answer Ctrl-C by returning half a run. Converting the trace to ArviZ's format
+    # would take longer than a refit does.
+    sampler: Any = nutpie.sample(
+        compiled,
+        progress_bar=False,
+        progress_callback=note if task else None,
+        blocking=False,
+        return_raw_trace=True,
+        **settings,
+    )
+    try:
+        return sampler.wait()
+    except KeyboardInterrupt:
+        sampler.cancel()
+        raise

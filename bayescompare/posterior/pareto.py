@@ -9,7 +9,7 @@ from bayescompare.support.arrays import Array, row_blocks
 def smoothed(weights: Array) -> tuple[Array, Array]:
     """Sets × draws of weights, with each tail replaced by a fitted Pareto's quantiles; and each shape k.
 
-    Where no Pareto fits, as when a few spikes stand on equal weights, k is inf and nothing changes.
+    Where no Pareto fits, as when all but a few weights are equal, k is inf and nothing changes.
     """
     count = weights.shape[1]
     length = int(min(count / 5, 3 * np.sqrt(count)))

@@ -20,6 +20,8 @@ class Run:
     draws: Parameters  # states, chain after chain
     stats: Parameters = field(default_factory=dict)  # chains × draws, under ArviZ's names
     discarded: tuple[int, ...] = ()  # the divergences of each earlier start that was given up
+    points: Array | None = None  # of NUTS: the same draws, unconstrained; see `joint_density`
+    seed: int = 0  # the posterior's, which also settles its folds
 
     @property
     def divergences(self) -> int:

@@ -47,10 +47,10 @@ def test_the_bound_holds_among_several_classes(margins):
     assert bound > truth > 0.2
 
 
-def test_spared_rows_score_as_their_refits_do(monkeypatch):
+def test_near_certain_rows_score_as_their_refits_do(monkeypatch):
     posterior = bc.sample(bc.LogisticRegression(bc.Gaussian(sd=4)), *load_wine(return_X_y=True))
     quick = posterior.loo()
-    monkeypatch.setattr(psis, "_SLIGHT", 0)
+    monkeypatch.setattr(psis, "_NEGLIGIBLE_LOSS", 0)
     full = posterior.loo(np.arange(178))
     spared = np.setdiff1d(full.refitted, quick.refitted)
     assert len(spared) > len(full.refitted) / 3 and not quick.warning

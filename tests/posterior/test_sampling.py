@@ -106,7 +106,7 @@ def test_a_short_run_is_extended_or_flagged():
 
 def test_a_run_that_every_sampler_fails_is_not_returned(monkeypatch):
     monkeypatch.setattr(hmc, "_ANGLE", 1e-3)  # chains that barely move
-    monkeypatch.setattr(sampling, "nuts_runs", hmc.hmc_runs)
+    monkeypatch.setattr(sampling, "_nuts_runs", hmc.hmc_runs)
     with pytest.raises(bc.ConvergenceError, match="R-hat"):
         bc.sample(bc.LinearRegression("laplace"), *numeric_table(80, 3))
 
