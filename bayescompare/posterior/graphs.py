@@ -7,6 +7,7 @@ runs nearly as fast on NumPy and is ready at once. Only the sampler's gradient i
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 from pytensor.compile import SharedVariable
+from pytensor.compile.builders import OpFromGraph
 from pytensor.compile.mode import Mode
 from pytensor.graph import FunctionGraph, ancestors, rewrite_graph, vectorize_graph
 from pytensor.graph.traversal import toposort
@@ -75,34 +77,48 @@ class OverDraws:
         width: int,
         common: Sequence[Variable] = (),
     ) -> None:
-        self._varying, self._width = len(inputs), width
-        self._ranks = [output.ndim for output in outputs]
+        self._inputs, self._common, self._width = list(inputs), list(common), width
         with pytensor_lock:
-            graphs: Any = rewrite_graph(substituted(outputs, {}), include=_REWRITES)
-            stacked = [pt.tensor(dtype=each.dtype, shape=(None, *each.type.shape)) for each in inputs]
-            try:
-                graphs, inputs = vectorize_graph(graphs, dict(zip(inputs, stacked, strict=True))), stacked
-                self._is_vectorised = True
-            except NotImplementedError:  # as for a sparse matrix
-                self._is_vectorised = False
-            self._function = _numpy_function([*inputs, *common], graphs)
+            stable: Any = rewrite_graph(substituted(outputs, {}), include=_REWRITES)
+            self._outputs = _inlined(stable)
 
     def __call__(self, *arguments: Array, columns: Any = None) -> list[Array]:
         """With `columns`, only those entries of each output's first axis are kept."""
-        varying, common = arguments[: self._varying], arguments[self._varying :]
-        count = len(varying[0])
+        with pytensor_lock, np.errstate(all="ignore"):  # a function holds its arguments during a call
+            if self._vectorised is not None:
+                try:
+                    return self._collect(self._vectorised, arguments, columns)
+                except ValueError:  # a few graphs lose a broadcastable axis when they are vectorised
+                    self._vectorised = None
+            return self._collect(self._of_one_draw, arguments, columns)
+
+    def _collect(self, function: Any, arguments: Sequence[Array], columns: Any) -> list[Array]:
+        varying, common = arguments[: len(self._inputs)], arguments[len(self._inputs) :]
+        count, is_vectorised = len(varying[0]), function is self._vectorised
         results: list[Array] = []
-        for block in row_blocks(count, self._width, 2**16 if self._is_vectorised else 1):
-            which = block if self._is_vectorised else block.start
-            with pytensor_lock, np.errstate(all="ignore"):  # a function holds its arguments between calls
-                values = self._function(*(each[which] for each in varying), *common)
-            for at, (value, rank) in enumerate(zip(values, self._ranks, strict=True)):
-                value = value if np.ndim(value) > rank else np.asarray(value)[None]
+        for block in row_blocks(count, self._width, 2**16 if is_vectorised else 1):
+            values = function(*(each[block if is_vectorised else block.start] for each in varying), *common)
+            for at, (value, output) in enumerate(zip(values, self._outputs, strict=True)):
+                value = value if np.ndim(value) > output.ndim else np.asarray(value)[None]
                 value = value if columns is None else value[:, columns]
                 if at == len(results):
                     results.append(np.empty((count, *value.shape[1:]), value.dtype))
                 results[at][block] = value
         return results
+
+    @cached_property
+    def _vectorised(self) -> Any:
+        stacked = {each: pt.tensor(dtype=each.dtype, shape=(None, *each.type.shape)) for each in self._inputs}
+        try:
+            return _numpy_function(
+                [*stacked.values(), *self._common], vectorize_graph(self._outputs, stacked)
+            )
+        except (NotImplementedError, ValueError):  # as for a sparse matrix
+            return None
+
+    @cached_property
+    def _of_one_draw(self) -> Any:
+        return _numpy_function([*self._inputs, *self._common], self._outputs)
 
 
 class Simulator:
@@ -111,7 +127,10 @@ class Simulator:
     def __init__(self, inputs: Sequence[Variable], output: Variable) -> None:
         with pytensor_lock:
             self._function = pm.compile(
-                list(inputs), with_fixed_data([output])[0], mode="FAST_COMPILE", on_unused_input="ignore"
+                list(inputs),
+                _inlined(with_fixed_data([output]))[0],
+                mode="FAST_COMPILE",
+                on_unused_input="ignore",
             )
 
     def __call__(self, rng: np.random.Generator, *arguments: Array, columns: Any = ...) -> Array:
@@ -119,6 +138,14 @@ class Simulator:
             for generator in self._function.get_shared():
                 generator.set_value(np.random.default_rng(rng.integers(2**63)))
             return np.array([self._function(*draw)[columns] for draw in zip(*arguments, strict=True)])
+
+
+def _inlined(outputs: list[Variable]) -> list[Variable]:
+    """With each operation that is itself a graph, such as softmax, written out. Numba would compile it."""
+    while node := next((each for each in toposort(outputs) if isinstance(each.op, OpFromGraph)), None):
+        inner: Any = node.op
+        outputs = substituted(outputs, dict(zip(node.outputs, inner.fgraph.bind(node.inputs), strict=True)))
+    return outputs
 
 
 def _numpy_function(inputs: list[Variable], outputs: Sequence[Variable]) -> Any:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import logsumexp
@@ -29,14 +30,21 @@ class Quadrature:
 
     def quantile(self, shares: Array) -> Array:
         """The node at which this share of each integral is reached."""
-        cumulative = np.exp(self.log_terms - self.log_integral).cumsum(0)
-        return np.take_along_axis(self.nodes, (cumulative[:-1] < shares).sum(0)[None], 0)[0]
+        return np.take_along_axis(self.nodes, self._places(shares), 0)[0]
 
-    def draw(self, rng: np.random.Generator) -> Array:
-        """A random value from each integrand, as a density that is constant around each node."""
-        shares = rng.random(self.converged.shape)
-        widths = replace(self, nodes=np.gradient(self.nodes, axis=0)).quantile(shares)
-        return self.quantile(shares) + widths * rng.uniform(-0.5, 0.5, shares.shape)
+    def draws(self, rng: np.random.Generator, count: int) -> Array:
+        """Random values from each integrand, taken as constant around each node. The last axis is `count`."""
+        shape, widths = self.converged.shape, np.gradient(self.nodes, axis=0)
+        places = np.concatenate([self._places(rng.random(shape)) for _ in range(count)])
+        nodes, widths = (np.take_along_axis(each, places, 0) for each in (self.nodes, widths))
+        return np.moveaxis(nodes + widths * rng.uniform(-0.5, 0.5, nodes.shape), 0, -1)
+
+    def _places(self, shares: Array) -> Array:
+        return (self._cumulative[:-1] < shares).sum(0)[None]
+
+    @cached_property
+    def _cumulative(self) -> Array:
+        return np.exp(self.log_terms - self.log_integral).cumsum(0)
 
 
 @np.errstate(all="ignore")

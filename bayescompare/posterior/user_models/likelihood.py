@@ -13,7 +13,9 @@ import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.moments.means import mean
 from pymc.distributions.shape_utils import change_dist_size
+from pymc.distributions.truncated import TruncatedRV
 from pymc.exceptions import UndefinedMomentException
+from pytensor.graph import ancestors
 from scipy.special import softmax
 
 from bayescompare.data.targets import draw_classes
@@ -61,12 +63,12 @@ class Likelihood:
 
     def simulate(self, rng: np.random.Generator, draws: Parameters, rows: Array, copies: int = 1) -> Array:
         """Rows × draws × copies."""
-        if copies not in self._simulators:
+        if copies not in self._simulators and not self._draws_by_rejection:
             with pytensor_lock:
                 many = change_dist_size(self.distribution, copies, expand=True)
                 many = many.argmax(-1) if self._is_one_hot else many.reshape((copies, -1))
                 self._simulators[copies] = Simulator(self.variables.inputs, many.T)
-        if simulator := self._simulators[copies]:
+        if simulator := self._simulators.get(copies):
             try:
                 return simulator(rng, *self.variables.arguments(draws), columns=rows).swapaxes(0, 1)
             except NotImplementedError:  # a CustomDist that has only a logp
@@ -75,12 +77,14 @@ class Likelihood:
 
     def _from_density(self, rng: np.random.Generator, draws: Parameters, rows: Array, copies: int) -> Array:
         arguments = self.variables.arguments(draws)
-        result = np.empty((len(rows), len(arguments[0]), copies))
+        result = np.empty((len(rows), len(arguments[0]), copies), self.distribution.dtype)
         for block in row_blocks(result.shape[1], len(self.observed), 2**15):
             part = {name: values[block] for name, values in draws.items()}
             if self.is_discrete:
                 lowest, highest = min(0, self.observed.min()), 2 * self.observed.max() + 5
-                counts = np.unique(np.geomspace(1, highest - lowest + 1, _MOST_COUNTS).round()) + lowest - 1
+                span = highest - lowest + 1  # which is covered in full, unless it is long
+                steps = np.geomspace(1, span, _MOST_COUNTS) if span > _MOST_COUNTS else np.arange(1, span + 1)
+                counts = np.unique(steps.round()) + lowest - 1
                 table = self.probabilities(part, rows, counts) * np.gradient(counts)
                 table /= table.sum(-1, keepdims=True)
                 result[:, block] = np.stack([counts[draw_classes(rng, table)] for _ in range(copies)], -1)
@@ -101,7 +105,7 @@ class Likelihood:
 
         start = values[:, rows]
         found = over_line(log_density, start, np.full(start.shape, self.observed.std() or 1.0))
-        return np.stack([found.draw(rng).T for _ in range(copies)], axis=-1)
+        return found.draws(rng, copies).swapaxes(0, 1)
 
     def _at(self, function: OverDraws, draws: Parameters, rows: Array, values: Array | float | None) -> Array:
         every = self.observed.astype(self.distribution.dtype)
@@ -125,6 +129,12 @@ class Likelihood:
     def _by_row(self, outputs: list[Variable]) -> OverDraws:
         flat = [pt.broadcast_to(output, self._shape).ravel() for output in outputs]
         return OverDraws(self.variables.inputs, flat, len(self.observed))
+
+    @cached_property
+    def _draws_by_rejection(self) -> bool:
+        """PyMC's loop for that is very slow without Numba. A hurdle for counts is a mixture that has one."""
+        parts = ancestors([self.distribution]) if self.is_discrete else [self.distribution]
+        return any(each.owner and isinstance(each.owner.op, TruncatedRV) for each in parts)
 
     @cached_property
     def _logp(self) -> OverDraws:

@@ -10,7 +10,7 @@ from bayescompare.posterior.user_models.likelihood import Likelihood
 from bayescompare.posterior.user_models.target import Transform
 from bayescompare.support.arrays import Array, Parameters
 
-_COPIES = 16  # simulated values a draw, for a mean that has no formula
+_SIMULATED = 4000  # values a row, for a mean that has no formula
 _SMALLEST_RISE = 1e-6  # in the log of the distribution function; a smaller one has lost its digits
 
 
@@ -72,7 +72,8 @@ def mean_of_target(likelihood: Likelihood, transform: Transform, draws: Paramete
         return np.minimum(means, np.quantile(means, 0.99, axis=1, method="higher", keepdims=True))
     # A Cauchy variable has no mean, nor has the exponential of a Student-t. So values are limited to the
     # observed range, widened on each side by half of itself, or on a log scale by a tenth.
-    simulated = likelihood.simulate(np.random.default_rng(0), draws, rows, _COPIES)
+    copies = int(np.clip(_SIMULATED // len(next(iter(draws.values()))), 1, 16))
+    simulated = likelihood.simulate(np.random.default_rng(0), draws, rows, copies)
     observed = likelihood.observed[np.isfinite(likelihood.observed)]
     margin = np.ptp(observed) * (0.1 if transform.is_logarithmic else 0.5)
     return transform.to_target(simulated.clip(observed.min() - margin, observed.max() + margin)).mean(-1)
