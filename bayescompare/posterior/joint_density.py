@@ -86,7 +86,6 @@ class JointDensity:
         self.term_count = self._over_draws([self._rows], 1)(*self.split(self.start[None]))[0].shape[1]
         self.positions = np.arange(self.term_count)  # of the terms that belong to the rows of the data
         self.row_weights = np.ones(self.term_count)  # in the full posterior
-        self.weights_in_terms: Array | float = 1.0  # what the model's terms are multiplied by already
 
     def split(self, points: Array) -> list[Array]:
         return self.noncentring.split(points)
@@ -95,7 +94,7 @@ class JointDensity:
         """The weight of each of the observed variable's terms; 0 for one whose row the data lack."""
         weights = np.zeros(self.term_count)
         if self.term_count:
-            weights[self.positions] = row_weights / self.weights_in_terms
+            weights[self.positions] = row_weights
         return weights
 
     def graph(self, weights: Variable) -> Variable:
@@ -155,16 +154,15 @@ def joint_density(model: BayesianModel, *, masked: bool = True) -> JointDensity:
 
 
 def _build(model: BayesianModel, masked: bool) -> JointDensity:
-    observed, unweighted = model.observed_name if masked else None, replace(model.data, weights=None)
+    observed, weights = model.observed_name if masked else None, model.data.weights
     if isinstance(model, Problem):
-        built, start = model.to_pymc(unweighted if masked else None), _start_of(model)
+        start = _start_of(model)
+        built = model.to_pymc(replace(model.data, weights=None) if masked else None)
         density = JointDensity(built, observed, list(start), start)
+        weights = model.pymc_inputs().get("counts", weights)  # which include any class weights
     else:
-        density = JointDensity(built := model.to_pymc(), observed)
-    density.row_weights = model.data.row_weights
-    if isinstance(model, Problem) and observed and built[observed] in built.potentials:  # by class_weight
-        density.weights_in_terms = model.pymc_inputs(unweighted)["counts"]
-        density.row_weights = model.pymc_inputs()["counts"]
+        density = JointDensity(model.to_pymc(), observed)
+    density.row_weights = np.ones(len(model.data)) if weights is None else weights
     return density
 
 

@@ -37,9 +37,9 @@ def diagnostics_table(posteriors: dict[str, Posterior], scores: dict[str, Any]) 
         if any(other.diagnostics.restarts for other in posteriors.values()):
             rows[name] |= {"restarts": found.restarts, "divergences before them": found.discarded_divergences}
         if score is not None:
-            exact = score.method == "exact"
+            methods = {"psis": f"PSIS, {len(score.refitted):,} refitted", "folds": "by folds"}
             rows[name] |= {
-                "leave-one-out": "exact" if exact else f"PSIS, {len(score.refitted):,} refitted",
+                "leave-one-out": methods.get(score.method, score.method),
                 "Monte Carlo error": number(score.mcse, 2),
             }
     caption = (
@@ -68,9 +68,9 @@ def trace_picture(name: str, posterior: Posterior, colour: str) -> Picture:
     found = posterior.diagnostics
     return Picture(
         figure,
-        f"{chains.sizes['chain']} of {posterior.chains} chains, for the parameter that mixed worst. Chains "
-        f"that agree cover one level band; here R-hat is at most {found.rhat:.3f}, and the bulk ESS at "
-        f"least {found.ess_bulk:,.0f}.",
+        f"{chains.sizes['chain']} of {posterior.chains} chains, for the quantity that mixed worst. Chains "
+        f"that agree cover the same horizontal band; here R-hat is at most {found.rhat:.3f}, and the bulk "
+        f"ESS at least {found.ess_bulk:,.0f}.",
     )
 
 
@@ -80,6 +80,8 @@ def khat_picture(name: str, score: Any, colour: str) -> Picture | str:
 
     k = np.zeros(0) if score.pareto_k is None else np.asarray(score.pareto_k)
     k = k[~np.isnan(k)]
+    if not len(k) and score.method == "folds":
+        return f"{name} was scored on folds, so its rows have no Pareto k."
     if not len(k):
         return f"The score of {name} needed no Pareto smoothing, as no row's importance weights vary much."
     high, is_infinite = int(np.sum(k > score.good_k)), np.isinf(k)
@@ -96,7 +98,11 @@ def khat_picture(name: str, score: Any, colour: str) -> Picture | str:
         },
     )
     axes.axhline(score.good_k, color=GREY, linestyle="--", linewidth=1)
-    rows = "rows that sway the fit" if len(k) <= MOST_ROWS else f"the {MOST_ROWS:,} rows with the highest k"
+    rows = (
+        "rows whose weights were smoothed"
+        if len(k) <= MOST_ROWS
+        else f"the {MOST_ROWS:,} rows with the highest k"
+    )
     axes.set(title=f"{shorten(name)}: Pareto k", xlabel=rows, ylabel="k")
     axes.locator_params(axis="x", integer=True)
     sentences = [

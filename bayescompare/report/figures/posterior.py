@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
+from bayescompare.estimators.problem import Problem
 from bayescompare.posterior.result import Posterior
 from bayescompare.report import hooks, recipes
 from bayescompare.report.blocks import Code, Contents, Equations, Opening, Row, Section, Table
@@ -12,6 +13,8 @@ from bayescompare.report.colours import BLUE
 from bayescompare.report.figures.adequacy import replication_picture
 from bayescompare.report.figures.diagnostics import diagnostics_table, trace_picture
 from bayescompare.report.figures.drivers import driver_intervals, find_drivers, leaders
+from bayescompare.report.figures.parameters import parameter_blocks, parameters_figure
+from bayescompare.report.figures.predictive_checks import predictive_blocks
 from bayescompare.support.words import counted, in_words, number
 
 MOST_DRIVERS = 20
@@ -20,14 +23,18 @@ SENSITIVE = 0.05  # ArviZ's threshold for its power-scaling measure
 
 @hooks.figure.register
 def _(result: Posterior) -> Figure | None:
+    if not isinstance(result.model, Problem):
+        return parameters_figure(result, BLUE)
     found = find_drivers(result, MOST_DRIVERS)
     return driver_intervals(result, found, BLUE).figure() if found.count else None
 
 
 @hooks.sections.register
 def _(result: Posterior) -> list[Any]:
+    if not isinstance(result.model, Problem):
+        return _sections_of_any_model(result)
     problem, data = result.problem, result.problem.data
-    name = type(problem.estimator).__name__
+    name = problem.name
     facts = f"{counted(problem.totals.rows, 'row')} · {counted(result.count, 'draw')} · seed {result.seed}"
     pictures = [] if result.sampler == "exact" else [trace_picture(name, result, BLUE)]
     if data.classes is None and result.has_rows:
@@ -47,8 +54,24 @@ def _(result: Posterior) -> list[Any]:
     ]
 
 
-def model_blocks(posterior: Posterior, code: str) -> list[Any]:
-    return [Equations(posterior.model.equations()), Code(code)]
+def _sections_of_any_model(result: Posterior) -> list[Any]:
+    name = result.model.name
+    facts = f"{counted(len(result.model.data), 'row')} · {counted(result.count, 'draw')} · seed {result.seed}"
+    traces = [] if result.sampler == "exact" else [Row([trace_picture(name, result, BLUE)])]
+    return [
+        Opening(facts, result.findings, [], []),
+        Contents(),
+        Section("Parameters", parameter_blocks(result, BLUE, with_caveats=False)),
+        Section("Predictive checks", predictive_blocks(name, result, BLUE)),
+        Section("Diagnostics", [diagnostics_table({name: result}, {}), *traces]),
+        Section("Sensitivity to the prior", sensitivity_blocks({name: result})),
+        Section("The model", model_blocks(result)),
+    ]
+
+
+def model_blocks(posterior: Posterior, code: str | None = None) -> list[Any]:
+    """The model's equations, and any PyMC code that builds it."""
+    return [Equations(posterior.model.equations()), *([Code(code)] if code else [])]
 
 
 def sensitivity_blocks(posteriors: dict[str, Posterior]) -> list[Any]:
@@ -71,8 +94,10 @@ def sensitivity_blocks(posteriors: dict[str, Posterior]) -> list[Any]:
         f"To first order, the most that doubling a prior's strength would move an estimate is "
         f"{number(shifts[most], 2)} posterior sds, in {most}. "
     )
-    if swayed := [name for name, frame in found.items() if frame["prior"].max() > SENSITIVE]:
-        sentence += f"By ArviZ's threshold, some estimates of {in_words(swayed)} are sensitive to the prior."
+    if sensitive := [name for name, frame in found.items() if frame["prior"].max() > SENSITIVE]:
+        sentence += (
+            f"By ArviZ's threshold, some estimates of {in_words(sensitive)} are sensitive to the prior."
+        )
     else:
         sentence += "By ArviZ's threshold, no estimate is sensitive to the prior."
     caption = (
