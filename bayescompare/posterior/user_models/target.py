@@ -71,9 +71,8 @@ class Transform:
     def describe(self, target: str) -> str:
         inner = f"{self.function.split()[0]}({target})" if self.is_logarithmic else target
         slope = "" if np.isclose(self.slope, 1, rtol=1e-5) else f"{self.slope:.4g}·"
-        shift = f" {'−' if self.shift < 0 else '+'} {abs(self.shift):.4g}" * (
-            abs(self.shift) > 1e-5 * abs(self.slope)
-        )
+        shift = f" {'−' if self.shift < 0 else '+'} {abs(self.shift):.4g}"
+        shift = shift if abs(self.shift) > 1e-5 * abs(self.slope) else ""
         return f"{slope}{inner}{shift}"
 
 
