@@ -33,9 +33,9 @@ def naive_bayes_model(
             precision = pm.HalfFlat("precision", shape=columns if shared_variance else (classes, columns))
             sd = pt.broadcast_to(precision**-0.5, (classes, columns))
             if smoothing:
-                # The conjugate prior, as imaginary rows in every class: half at −1 and half at +1.
-                imaginary = np.array([-1.0, 1.0])[:, None, None]
-                pm.Potential("smoothing", smoothing / 2 * pm.logp(pm.Normal.dist(mean, sd), imaginary))
+                # The conjugate prior, as pseudo-observations in every class: half at −1 and half at +1.
+                pseudo = np.array([-1.0, 1.0])[:, None, None]
+                pm.Potential("smoothing", smoothing / 2 * pm.logp(pm.Normal.dist(mean, sd), pseudo))
             seen = _cell_counts(~np.isnan(numbers), counts)
             observe("numbers", pm.Normal, np.nan_to_num(numbers), seen, mu=mean[y], sigma=sd[y])
             if extra_variance is not None:  # as if every cell had been measured with this much noise
@@ -47,7 +47,7 @@ def naive_bayes_model(
             group = np.flatnonzero(np.array(levels) == size)
             table = pm.Dirichlet(f"levels_{size}", np.full((classes, len(group), size), smoothing + 1))
             seen = _cell_counts(codes[:, group] >= 0, counts)
-            # A missing cell counts for nothing, but must point at a level that its class can have.
+            # A missing cell has weight 0, but must hold a level that its class can have.
             values = np.where(
                 codes[:, group] >= 0, codes[:, group], _usual_levels(codes[:, group], y, classes)[y]
             )

@@ -12,7 +12,7 @@ from bayescompare.priors import Prior
 def weights(prior: Prior, shape: tuple[int, ...], unit: Any = 1.0, sum_to_zero: bool = False) -> Any:
     """The variable "weight", whose last axis is the columns; the prior is on `weight / unit`.
 
-    With `sum_to_zero`, weights that have no prior to hold them sum to zero over the first axis.
+    With `sum_to_zero`, weights with a flat prior sum to zero over the first axis.
     """
     if shape[-1] == 0:
         return pt.zeros(shape)

@@ -16,7 +16,7 @@ from bayescompare.support.arrays import Array, Parameters
 if TYPE_CHECKING:
     from bayescompare.data.dataset import Cells, Dataset
 
-_GAP = -1  # the code of a missing level; that of an unseen one is lower
+_MISSING = -1  # the code of a missing level; that of an unseen one is lower
 
 
 class Term(NamedTuple):
@@ -50,12 +50,12 @@ class RegressionInputs:
         penalty = np.ravel(settings.prior.l1 + settings.prior.l2 if isinstance(settings.prior, Prior) else 1)
         is_flat = np.broadcast_to(penalty == 0 if len(penalty) in (1, len(names)) else False, len(names))
         self._drops_first = {name for name, flat in zip(names, is_flat, strict=True) if flat}
-        if not is_centred:  # one full set of indicators stands in for the intercept
+        if not is_centred:  # one full set of indicators replaces the intercept
             many = [name for name, levels in data.schema.levels.items() if len(levels) > 2]
             self._drops_first -= set([name for name in many if name in self._drops_first][:1])
 
         self.column_mean, self.column_sd = mean_and_sd(data.cells.numbers, data.weights)
-        self._has_gaps = np.isnan(data.cells.numbers).any(0)
+        self._has_missing = np.isnan(data.cells.numbers).any(0)
         self._origin, self._width = np.zeros_like(self.column_sd), np.ones_like(self.column_sd)
         if self.degree > 1 and (settings.standardize or is_flat.all()):
             self._origin = self.column_mean * is_centred
@@ -86,18 +86,18 @@ class RegressionInputs:
 
     def _powers(self, name: str, at: int, cells: Cells) -> Iterator[tuple[Term, Array]]:
         x = (cells.numbers[:, at] - self._origin[at]) / self._width[at]
-        gaps = np.isnan(x)
-        x[gaps] = (self.column_mean[at] - self._origin[at]) / self._width[at]
+        is_missing = np.isnan(x)
+        x[is_missing] = (self.column_mean[at] - self._origin[at]) / self._width[at]
         for power in range(1, self.degree + 1):
             yield Term(name, f"^{power}" * (power > 1), power), x**power if power > 1 else x
-        if self._has_gaps[at]:
-            yield Term(name, " (missing)"), gaps
+        if self._has_missing[at]:
+            yield Term(name, " (missing)"), is_missing
 
     def _indicators(self, name: str, at: int, cells: Cells) -> Iterator[tuple[Term, Array]]:
-        trained, codes = np.maximum(self.data.cells.codes[:, at], _GAP), cells.codes[:, at]
+        trained, codes = np.maximum(self.data.cells.codes[:, at], _MISSING), cells.codes[:, at]
         levels = dict(enumerate(self.data.schema.levels[name]))
-        if (trained == _GAP).any():
-            levels[_GAP] = "(missing)"
+        if (trained == _MISSING).any():
+            levels[_MISSING] = "(missing)"
         is_known = np.isin(codes, list(levels))
         first = int(len(levels) == 2 or (len(levels) > 2 and name in self._drops_first))
         for code, level in list(levels.items())[first:]:
@@ -108,7 +108,7 @@ class RegressionInputs:
             )
 
     def matrix(self, cells: Cells) -> Array:
-        """Rows × terms, as the prior sees them."""
+        """Rows × terms, on the prior's scale."""
         values = self._terms(cells)[1]
         values -= self.center
         values *= self.unit * self._is_used

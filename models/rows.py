@@ -35,13 +35,13 @@ def row_counts(data: Dataset, class_weight: Any) -> Array | None:
 def mean_and_sd(values: Array, counts: Array | None) -> tuple[Array, Array]:
     """Of each column, over the cells that are present. The variance is over n."""
     counts = np.ones(len(values)) if counts is None else counts
-    gaps = np.isnan(values)
-    total = np.where(gaps.all(0), 1, counts @ ~gaps)
+    is_missing = np.isnan(values)
+    total = np.where(is_missing.all(0), 1, counts @ ~is_missing)
     # Measured from one of its own values, a constant column has exactly no spread.
     origin = np.nan_to_num(np.fmax.reduce(values, axis=0))
     deviations = values - origin
-    deviations[gaps] = 0
+    deviations[is_missing] = 0
     shift = counts @ deviations / total
     deviations -= shift
-    deviations[gaps] = 0
+    deviations[is_missing] = 0
     return origin + shift, np.sqrt(counts @ np.square(deviations, out=deviations) / total)

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.stats import binomtest, norm
 
 from bayescompare.posterior.result import Posterior
-from bayescompare.studies.losses import is_lopsided
+from bayescompare.studies.losses import is_imbalanced
 from bayescompare.support.arrays import Array
 
 INTERVAL = (0.025, 0.975)
@@ -51,7 +51,7 @@ def calibration(y: Array, probability: Array, on_folds: Array | None = None) -> 
     happened, bins = y == event, 10 if len(y) >= 1000 else 5
     # Of a rare outcome, bins of equal width would put nearly every row in one.
     edges = np.linspace(0, 1, bins + 1)[1:-1]
-    edges = np.quantile(sorted_by, edges) if is_lopsided(y) else edges
+    edges = np.quantile(sorted_by, edges) if is_imbalanced(y) else edges
     _, place, counts = np.unique(
         edges.searchsorted(sorted_by, "right"), return_inverse=True, return_counts=True
     )
@@ -80,10 +80,13 @@ class Mistakes:
 
 def mistakes(y: Array, probability: Array, on_folds: Array | None = None) -> Mistakes:
     predicted = (probability if on_folds is None else on_folds).argmax(axis=1)
-    doubt = np.clip(1 - probability[np.arange(len(y)), predicted], 0, 1)
-    expected, reach = doubt.sum(), Z * np.sqrt(np.sum(doubt * (1 - doubt)))
+    error_probability = np.clip(1 - probability[np.arange(len(y)), predicted], 0, 1)
+    expected, margin = (
+        error_probability.sum(),
+        Z * np.sqrt(np.sum(error_probability * (1 - error_probability))),
+    )
     made = int(np.sum(predicted != y))
-    return Mistakes(made, expected, max(0.0, np.floor(expected - reach)), np.ceil(expected + reach))
+    return Mistakes(made, expected, max(0.0, np.floor(expected - margin)), np.ceil(expected + margin))
 
 
 @dataclass(frozen=True)
@@ -100,15 +103,15 @@ class Residuals:
     @property
     def pattern(self) -> str:
         """How the mean residual runs along the predictions: "flat", "curved", "rising" or "falling"."""
-        if len(self.centre) < 3 or not self._strays(self.mean):
+        if len(self.centre) < 3 or not self._departs_from_zero(self.mean):
             return "flat"
         slope, level = np.polyfit(self.centre, self.mean, 1)
-        if self._strays(self.mean - slope * self.centre - level):
+        if self._departs_from_zero(self.mean - slope * self.centre - level):
             return "curved"
         return "rising" if slope > 0 else "falling"
 
-    def _strays(self, means: Array) -> bool:
-        """Whether some group is off by enough to be neither chance nor a trifle."""
+    def _departs_from_zero(self, means: Array) -> bool:
+        """Whether some group is off by enough to be neither chance nor negligible."""
         return bool(np.any(np.abs(means) > np.maximum(3 * self.se, 0.1 * self.residual.std())))
 
     @property
@@ -158,5 +161,5 @@ def replication(posterior: Posterior) -> Replication:
         step = np.ceil(edges[1] - edges[0])
         edges = np.arange(np.floor(low) - 0.5, high + step, step)
     lower, upper = np.quantile([np.histogram(row, edges)[0] for row in drawn], INTERVAL, axis=0)
-    least = posterior.problem.data.y.min()
+    least = posterior.model.data.y.min()
     return Replication(edges, np.histogram(y, edges)[0], lower, upper, float(np.mean(drawn < least)), least)

@@ -16,7 +16,7 @@ class LogOdds:
     ) -> None:
         self.encoding = encoding
         precision = np.divide(1, variance, out=np.zeros_like(variance), where=variance > 0)
-        # About each column's mean first: expanding a square about a distant origin cancels digits.
+        # About each column's mean first: expanding a square about a distant origin loses precision.
         origin, distance = encoding.fill, mean - encoding.fill
         log_precision = np.log(np.where(precision > 0, precision, 1))
         slope = _contrast(precision * distance)

@@ -107,7 +107,7 @@ class Problem(BayesianModel):
 
     @abstractmethod
     def require_unique(self) -> None:
-        """Raise `NoUniqueOptimumError`, naming the columns, if the data leave a parameter open."""
+        """Raise `NoUniqueOptimumError`, naming the columns, if the data do not determine a parameter."""
 
     @abstractmethod
     def fitted_attributes(self) -> dict[str, Any]:
@@ -138,7 +138,7 @@ class Problem(BayesianModel):
     @property
     @abstractmethod
     def effect_scales(self) -> Parameters:
-        """Factors that free each reported variable of units: for `coef`, the effect per sd."""
+        """Factors that make each reported variable unitless: for `coef`, the effect per sd."""
 
     # Verification
 
@@ -173,7 +173,7 @@ class Problem(BayesianModel):
         return state
 
     def tied_columns(self, state: Parameters) -> list[str]:
-        """The columns whose weights can move from this optimum at no cost; none if it is unique."""
+        """The columns whose weights can change without changing the objective; none if it is unique."""
         return []
 
     def logistic_form(self, state: Parameters) -> Parameters | None:

@@ -34,7 +34,7 @@ class Regression(Estimator):
     encoding_: Encoding
     coef_: Any
     intercept_: Any
-    _basis: tuple[Array, Array] | None = None  # powers of a shifted column, whose weights keep their digits
+    _basis: tuple[Array, Array] | None = None  # powers of a shifted column, whose weights lose no precision
     _absent_coef: Array | None = None  # outputs × columns: added where a cell is missing or unseen
 
     @property

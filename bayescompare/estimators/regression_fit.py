@@ -226,7 +226,7 @@ class RegressionFit(Problem):
     def path(self, is_whole: bool) -> tuple[Array, Array, Array]:
         """Falling multiples of the penalty on w at the mode, the same for the prior, and `coef` at each.
 
-        Unless it `is_whole`, the path is short and rough, and ends soon after a multiple of 1.
+        Unless it `is_whole`, the path is short and loosely converged, and ends soon after a multiple of 1.
         """
         unit, tol = self._objective_at(self.mode), self.estimator.tol if is_whole else 1e-4
         with one_thread_pool():

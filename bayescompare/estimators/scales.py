@@ -1,6 +1,6 @@
 """A regression's parameters on their three scales.
 
-Users see `coef` in their units. The prior and the PyMC model see `weight`. The solvers see columns
+Users see `coef` in their units. The prior and the PyMC model are on `weight`. The solvers use columns
 of unit size, with the intercept as one more. Any of them may have leading axes of draws.
 """
 
@@ -19,7 +19,7 @@ class Scales:
     has_intercept: bool
     outputs: int = 1
     reference: int | None = None  # the class that has no output
-    y_center: float = 0.0  # the solvers see (y − y_center) / y_scale
+    y_center: float = 0.0  # the solvers use (y − y_center) / y_scale
     y_scale: float = 1.0
 
     def split(self, state: Parameters) -> tuple[Array, Array]:

@@ -71,7 +71,7 @@ class ClassLoss(Loss):
 
     @abstractmethod
     def logits(self, scores: Array) -> Array:
-        """One score a class: zeros stand in for a class that has no output."""
+        """One score a class: a class that has no output gets zeros."""
 
     def probabilities(self, scores: Array) -> Array:
         return softmax(self.logits(scores))
@@ -120,7 +120,7 @@ class LogisticLoss(ClassLoss):
     def evaluate(self, scores: Array) -> tuple[Array, Array]:
         away = self._coded_y.astype(scores.dtype, copy=False)
         against = scores * away  # the log-odds against the row's own class
-        # Beyond the cap the loss is the log-odds itself, to the last digit.
+        # Above 40 the loss equals the log-odds in double precision.
         odds = np.minimum(against, 40)
         whole = np.exp(odds, out=odds) + 1
         odds /= whole
@@ -160,12 +160,12 @@ class SoftmaxLoss(ClassLoss):
         losses += np.log(whole)
         odds *= np.reciprocal(whole, out=whole)[..., None, :]
         odds -= is_own * odds
-        odds -= is_own * odds.sum(-2, keepdims=True)  # p − 1 would leave a near-certain row no digits
+        odds -= is_own * odds.sum(-2, keepdims=True)  # p − 1 would lose all precision for a near-certain row
         return losses, self._of_outputs(odds)
 
     def curvature(self, scores: Array) -> tuple[Array, Array]:
         probabilities = self.probabilities(scores)
-        # 1 − p has no digits left for a near-certain class, so sum the other classes.
+        # 1 − p loses all precision for a near-certain class, so sum the other classes.
         is_likely = probabilities > 0.6
         rest = np.where(is_likely, (probabilities * ~is_likely).sum(-2, keepdims=True), 1 - probabilities)
         return self._of_outputs(probabilities * rest), self._of_outputs(probabilities)

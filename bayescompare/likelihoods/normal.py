@@ -51,10 +51,10 @@ class Normal(Likelihood):
         return values
 
     def log_mass(self, y: Array, scores: Array, state: Parameters) -> Array:
-        # By symmetry the interval is put in the lower tail, where the distribution function has its digits.
+        # By symmetry the interval is put in the lower tail, where the distribution function is precise.
         sigma, distance = self._sigma(state), np.abs(self.mean(scores) - y[:, None])
         upper, lower = log_ndtr((0.5 - distance) / sigma), log_ndtr((-0.5 - distance) / sigma)
-        # For a very large σ the difference has no digits, and the density equals the mass.
+        # For a very large σ the difference loses all precision, and the density equals the mass.
         with np.errstate(divide="ignore"):
             return np.where(
                 sigma > 1e6, self.log_density(y, scores, state), upper + np.log(-np.expm1(lower - upper))

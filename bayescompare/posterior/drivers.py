@@ -217,7 +217,7 @@ def _number_steps(contrasts: Contrasts, at: int, name: str, source: int) -> Iter
 
     if not sd:
         return
-    if not np.isnan(low):  # a flag spelt in numbers
+    if not np.isnan(low):  # a yes/no column coded as numbers
         yield replace(between(low, high, f"{high:g} against {low:g}"), rows=(at_high, at_low))
     elif encoding.degree > 1:
         # A curve can fall and then rise, so one step across the mean could show nothing.

@@ -112,7 +112,9 @@ class Chains:
             thresholds = self.rng.standard_exponential(momenta.shape[:2])
             return self.frame.target(chains, self.blur), trace, momenta, thresholds, angles, self.steps
 
-        if iterations * self.work < _WORTH_A_THREAD:
+        terms = self.frame.density.terms
+        holds_the_gil = terms.callback and terms.targets.size < 2000  # short calls to NumPy hardly release it
+        if iterations * self.work < _WORTH_A_THREAD or holds_the_gil:
             advance_chains(*(whole := prepared(slice(0, count))))
             trace = Trace(*(values[1:] for values in whole[1]))
         else:

@@ -22,11 +22,11 @@ def compile_hmc_during(work: Callable[[], object]) -> None:
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
     command, nowhere = [sys.executable, "-P", "-m", __name__], subprocess.DEVNULL
     # Should it fail, HMC is compiled here when it is needed.
-    with subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere, env=environment) as helper:
+    with subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere, env=environment) as process:
         try:
             work()
         except BaseException:
-            helper.kill()
+            process.kill()
             raise
 
 

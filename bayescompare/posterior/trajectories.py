@@ -1,7 +1,7 @@
 """Split Hamiltonian Monte Carlo (Shahbaba et al., 2014), compiled, with every chain a row of one matrix.
 
-In a good frame the posterior is nearly a standard Gaussian, under which position and momentum just
-rotate. That part is integrated exactly, and kicks supply the rest, so few steps reach a fresh draw.
+After whitening, the posterior is nearly a standard Gaussian, under which position and momentum rotate.
+That part is integrated exactly and the rest by leapfrog kicks, so few steps give a nearly independent draw.
 """
 
 from typing import Any, NamedTuple
@@ -21,12 +21,12 @@ class Target(NamedTuple):
     omitted: Omitted
     centre: Array
     root: Array
-    sharpness: Array
+    inverse_smoothing: Array
     directions: Array  # chains × dimensions, or no rows
     shift: Array
     stretch: Array
-    work: Array  # room for 3 × chains × dimensions
-    scores: Array  # room for `energies`
+    work: Array  # a workspace of 3 × chains × dimensions
+    scores: Array  # a workspace for `energies`
 
 
 class Trace(NamedTuple):
@@ -40,7 +40,7 @@ class Trace(NamedTuple):
 
 
 def new_trace(iterations: int, z: Array, gradient: Array | float, potential: Array | float) -> Trace:
-    """Room for this many iterations after a first, which is given."""
+    """Arrays for this many iterations after a first, which is given."""
     shape = (iterations + 1, len(z))
     trace = Trace(*np.empty((2, *shape, z.shape[1]), z.dtype), *np.empty((3, *shape)))
     trace.z[0], trace.gradient[0], trace.potential[0] = z, gradient, potential
@@ -106,7 +106,7 @@ def _evaluate(target: Target, z: Array, potential: Array, gradient: Array) -> No
     for chain in range(chains):
         for j in range(size):
             points[chain, j] += centre[j]
-    energies(target.terms, target.omitted, points, target.sharpness, potential, slopes, target.scores)
+    energies(target.terms, target.omitted, points, target.inverse_smoothing, potential, slopes, target.scores)
     multiply(slopes, target.root, gradient, chains, size, size, True, False)
     for chain in range(len(directions)):
         _stretch(

@@ -35,8 +35,8 @@ def dependent_columns(objective: Objective) -> tuple[Array, Array]:
     require_memory(32 * part.rows * len(free), "An unpenalised fit on dependent columns", remedy)
     _, triangle, order = qr(part.block(), mode="raw", pivoting=True)
     rank = np.count_nonzero(np.abs(triangle.diagonal()) > 1e-11 * np.sqrt(part.rows))
-    makes_up = np.abs(solve_triangular(triangle[:rank, :rank], triangle[:rank, rank:])) > 1e-7
-    involved = np.append(order[:rank][makes_up.any(1)], order[rank:])
+    contributes = np.abs(solve_triangular(triangle[:rank, :rank], triangle[:rank, rank:])) > 1e-7
+    involved = np.append(order[:rank][contributes.any(1)], order[rank:])
     return free[np.sort(order[rank:])], free[np.sort(involved)]
 
 
@@ -47,11 +47,11 @@ def solve_unless_separable(objective: Objective, solve: Callable[[int], Solution
     except ConvergenceError:
         solution = None
     if solution is None:
-        # Under a vanishing ridge there is always an optimum, far out along any separating direction.
+        # Under a very weak ridge there is always an optimum, far along any separating direction.
         for ridge in 1e-6, 1e-11, 1e-15:
-            held = replace(objective, l2=objective.l2 + ridge * objective.loss.size * objective.is_free)
+            ridged = replace(objective, l2=objective.l2 + ridge * objective.loss.size * objective.is_free)
             with suppress(ConvergenceError):
-                _refuse_separation(objective, minimise(held, 1e-3, 200).weights)
+                _refuse_separation(objective, minimise(ridged, 1e-3, 200).weights)
         try:
             solution = solve(max_iter)
         except ConvergenceError as error:
@@ -121,20 +121,20 @@ def influential_rows(objective: Objective, weights: Array, rows: Array) -> Array
 
 
 def tied_columns(objective: Objective, weights: Array, level_groups: list[slice]) -> Array:
-    """The columns whose weights can move from this L1 optimum at no cost, shifts to a midpoint aside."""
+    """The columns whose weights can move from this L1 optimum at no cost, other than by a common shift."""
     outputs, width = objective.shape
     at_bound = np.abs(objective.at(weights).gradient) >= objective.l1 * (1 - 1e-7)
-    loose = (objective.l2 == 0) & (at_bound | (weights != 0))
-    working = np.flatnonzero(loose)
+    is_movable = (objective.l2 == 0) & (at_bound | (weights != 0))
+    working = np.flatnonzero(is_movable)
     if len(working) == 0:
         return working
     hessian = objective.hessian(np.zeros((outputs, objective.columns.rows)), working)
-    position = np.cumsum(loose).reshape(outputs, width) - 1
-    across_classes = loose.all(0) & objective.loss.is_symmetric
+    position = np.cumsum(is_movable).reshape(outputs, width) - 1
+    across_classes = is_movable.all(0) & objective.loss.is_symmetric
     shifts = list(position[:, across_classes].T)
     for group in level_groups:
         if not across_classes[group].any():  # two kinds of shift together have no one midpoint
-            shifts += list(position[loose[:, group].all(1), group])
+            shifts += list(position[is_movable[:, group].all(1), group])
     for shift in shifts:
         hessian[np.ix_(shift, shift)] += objective.loss.size / len(shift)
     eigenvalues, vectors = np.linalg.eigh(hessian)

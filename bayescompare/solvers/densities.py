@@ -24,6 +24,7 @@ type FromStates = Callable[[Parameters], tuple[Array, Array | None]]
 
 _ROUNDING = 2e-3  # the error in a log density, in nats, past which single precision is not used
 _BLOCK = 640  # rows, at most
+_CALLBACK_BLOCK = 2048  # longer, as each call to NumPy has a fixed cost
 
 
 class Density(ABC):
@@ -90,7 +91,7 @@ class Density(ABC):
 
     def _in_blocks(self, *by_row: Array) -> list[Array]:
         count = len(by_row[0])
-        blocks = -(-count // _BLOCK)
+        blocks = -(-count // (_BLOCK if self.objective.loss.kernel else _CALLBACK_BLOCK))
         length = 8 * -(-count // (8 * blocks))  # whole vector registers
         padded = [np.zeros((blocks * length, *values.shape[1:]), self.dtype) for values in by_row]
         for target, values in zip(padded, by_row, strict=True):

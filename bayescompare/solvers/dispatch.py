@@ -23,7 +23,7 @@ def minimise(objective: Objective, tol: float, max_iter: int, start: Solution | 
 
 
 def _subsample_start(objective: Objective) -> Solution | None:
-    """On a tall table a few of the rows give the answer and its Hessian, roughly, at little cost."""
+    """On a tall table a subsample gives an approximate answer and Hessian at little cost."""
     outputs, width = objective.shape
     stride = objective.columns.rows // max(2000, 100 * width, 40 * outputs * width)
     if stride < 4 or objective.loss.is_quadratic:
@@ -37,14 +37,14 @@ def _subsample_start(objective: Objective) -> Solution | None:
     # A slight ridge keeps a column that is rare in these rows from diverging.
     part = Objective(part.columns, part.loss, part.l1, part.l2 + 1e-4 * part.loss.size / stride)
     try:
-        rough = minimise(part, 1e-2, 30)
+        approximate = minimise(part, 1e-2, 30)
     except ConvergenceError:
         return None
-    hessian = part.hessian(part.columns.times(rough.weights), rough.working, np.float32) * stride
+    hessian = part.hessian(part.columns.times(approximate.weights), approximate.working, np.float32) * stride
     # An L1 penalty does move weights along a common shift.
-    shifted = None if rough.working is None else np.flatnonzero(objective.is_free)
-    objective.pin_shifts(hessian, shifted, rough.working)
-    return Solution(rough.weights, 0, hessian=hessian, working=rough.working)
+    shifted = None if approximate.working is None else np.flatnonzero(objective.is_free)
+    objective.pin_shifts(hessian, shifted, approximate.working)
+    return Solution(approximate.weights, 0, hessian=hessian, working=approximate.working)
 
 
 def _through_row_space(objective: Objective, tol: float, max_iter: int) -> Array:

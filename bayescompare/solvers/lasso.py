@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayescompare.solvers.compiled.quadratic import minimise_squares, room_for
+from bayescompare.solvers.compiled.quadratic import minimise_squares, workspace_for
 from bayescompare.solvers.least_squares import loss_from_gram, weighted_target
 from bayescompare.solvers.objective import Objective, Solution, not_converged
 from bayescompare.solvers.working_set import WorkingSetSolver
@@ -27,7 +27,7 @@ class Lasso(WorkingSetSolver):
         self.gram = np.empty((0, 0)) if gram is None else np.ascontiguousarray(gram)
         self.working = np.arange(len(self.gram))
         self._abs_gradient = np.abs(self.correlations) if gram is None else None
-        self._workspace = room_for(len(self.gram))
+        self._workspace = workspace_for(len(self.gram))
 
     def solution(self, l1: Array, l2: Array) -> Solution:
         weights, working = self.solve(l1, l2), self.working
@@ -60,4 +60,4 @@ class Lasso(WorkingSetSolver):
         gram = np.empty((len(places), len(places)))
         gram[:known, :known] = self.gram if is_known.all() else self.gram[is_known].compress(is_known, 1)
         gram[known:], gram[:known, known:] = products, products[:, :known].T
-        self.gram, self._workspace = gram, room_for(len(gram))
+        self.gram, self._workspace = gram, workspace_for(len(gram))

@@ -32,7 +32,7 @@ def minimise_smooth(
     `solve_in_row_space`, if given, takes over when progress is slow.
     """
     schedule = HessianSchedule(objective, tol)
-    point = objective.at(objective.without_shift(start.weights), rough=start.hessian is not None)
+    point = objective.at(objective.without_shift(start.weights), in_single=start.hessian is not None)
     (outputs, width), size = objective.shape, point.weights.size
     preconditioner: Any = (
         DiagonalPreconditioner(objective)
@@ -61,7 +61,7 @@ def minimise_smooth(
         if overstatement > 3 or not preconditioner.is_hessian:
             distance = max(distance, np.abs(preconditioner.solve(gradient)).max() * overstatement)
         has_converged = schedule.has_converged(distance)
-        if not point.drift and (
+        if not point.single_distance and (
             has_converged or (distance < 1e-4 and np.abs(gradient).max() <= objective.rounding(point))
         ):
             weights = point.weights + step * has_converged

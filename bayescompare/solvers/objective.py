@@ -22,7 +22,7 @@ class Point:
     value: float  # the whole objective
     residuals: Array
     gradient: Array  # of all but the L1 penalty
-    drift: float  # the length of the steps taken in single precision since it was last exact
+    single_distance: float  # the length of the steps taken in single precision since it was last exact
 
 
 @dataclass(slots=True, frozen=True)
@@ -32,9 +32,9 @@ class Solution:
     weights: Array
     iterations: int
     history: list[float] = field(default_factory=list)
-    loss: float | None = None  # where the solver has it at no cost
+    loss: float | None = None  # where the solver has computed it already
     hessian: Array | None = None  # the last one used, to start a nearby problem from
-    factor: Array | None = None  # its Cholesky factor, if that is at hand
+    factor: Array | None = None  # its Cholesky factor, if it was computed
     working: Array | None = None  # the weights that `hessian` covers, if not all
 
 
@@ -76,26 +76,31 @@ class Objective:
     def _l1_penalty(self, weights: Array) -> float:
         return dasum((self.l1 * weights).ravel()) if self.has_l1 else 0.0
 
-    def at(self, weights: Array, rough: bool = False) -> Point:
-        """With `rough`, a large table is read in single precision, which is over twice as quick."""
-        columns = self.columns.single if rough else self.columns
+    def at(self, weights: Array, in_single: bool = False) -> Point:
+        """With `in_single`, a large table is read in single precision, which is over twice as quick."""
+        columns = self.columns.single if in_single else self.columns
         is_zero = not np.count_nonzero(weights)
         scores = np.zeros((len(weights), columns.rows)) if is_zero else columns.times(weights)
         loss, residuals = self.loss.total(scores)
         gradient = self._gradient(columns, residuals, weights)
-        drift = 0.0 if columns is self.columns else 1.0
-        return Point(weights, scores, float(loss) + self.penalty(weights), residuals, gradient, drift)
+        single_distance = 0.0 if columns is self.columns else 1.0
+        return Point(
+            weights, scores, float(loss) + self.penalty(weights), residuals, gradient, single_distance
+        )
 
-    def descend(self, point: Point, step: Array, rough: bool = False, refine: bool = False) -> Point:
+    def descend(self, point: Point, step: Array, in_single: bool = False, refine: bool = False) -> Point:
         """Go along `step` as far as lowers the objective enough; with `refine`, to near its lowest.
 
-        Refining is for an objective without an L1 penalty. A rough step computes only changes, so that
-        its errors shrink with the steps.
+        Refining is for an objective without an L1 penalty. A step in single precision computes only changes,
+        so that its errors shrink with the steps.
         """
-        columns, reach = self.columns.single if rough else self.columns, 0.0
-        if columns is not self.columns and (reach := float(np.abs(step).max())) <= 1e-4 * point.drift:
-            columns, reach = self.columns, 0.0
-        if point.drift and not reach:
+        columns, largest = self.columns.single if in_single else self.columns, 0.0
+        if (
+            columns is not self.columns
+            and (largest := float(np.abs(step).max())) <= 1e-4 * point.single_distance
+        ):
+            columns, largest = self.columns, 0.0
+        if point.single_distance and not largest:
             return self.at(point.weights + step)
         change = columns.times(step)
         weights, scores, length = point.weights + step, point.scores + change, 1.0
@@ -104,7 +109,7 @@ class Objective:
         size = self.loss.size
         rounding = (
             1e-14 * (point.value + size * (1 + _length(point.weights)))
-            + 1e-6 * reach * (size * step.size) ** 0.5
+            + 1e-6 * largest * (size * step.size) ** 0.5
         )
         for _ in range(60):
             loss, residuals = self.loss.total(scores)
@@ -116,14 +121,16 @@ class Objective:
             elif (
                 value := float(loss) + self.penalty(weights)
             ) <= point.value + 1e-4 * length * slope + rounding:
-                if not reach:
+                if not largest:
                     return Point(
                         weights, scores, value, residuals, self._gradient(columns, residuals, weights), 0.0
                     )
                 gradient = point.gradient + self._gradient(
                     columns, residuals - point.residuals, length * step
                 )
-                return Point(weights, scores, value, residuals, gradient, point.drift + length * reach)
+                return Point(
+                    weights, scores, value, residuals, gradient, point.single_distance + length * largest
+                )
             else:
                 length *= 0.4
             weights, scores, refine = point.weights + length * step, point.scores + length * change, False
@@ -137,7 +144,7 @@ class Objective:
         return 2 * self.l2
 
     def without_shift(self, weights: Array) -> Array:
-        """A symmetric loss is flat along a shift of all outputs, and rounding must not tilt it."""
+        """A symmetric loss is flat along a shift of all outputs, so any slope there is rounding error."""
         return weights - weights.sum(0) / len(weights) if self.loss.is_symmetric else weights
 
     def violation(self, point: Point) -> Array:
@@ -146,7 +153,7 @@ class Objective:
         return np.maximum(np.abs(point.gradient + self.l1 * signs) - self.l1 * (signs == 0), 0)
 
     def rounding(self, point: Point) -> float:
-        """The violation below which rounding error is all that is left."""
+        """The violation below which only rounding error remains."""
         return 1e-15 * dasum(point.residuals.ravel()) * (1 + _length(point.weights))
 
     def hessian(self, scores: Array, working: Array | None = None, dtype: Any = np.float64) -> Array:

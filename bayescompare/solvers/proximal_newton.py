@@ -13,11 +13,11 @@ from bayescompare.solvers.compiled.proximal import (
     Workspace,
     proximal_steps,
 )
-from bayescompare.solvers.compiled.quadratic import room_for
+from bayescompare.solvers.compiled.quadratic import workspace_for
 from bayescompare.solvers.compiled.residuals import SPARE_ROWS
 from bayescompare.solvers.gradient import minimise_by_gradient
 from bayescompare.solvers.objective import Objective, Solution, no_descent, not_converged
-from bayescompare.solvers.schedule import LARGEST_HESSIAN, ROUGH_HESSIANS, hessian_time, precision
+from bayescompare.solvers.schedule import LARGEST_HESSIAN, MOST_SINGLE_HESSIANS, hessian_time, precision
 from bayescompare.solvers.working_set import WorkingSetSolver
 from bayescompare.support.arrays import Array
 
@@ -77,8 +77,8 @@ class ProximalNewton(WorkingSetSolver):
             output_of=output_of,
         )
         scores = np.empty((loss.outputs + SPARE_ROWS, min(rows, 1024)))
-        self._workspace = Workspace(*room_for(size), scores, np.empty(2))
-        # A new Hessian's cost in steps, from rough nanoseconds.
+        self._workspace = Workspace(*workspace_for(size), scores, np.empty(2))
+        # A new Hessian's cost in steps, from approximate times in nanoseconds.
         step_time = 3000 + rows * (0.3 * size + 4 * loss.outputs) + size**2 * (3 + 0.01 * size)
         self._cost = (60_000 + hessian_time(rows, size, size, loss.outputs)) / step_time
 
@@ -99,9 +99,9 @@ class ProximalNewton(WorkingSetSolver):
             if status == SOLVED:
                 return
             if status != NEEDS_HESSIAN:  # rounding may be at fault
-                if renewals > ROUGH_HESSIANS and is_fresh and steps <= 1:
+                if renewals > MOST_SINGLE_HESSIANS and is_fresh and steps <= 1:
                     raise no_descent()
-                renewals = max(renewals, ROUGH_HESSIANS)  # from now on in double precision
+                renewals = max(renewals, MOST_SINGLE_HESSIANS)  # from now on in double precision
             self.hessian = None
         raise not_converged("The proximal Newton method", self.max_iter)
 

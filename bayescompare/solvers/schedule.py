@@ -8,7 +8,9 @@ import numpy as np
 from bayescompare.solvers.objective import Objective
 
 LARGEST_HESSIAN = 6000
-ROUGH_HESSIANS = 12  # after this many in single precision, assume that rounding error is slowing convergence
+MOST_SINGLE_HESSIANS = (
+    12  # after this many in single precision, assume that rounding error is slowing convergence
+)
 
 
 def hessian_time(rows: int, size: int, width: int, outputs: int) -> float:
@@ -18,7 +20,7 @@ def hessian_time(rows: int, size: int, width: int, outputs: int) -> float:
 
 def precision(rows: int, size: int, hessians: int) -> Any:
     """The precision for the next Hessian: single, unless it is small or many have been needed already."""
-    return np.float32 if rows * size * size > 3e6 and hessians < ROUGH_HESSIANS else np.float64
+    return np.float32 if rows * size * size > 3e6 and hessians < MOST_SINGLE_HESSIANS else np.float64
 
 
 class HessianSchedule:
@@ -73,4 +75,4 @@ class HessianSchedule:
 
     def use_double_precision(self) -> None:
         """Use double precision from now on."""
-        self.hessians = ROUGH_HESSIANS
+        self.hessians = MOST_SINGLE_HESSIANS

@@ -1,4 +1,4 @@
-"""Picks the method for a squared loss, and finds σ with the weights where an L1 penalty ties them."""
+"""Chooses the method for a squared loss. Under an L1 penalty it finds σ and the weights jointly."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -53,7 +53,7 @@ class SquaredSolver:
         is_costly = columns.width > 600 and not columns.has_gram(objective.loss.weights)
         if self.method == "auto" and is_penalised and (is_costly or is_wide(objective)):
             return minimise(objective, self.tol, self.max_iter, self.start)
-        is_small = columns.rows * columns.width < 20_000  # then every digit is cheap
+        is_small = columns.rows * columns.width < 20_000  # then the precise method costs little
         quick = None if is_small and not is_penalised else by_normal_equations(objective)
         return quick or Solution(self.by_qr(objective)[None], 1)
 
@@ -96,8 +96,8 @@ class SquaredSolver:
 
 
 def _is_lost_in_rounding(objective: Objective, solution: Solution) -> bool:
-    """Whether a penalty too slight to show in the Gram matrix picks among exact fits. Residuals show it."""
+    """Whether the penalty selects among exact fits, but is below the Gram matrix's rounding error."""
     if objective.columns.width <= objective.columns.rows:
         return False
-    is_slight = objective.l1 + 2 * objective.l2 < np.where(objective.l2, 1e-6, 1e-11) * objective.loss.size
-    return bool(np.count_nonzero(solution.weights[0, is_slight]) > objective.columns.rows)
+    is_tiny = objective.l1 + 2 * objective.l2 < np.where(objective.l2, 1e-6, 1e-11) * objective.loss.size
+    return bool(np.count_nonzero(solution.weights[0, is_tiny]) > objective.columns.rows)

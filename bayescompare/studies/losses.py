@@ -73,7 +73,7 @@ def loss_named(name: str | None, classify: bool) -> Loss:
     return LOSSES[name or valid[0]]
 
 
-def is_lopsided(y: Array) -> bool:
+def is_imbalanced(y: Array) -> bool:
     """Whether one class is so common that always predicting it is hard to beat on accuracy."""
     return bool(np.bincount(y).max() > _MAJORITY_SHARE * len(y))
 
@@ -84,5 +84,5 @@ def with_probabilities(models: Iterable[Any]) -> bool:
 
 def loss_for(name: str | None, data: Any, models: Iterable[Any], classify: bool) -> Loss:
     """As `loss_named`, but a table with imbalanced classes defaults to log loss instead of the error rate."""
-    is_imbalanced = classify and hasattr(data, "y") and is_lopsided(data.y)
-    return loss_named(name or ("log" if is_imbalanced and with_probabilities(models) else None), classify)
+    is_rare = classify and hasattr(data, "y") and is_imbalanced(data.y)
+    return loss_named(name or ("log" if is_rare and with_probabilities(models) else None), classify)

@@ -12,7 +12,7 @@ from bayescompare.data.dataset import Dataset
 from bayescompare.studies.information.forward_selection import choose_iteratively
 from bayescompare.studies.information.mutual import column_information, finite_columns
 from bayescompare.studies.information.scores import held_out_accuracy, information_errors
-from bayescompare.studies.losses import is_lopsided
+from bayescompare.studies.losses import is_imbalanced
 from bayescompare.studies.refitting.rows import Rows, sample_note, wants_classes
 from bayescompare.support.arguments import require_count, require_option
 from bayescompare.support.arrays import Array
@@ -188,7 +188,7 @@ def ranking_of(
         measure, floor = "mutual information (nats)", 0.0
     elif data.classes is None:
         measure, floor = "held-out R²", 0.0
-    elif is_lopsided(data.y):
+    elif is_imbalanced(data.y):
         measure, floor = "held-out balanced accuracy", 1 / np.count_nonzero(np.bincount(data.y))
     else:
         measure, floor = "held-out accuracy", np.bincount(data.y).max() / len(data)

@@ -18,7 +18,7 @@ from bayescompare.estimators.base import Estimator
 from bayescompare.estimators.linear import LinearRegression
 from bayescompare.estimators.standard import standard_models
 from bayescompare.posterior.sampling import sample_problem
-from bayescompare.studies.losses import Loss, is_lopsided, loss_named
+from bayescompare.studies.losses import Loss, is_imbalanced, loss_named
 from bayescompare.studies.refitting.fits import classifies, fit, without_columns
 from bayescompare.studies.refitting.resampling import cross_predict, make_folds, standard_error
 from bayescompare.studies.refitting.rows import Rows, columns_of, sample_note, wants_classes
@@ -200,7 +200,7 @@ def decision_surfaces(
     rows, classify = Rows.of(data), rows.classes is not None
     # The error rate is uninformative with imbalanced classes, and log loss is unbounded for a tree's
     # probabilities of 0.
-    loss = loss_named("brier" if classify and is_lopsided(rows.y) else None, classify)
+    loss = loss_named("brier" if classify and is_imbalanced(rows.y) else None, classify)
     grid, plane = _plane(data, require_count("resolution", resolution, 2))
     folds, shape = make_folds(rows, min(5, len(rows)), rng), (len(grid[1]), len(grid[0]))
     y = rows.y[np.concatenate([test for _, test in folds])]

@@ -110,7 +110,7 @@ def diagnose(reading: Reading, samples: Samples) -> Diagnosis | None:
 
 
 def _terms(reading: Reading, point: Parameters, flipped: bool) -> dict[str, float]:
-    """The candidates, from the most natural to the least."""
+    """The candidate terms, from the most likely to the least."""
     problem: Any = reading.problem
     state = reading.state(point)
     if flipped:

@@ -63,7 +63,7 @@ class Evidence:
         if self.mle is None:
             return 0.0
         gaps = differences(self.problem, self.mle, self._reported(reading.state(self.side.centre)))
-        return max(largest(gaps), TOLERANCE)  # of readings that all agree, the plainest stays first
+        return max(largest(gaps), TOLERANCE)  # of readings that all agree, the simplest stays first
 
     @cached_property
     def _samples(self) -> Samples:
@@ -77,7 +77,7 @@ class Evidence:
         spread = np.ptp(theirs - ours) / max(1, np.abs(theirs).max(), np.abs(ours).max())
         relation = "a constant factor and term" if self.own_sigma else "one constant"
         last_digit = error_bounds(self.problem, self.reading.state(self.side.centre)).last_digit
-        limit = max(_SAME_FUNCTION, self.side.blur, last_digit)
+        limit = max(_SAME_FUNCTION, self.side.rounding_error, last_digit)
         return Check(
             f"Loss and −log density differ by {relation}", spread, limit, f"At {_POINTS} random points."
         )
@@ -136,7 +136,7 @@ class Evidence:
         return [*checks, predictions]
 
     def same_fit(self) -> list[Check]:
-        """What still has one value where the optimum is not unique."""
+        """The checks of what is still unique where the optimum is not unique."""
         assert self.fit and self.found is not None
         converted = self.fit.estimate_gap(self._reported(self.fit.state))
         return [

@@ -44,7 +44,7 @@ def own_model(problem: Problem) -> tuple[pm.Model, float]:
 
 
 class StateVector:
-    """Puts a state where one of our own models keeps it, in the vector of its free variables."""
+    """Maps a state of a built-in model to the vector of its free variables."""
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
@@ -72,7 +72,7 @@ class PymcSide:
             self.error = error
         self._x = self.mode.x if self.mode else self.layout.start
         self._units = self.mode.units if self.mode else natural_units(self.objective.expand(self._x))
-        self.blur = rounding_error(self._x, self._units)
+        self.rounding_error = rounding_error(self._x, self._units)
         self.centre = self.layout.named(self._x)  # the mode, or else the initial point
 
     def sample(self, count: int, seed: int, hold: Array | None = None) -> Samples:
@@ -87,10 +87,10 @@ class PymcSide:
     def _random_point(self, rng: np.random.Generator) -> Array:
         layout, x = self.layout, self._x
         move = self._units * rng.normal(size=len(x)) * 10 ** rng.uniform(0, 1)
-        # Bounds are met gently: no point goes more than halfway to one, and points on one move inwards.
+        # No point goes more than halfway to a bound, and a point on a bound moves inwards.
         move = np.where(x <= layout.lower, np.abs(move), np.where(x >= layout.upper, -np.abs(move), move))
-        room = np.where(move > 0, layout.upper - x, x - layout.lower) / 2
-        point = x + move / (1 + np.abs(move) / room)
+        allowed = np.where(move > 0, layout.upper - x, x - layout.lower) / 2
+        point = x + move / (1 + np.abs(move) / allowed)
         for rows in layout.simplexes:
             point[rows] = 0.8 * x[rows] + 0.2 * rng.dirichlet(np.ones(rows.shape[1]), len(rows))
         return point

@@ -98,8 +98,8 @@ class RegressionErrors:
         local = objective.expand(x)
         if not np.isfinite(local.gradient.sum() + local.hessian.sum()):
             return None
-        step, reach = _step_and_reach(local, vector(self._gradient_error()) * y_unit)
-        ends = objective.layout.named(x + step), objective.layout.named(reach)
+        step, uncertainty = _step_and_uncertainty(local, vector(self._gradient_error()) * y_unit)
+        ends = objective.layout.named(x + step), objective.layout.named(uncertainty)
         state, moves = ({name: named[name] * y_unit for name in self.state} for named in ends)
         moves = {name: np.abs(move) for name, move in moves.items()}
         if ERROR * max(self.ratios.values(), default=0) > TOLERANCE / 100:
@@ -107,7 +107,7 @@ class RegressionErrors:
             # The intercept then has too few digits for one step to be exact.
             state = found if agrees and found is not None else state
         else:
-            cause = self._loosest_weights(moves.get("weight", np.zeros(0)))
+            cause = self._least_determined(moves.get("weight", np.zeros(0)))
         return NearestMode(state, self.inputs.reported(moves, is_bound=True), cause)
 
     def is_exact(self) -> bool:
@@ -117,8 +117,8 @@ class RegressionErrors:
         low, high = (vector(self.state | {"sigma": least * times}) / y_unit for times in (10, 20))
         return bool(objective.value(low) < objective.value(high))
 
-    def _loosest_weights(self, moves: Array) -> str:
-        """Why the weights that rounding moves furthest are so loosely held."""
+    def _least_determined(self, moves: Array) -> str:
+        """Why the weights that rounding moves furthest are so poorly determined."""
         sizes = np.sqrt(np.mean(self._X**2, axis=0))
         moves = np.atleast_2d(moves).max(0) * sizes
         loose = np.argsort(-moves)[: np.count_nonzero(moves > 0.01 * moves.max(initial=0))]
@@ -137,20 +137,22 @@ class RegressionErrors:
         )
 
 
-def _step_and_reach(local: Expansion, noise: Array) -> tuple[Array, Array]:
+def _step_and_uncertainty(local: Expansion, noise: Array) -> tuple[Array, Array]:
     """The Newton step beyond what the gradient's `noise` explains, and how far noise moves a parameter."""
     # A weight at zero stays there while its gradient is within the L1 penalty.
-    hold = abs(local.slopes).T @ (local.costs * (local.kinks == 0))
-    gradient = _shrunk(local.gradient + local.slopes.T @ (local.costs * np.sign(local.kinks)), hold)
-    free = np.flatnonzero((hold == 0) | (np.abs(gradient) > noise))
+    l1_bound = abs(local.slopes).T @ (local.costs * (local.kinks == 0))
+    gradient = _shrunk(local.gradient + local.slopes.T @ (local.costs * np.sign(local.kinks)), l1_bound)
+    free = np.flatnonzero((l1_bound == 0) | (np.abs(gradient) > noise))
     hessian = as_array(local.hessian)[np.ix_(free, free)]
     units = np.where(hessian.diagonal() > 0, hessian.diagonal(), 1) ** -0.5
     curvature, vectors = eigh(hessian * units * units[:, None])
     curvature = np.maximum(curvature, np.finfo(float).eps)
     directions = np.zeros((len(noise), len(free)))
     directions[free] = units[:, None] * vectors
-    reach = noise @ np.abs(directions) / curvature
-    return -directions @ _shrunk(gradient @ directions / curvature, reach), np.abs(directions) @ reach
+    uncertainty = noise @ np.abs(directions) / curvature
+    return -directions @ _shrunk(gradient @ directions / curvature, uncertainty), np.abs(
+        directions
+    ) @ uncertainty
 
 
 def _shrunk(values: Array, amounts: Array) -> Array:

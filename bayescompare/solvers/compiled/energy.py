@@ -43,18 +43,18 @@ def energies(
     terms: Terms,
     omitted: Omitted,
     points: Array,
-    sharpness: Array,
+    inverse_smoothing: Array,
     energy: Array,
     gradient: Array,
     scores: Array,
 ) -> None:
-    """Fill `energy`, unless it is empty, and `gradient`, in which |w| is rounded within 1/sharpness of 0.
+    """Fill `energy`, unless it is empty, and `gradient`, in which |w| is smoothed near 0.
 
     `scores` is a workspace of (points·outputs + SPARE_ROWS) × a block's rows.
     """
     (count, size), (blocks, rows, width) = points.shape, terms.matrix.shape
     outputs = size // width
-    _penalties(terms, omitted.weights, points, sharpness, energy, gradient)
+    _penalties(terms, omitted.weights, points, inverse_smoothing, energy, gradient)
     for block in range(blocks):
         matrix, targets, weights = terms.matrix[block], terms.targets[block], terms.weights[block]
         multiply(points, matrix, scores, count * outputs, width, rows, True, False)
@@ -78,14 +78,19 @@ def energies(
 
 @inner
 def _penalties(
-    terms: Terms, omitted_weights: Array, points: Array, sharpness: Array, energy: Array, gradient: Array
+    terms: Terms,
+    omitted_weights: Array,
+    points: Array,
+    inverse_smoothing: Array,
+    energy: Array,
+    gradient: Array,
 ) -> None:
     (count, size), l1, l2, pins = points.shape, terms.l1, terms.l2, terms.pins
     for point in range(count):
         total = 0.0
         for j in range(size):
             value = points[point, j]
-            sign = value * sharpness[j]
+            sign = value * inverse_smoothing[j]
             sign = single(1) if sign > single(1) else single(-1) if sign < single(-1) else sign
             gradient[point, j] = l1[j] * sign + l2[j] * (value + value)
             total += l1[j] * abs(value) + l2[j] * value * value

@@ -28,7 +28,7 @@ class WorkingLoss(NamedTuple):
 
 
 class Workspace(NamedTuple):
-    vectors: Array  # this and the next are from `quadratic.room_for`
+    vectors: Array  # this and the next are from `quadratic.workspace_for`
     active: Array
     scores: Array  # (outputs + SPARE_ROWS) × the rows that are taken at a time
     sums: Array  # the objective, and the sum of the residuals' sizes

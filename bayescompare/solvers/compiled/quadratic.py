@@ -18,7 +18,7 @@ _DAMPING = 1e-12
 _SCRATCH_ROWS = 12
 
 
-def room_for(size: int) -> tuple[Array, Array]:
+def workspace_for(size: int) -> tuple[Array, Array]:
     """Allocate the workspace arrays `work` and `active` for this many weights."""
     return np.empty((size + _SCRATCH_ROWS, size)), np.empty(size, int)
 

@@ -83,7 +83,7 @@ def _kernel(
             whole[i] = counts[i] / whole[i]
         for at in range(first, first + outputs):
             output = single(at - first)
-            for i in range(rows):  # p − 1 would leave a near-certain row no digits
+            for i in range(rows):  # p − 1 would lose all precision for a near-certain row
                 scores[at, i] = whole[i] * (-others[i] if targets[i] == output else scores[at, i])
     if wants_loss:
         energy[point] += total

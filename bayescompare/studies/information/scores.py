@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from bayescompare.studies.information.contingency import binned, count_table, information, information_se
-from bayescompare.studies.losses import is_lopsided
+from bayescompare.studies.losses import is_imbalanced
 from bayescompare.studies.refitting.resampling import stratified_folds
 from bayescompare.support.arrays import Array
 
@@ -28,7 +28,9 @@ def held_out_accuracy(columns: list[Array], y: Array, rng: np.random.Generator) 
 def _class_weights(y: Array) -> Array:
     counts = np.bincount(y)
     return (
-        len(y) / np.count_nonzero(counts) / np.maximum(counts, 1) if is_lopsided(y) else np.ones(len(counts))
+        len(y) / np.count_nonzero(counts) / np.maximum(counts, 1)
+        if is_imbalanced(y)
+        else np.ones(len(counts))
     )
 
 
