@@ -1,12 +1,14 @@
-"""The numbers of a ranking: differences in elpd with their errors, and the familiar held-out measures."""
+"""The familiar held-out measures that stand beside the elpd, such as RMSE and accuracy."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from bayescompare.comparison.candidates import Entry
+from bayescompare.comparison.entries import Difference, Entry
+from bayescompare.posterior.folds import ten_folds
 from bayescompare.solvers.joint import safe_log
 from bayescompare.studies.losses import LOSSES
 from bayescompare.studies.refitting.resampling import Folds, cross_predict, make_folds
@@ -14,32 +16,7 @@ from bayescompare.studies.refitting.rows import Rows
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import ConvergenceError, InputError
 
-SMALL_DIFFERENCE = 4.0  # under this, the standard error of a difference in elpd is itself unreliable
-FEW_ROWS = 200  # up to here, ten folds: holding out a fifth would handicap the MAP
-
-
-@dataclass(frozen=True)
-class Gap:
-    """A sum over rows of one model's advantage over another, and its standard error."""
-
-    size: float
-    se: float
-
-    @classmethod
-    def of(cls, advantage: Array, *monte_carlo_errors: float) -> "Gap":
-        variance = len(advantage) * np.var(advantage, ddof=1) + np.sum(np.square(monte_carlo_errors))
-        return cls(float(advantage.sum()), float(np.sqrt(variance)))
-
-    @property
-    def clear(self) -> bool:
-        return self.size > max(2 * self.se, SMALL_DIFFERENCE)
-
-
-def lead(entry: Entry, other: Entry) -> Gap:
-    """How far `entry` is ahead of `other` in elpd."""
-    if entry is other:
-        return Gap(0.0, 0.0)
-    return Gap.of(entry.pointwise - other.pointwise, entry.score.mcse, other.score.mcse)
+FEW_ROWS = 200  # up to here, ten folds: holding out a fifth would put the MAP at a disadvantage
 
 
 @dataclass(frozen=True)
@@ -47,8 +24,8 @@ class Measures:
     """One model's held-out measures, and how far its MAP is ahead of its posterior in log-density units."""
 
     values: dict[str, float]
-    map_lead: Gap
-    on_folds: Array  # the MAP's mean or probabilities for each scored row; the posterior's if it had no fit
+    map_lead: Difference
+    on_folds: Array  # the MAP's mean or probabilities for each scored row; the entry's own if it has no MAP
 
 
 def scoring_folds(rows: Rows, scored: Array, seed: int) -> Folds:
@@ -61,34 +38,45 @@ def scoring_folds(rows: Rows, scored: Array, seed: int) -> Folds:
 
 
 def measure(entry: Entry, folds: Folds, seed: int) -> Measures:
-    """The posterior's measures come from leave-one-out; the MAP's from refits, strength included."""
-    data, scored = entry.problem.data, entry.score.rows
-    at_map = np.full((len(data), *entry.score.prediction.shape[1:]), np.nan)
-    try:
-        predictions = cross_predict(entry.problem.estimator, Rows.of(data), folds, seed=seed)
-    except (InputError, ConvergenceError):  # without a prior, a fold may have no fit
-        predictions = []
-    for (_, test), prediction in zip(folds, predictions, strict=False):
-        at_map[test] = prediction
+    """The entry's own measures come from its held-out predictions, and a MAP's from refits on `folds`."""
+    data, scored, at_map = entry.data, entry.rows, _map_predictions(entry, folds, seed)
+    y, has_map = data.y[scored], not np.isnan(at_map[scored]).any()
     if data.classes is None:
-        values, gap = _regression(data.y[scored], entry.score.prediction, at_map[scored])
-        return Measures(values, gap, at_map[scored] if predictions else entry.score.prediction)
-    y, map_density = data.y[scored], at_map[scored, data.y[scored]]
+        values, difference = _regression(y, entry.prediction, at_map[scored])
+        return Measures(values, difference, at_map[scored] if has_map else entry.prediction)
+    map_density, predicted = at_map[scored, y], at_map.copy()
+    if entry.problem is None:
+        predicted[scored] = safe_log(entry.prediction)
+    if entry.method == "folds":
+        folds = ten_folds(data, scored, seed)
     values = {
         "log_loss": -entry.pointwise.mean(),
         "map_log_loss": -map_density.mean(),
-        "accuracy": np.mean(at_map[scored].argmax(axis=1) == y) if predictions else np.nan,
-        "auc": _mean([auc(data.y[test], at_map[test]) for _, test in folds]),
-        "brier": brier(y, entry.score.prediction),
+        "accuracy": np.mean(predicted[scored].argmax(axis=1) == y)
+        if has_map or not entry.problem
+        else np.nan,
+        "auc": _mean([auc(data.y[test], predicted[test]) for _, test in folds]),
+        "brier": brier(y, entry.prediction),
     }
     # Stratified folds keep the classes' shares, which leaving one row out does not.
     own = np.bincount(data.y)[y]
-    head_start = np.log(own / len(data)) - np.log((own - 1) / (len(data) - 1))
-    gap = Gap.of(map_density - entry.pointwise - head_start, entry.score.mcse)
-    return Measures(values, gap, np.exp(at_map[scored]) if predictions else entry.score.prediction)
+    from_stratifying = np.log(own / len(data)) - np.log((own - 1) / (len(data) - 1))
+    difference = Difference.of(map_density - entry.pointwise - from_stratifying, entry.mcse)
+    return Measures(values, difference, np.exp(at_map[scored]) if has_map else entry.prediction)
 
 
-def _regression(y: Array, posterior_mean: Array, map_mean: Array) -> tuple[dict[str, float], Gap]:
+def _map_predictions(entry: Entry, folds: Folds, seed: int) -> Array:
+    """Of every row, with the strength chosen anew in each fold; NaN for a model without a solver."""
+    at_map = np.full((len(entry.data), *entry.prediction.shape[1:]), np.nan)
+    if problem := entry.problem:
+        with suppress(InputError, ConvergenceError):  # without a prior, a fold may have no fit
+            predictions = cross_predict(problem.estimator, Rows.of(problem.data), folds, seed=seed)
+            for (_, test), prediction in zip(folds, predictions, strict=True):
+                at_map[test] = prediction
+    return at_map
+
+
+def _regression(y: Array, posterior_mean: Array, map_mean: Array) -> tuple[dict[str, float], Difference]:
     errors, map_errors = (y - posterior_mean) ** 2, (y - map_mean) ** 2
     values = {
         "rmse": np.sqrt(errors.mean()),
@@ -96,7 +84,7 @@ def _regression(y: Array, posterior_mean: Array, map_mean: Array) -> tuple[dict[
         "r2": 1 - errors.mean() / y.var(),
     }
     # Over twice the variance, a squared error is a Normal log density.
-    return values, Gap.of((errors - map_errors) / (errors.mean() + map_errors.mean()))
+    return values, Difference.of((errors - map_errors) / (errors.mean() + map_errors.mean()))
 
 
 def auc(y: Array, log_probability: Array) -> float:

@@ -1,25 +1,33 @@
-"""The main job: fit, verify, draw and rank several models on one table."""
+"""The main job: fit, verify, sample and rank several models on one table."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, is_classifier
 
-from bayescompare.comparison.candidates import Entry, baseline_problem, enter
+from bayescompare.comparison.candidates import (
+    BASELINE,
+    Candidate,
+    WithPosterior,
+    baseline_problem,
+    by_name,
+    make_candidates,
+    other_baselines,
+    task_of,
+)
+from bayescompare.comparison.entries import Entry, ranked
 from bayescompare.comparison.measures import measure, scoring_folds
 from bayescompare.comparison.result import Comparison
+from bayescompare.comparison.scoring import by_mass, enter, with_fold_scores
 from bayescompare.comparison.side_studies import side_studies
+from bayescompare.comparison.tables import ComparisonTable
 from bayescompare.data.columns import make_dataset
 from bayescompare.data.dataset import Dataset
 from bayescompare.data.tables import Table, prepare_table
 from bayescompare.data.tasks import decide_task
-from bayescompare.estimators.base import Estimator
 from bayescompare.estimators.problem import Problem
-from bayescompare.estimators.standard import standard_models
-from bayescompare.interop.scikit_learn import convert
 from bayescompare.posterior.loo import scorable_rows, unscored_notes
 from bayescompare.posterior.sampling import LEAST_DRAWS
 from bayescompare.studies.refitting.rows import Rows
@@ -29,8 +37,8 @@ from bayescompare.support.errors import ConvergenceError, InputError, TooLargeEr
 from bayescompare.support.progress import progress, track
 from bayescompare.support.quiet import collected_notes
 from bayescompare.support.words import in_words
+from bayescompare.verification.certificate import Verification
 from bayescompare.verification.checks import verify_problem
-from bayescompare.verification.conversion import with_conversion_checked
 
 LEAST_ROWS = 4  # with fewer, leaving one out makes the baseline's posterior improper
 
@@ -38,7 +46,7 @@ LEAST_ROWS = 4  # with fewer, leaving one out makes the baseline's posterior imp
 def compare(
     X: Any,
     y: Any,
-    models: Mapping[str, Any] | None = None,
+    models: Mapping[str, Any] | Sequence[str] | None = None,
     seed: int = 0,
     *,
     task: str | None = None,
@@ -48,86 +56,105 @@ def compare(
     studies: bool = True,
     command: str | None = None,
 ) -> Comparison:
-    """Rank models, and a baseline without features, by leave-one-out `log p(y | x)` on the same rows.
+    """Rank models, and a baseline without columns, by held-out `log p(y | x)` on the same rows.
 
-    Each model's solver is checked against its PyMC model, and its posterior is drawn. One that
-    cannot apply is left out with the reason.
+    A built-in model is verified against its PyMC model, sampled, and scored by leave-one-out. A PyMC model is
+    sampled by NUTS and scored likewise. A scikit-learn model is converted into a built-in one where that is
+    safe, and is otherwise refitted in each of ten folds. A model that cannot be fitted to these rows is left
+    out, with the reason.
 
-    `models` maps names to estimators, ours or those that `from_sklearn` takes; by default, every
-    standard model for the task. `task` is "classification" or "regression"; by default the models
-    decide, or else the target. `studies=False` skips the learning curves, penalty path, feature
-    ranking and surfaces. `command` is a shell line for the report to show as the way to repeat it.
+    Parameters
+    ----------
+    X : array or data frame
+        The columns to predict from.
+    y : array or series
+        The target.
+    models : mapping from name to model, or list of str, optional
+        A model is one of our estimators; a scikit-learn estimator or pipeline; a PyMC or Bambi model that
+        observes y on these rows; the pair of a PyMC model and the name of that observed variable; or the
+        name of a standard model, such as "ridge". By default, every standard model for the task.
+    seed : int, default 0
+        The same seed gives the same result.
+    task : {"classification", "regression"}, optional
+        By default the models decide, or else the target.
+    positive : label, optional
+        Which of two classes is the positive one.
+    categorical : list, optional
+        Numeric columns that hold levels.
+    draws : int, default 4000
+        Posterior draws for each model.
+    studies : bool, default True
+        Whether to add the learning curves, penalty path, feature ranking and decision surfaces.
+    command : str, optional
+        A shell line for the report to show as the way to repeat it.
+
+    Returns
+    -------
+    Comparison
+        The ranking in `table`, the verdict in `findings`, and the posteriors and verifications.
+
+    Raises
+    ------
+    InputError
+        If the table cannot be used, or a model's score could not be compared with the others', as when a
+        PyMC model observes other values than y.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.tree import DecisionTreeRegressor
+    >>> import bayescompare as bc
+    >>> models = {"ridge": bc.LinearRegression(), "tree": DecisionTreeRegressor(max_depth=2)}
+    >>> result = bc.compare(*load_diabetes(return_X_y=True), models, studies=False)
+    >>> result.table["method"].to_dict()
+    {'ridge': 'exact', 'tree': 'folds', 'baseline': 'exact'}
     """
     seed, draws = require_count("seed", seed, 0), require_count("draws", draws, LEAST_DRAWS)
     given = {"task": task, "positive": positive, "categorical": categorical, "models": models}
     arguments = {"seed": seed, "draws": draws} | {k: v for k, v in given.items() if v is not None}
     with collected_notes(), progress("Comparing models"):
-        prepared = prepare_table(X, y, task=_task_of(models, task), categorical=categorical)
-        if task is None and models is not None:
-            prepared = replace(
-                prepared, task_reason=decide_task(prepared.y, prepared.task, "the models say so")[1]
-            )
-        classify = prepared.task == "classification"
-        data = make_dataset(prepared.X, prepared.y, classify=classify, positive=positive)
-        scored = _scored_rows(data)
-        named = {str(name): model for name, model in (models or standard_models(data)).items()}
-        foreign = {
-            name: convert(model, prepared.X, prepared.y, None)
-            for name, model in named.items()
-            if not isinstance(model, Estimator)
-        }
-        named |= {name: model.equivalent for name, model in foreign.items()}
-        problems = {name: _problem(model, prepared, data, positive) for name, model in named.items()}
-        baseline = "baseline"
-        while baseline in problems:
+        named = by_name(models)
+        table = _table(X, y, task_of(named, task), task is not None, positive, categorical)
+        prepared, data = table.prepared, table.data
+        scored, candidates = _scored_rows(data), make_candidates(named, table)
+        baseline = BASELINE
+        while baseline in candidates:
             baseline += " (no features)"
-        problems = {baseline: baseline_problem(data), **problems}
         if models is None:
             from bayescompare.posterior.precompile import compile_hmc_during  # Numba is slow to import
 
-            compile_hmc_during(lambda: _fit_all(problems))
-        entries, refusals = _enter_all(problems, scored, draws, seed)
-        # A model that did not converge is verified too: its solver may be at fault.
-        checked = [*entries, *(name for name, why in refusals.items() if isinstance(why, ConvergenceError))]
-        verifications = {
-            name: verify_problem(problems[name], seed=seed) for name in track(checked, "Verifying")
-        }
-        for name in foreign.keys() & verifications.keys():
-            verifications[name] = with_conversion_checked(verifications[name], foreign[name], problems[name])
+            compile_hmc_during(lambda: _fit_all(candidates))
+        entries, refusals = _enter_all(candidates, baseline, data, scored, draws, seed)
         folds = scoring_folds(Rows.of(data), scored, seed)
         measures = {
             name: measure(entries[name], folds, seed) for name in track(entries, "Refitting on folds")
         }
-        rivals = {name: entry.problem for name, entry in entries.items() if name != baseline}
+        rivals = {name: entry for name, entry in entries.items() if name != baseline}
         done, skipped = side_studies(rivals, prepared, data, seed) if studies and rivals else ({}, {})
         return Comparison(
             prepared=prepared,
             data=data,
             entries=entries,
             measures=measures,
-            verifications=verifications,
+            verifications=_verify_all(candidates, entries, refusals, seed),
             left_out={name: str(why) for name, why in refusals.items()},
             baseline=baseline,
             studies=done,
             skipped=skipped,
             notes=[*_changes(prepared), *unscored_notes(data)],
-            arguments=arguments,
+            arguments=arguments | ({} if studies else {"studies": False}),
             command=command,
         )
 
 
-def _task_of(models: Any, task: str | None) -> str | None:
-    if models is None:
-        return task
-    if not (
-        isinstance(models, Mapping) and models and all(isinstance(m, BaseEstimator) for m in models.values())
-    ):
-        raise InputError("Give models as names and estimators, such as {'ridge': bc.LinearRegression()}.")
-    tasks = {name: "classification" if is_classifier(m) else "regression" for name, m in models.items()}
-    task = task or next(iter(tasks.values()))
-    if wrong := [name for name in tasks if tasks[name] != task]:
-        raise InputError(f"The task is {task}, which {listing(wrong)} cannot do. Give models of one kind.")
-    return task
+def _table(
+    X: Any, y: Any, task: str | None, is_asked: bool, positive: Any, categorical: Any
+) -> ComparisonTable:
+    prepared = prepare_table(X, y, task=task, categorical=categorical)
+    if task and not is_asked:
+        prepared = replace(prepared, task_reason=decide_task(prepared.y, task, "the models say so")[1])
+    data = make_dataset(prepared.X, prepared.y, classify=prepared.task == "classification", positive=positive)
+    return ComparisonTable(X, y, prepared, data, positive)
 
 
 def _scored_rows(data: Dataset) -> Array:
@@ -141,38 +168,62 @@ def _scored_rows(data: Dataset) -> Array:
     return scorable_rows(data)
 
 
-def _problem(model: Any, prepared: Table, data: Dataset, positive: Any) -> Problem:
-    if model.categorical is None:
-        return model.problem_on(data)
-    return model.problem(prepared.X, prepared.y, positive=positive)  # it types the columns its own way
-
-
-def _fit_all(problems: dict[str, Problem]) -> None:
+def _fit_all(candidates: dict[str, Candidate]) -> None:
     with progress("Compiling, on this first run"):
-        for problem in problems.values():
+        for candidate in candidates.values():
             with suppress(InputError, ConvergenceError):  # reported when the model is entered
-                problem.require_proper()
+                assert isinstance(candidate, WithPosterior)
+                candidate.model.require_proper()
 
 
 def _enter_all(
-    problems: dict[str, Problem], scored: Array, draws: int, seed: int
+    candidates: dict[str, Candidate], baseline: str, data: Dataset, scored: Array, draws: int, seed: int
 ) -> tuple[dict[str, Entry], dict[str, Exception]]:
-    """The entries, best first, and why the others have none. The first, the baseline, must apply."""
+    """The entries, best first and on one scale, and why the other candidates have none."""
+    baselines = [enter(WithPosterior(baseline_problem(data)), data, scored, draws, seed)]
+    for problem in other_baselines(candidates):
+        with suppress(InputError, ConvergenceError):  # its model is then left out for the same reason
+            baselines.append(enter(WithPosterior(problem), data, scored, draws, seed))
     entries: dict[str, Entry] = {}
     refusals: dict[str, Exception] = {}
-    with progress("Drawing posteriors", len(problems)) as step:
-        for name, problem in problems.items():
-            step.description = f"Drawing and scoring {name}"
+    with progress("Drawing posteriors", len(candidates)) as step:
+        for name, candidate in candidates.items():
+            step.description = f"Scoring {name}"
             try:
-                entries[name] = enter(problem, scored, draws, seed)
+                entries[name] = enter(candidate, data, scored, draws, seed)
             except (InputError, ConvergenceError) as error:
-                if not entries:
-                    raise
                 refusals[name] = error
             step.advance()
-    if len(entries) == 1 and all(isinstance(error, TooLargeError) for error in refusals.values()):
+    if not entries and refusals and all(isinstance(error, TooLargeError) for error in refusals.values()):
         raise next(iter(refusals.values()))
-    return dict(sorted(entries.items(), key=lambda item: -item[1].score.elpd)), refusals
+
+    uses_mass = any(entry.is_discrete for entry in [*baselines, *entries.values()])
+    if len(baselines) > 1:
+        baselines.sort(key=lambda entry: -(by_mass(entry) if uses_mass else entry).elpd)
+    entries = {baseline: baselines[0], **entries}
+    if any(entry.method == "folds" for entry in entries.values()):
+        entries = {
+            name: with_fold_scores(entries[name], seed)
+            for name in track(entries, "Scoring on the same folds")
+        }
+    return ranked({name: by_mass(entry) if uses_mass else entry for name, entry in entries.items()}), refusals
+
+
+def _verify_all(
+    candidates: dict[str, Candidate], entries: dict[str, Entry], refusals: dict[str, Exception], seed: int
+) -> dict[str, Verification]:
+    """Of every model with a solver, even one that did not converge, as its solver may be at fault."""
+    problems = {name: entry.problem for name, entry in entries.items() if entry.problem}
+    for name, why in refusals.items():
+        if isinstance(why, ConvergenceError) and isinstance(
+            model := getattr(candidates[name], "model", None), Problem
+        ):
+            problems[name] = model
+    verifications = {name: verify_problem(problems[name], seed=seed) for name in track(problems, "Verifying")}
+    for name, found in verifications.items():
+        if checked := getattr(candidates.get(name), "checked", None):
+            verifications[name] = checked(found)
+    return verifications
 
 
 def _changes(prepared: Table) -> list[str]:

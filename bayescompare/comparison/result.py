@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from bayescompare.comparison.candidates import under_a_weak_prior
-from bayescompare.comparison.measures import Measures, lead
+from bayescompare.comparison.entries import Entry, lead
+from bayescompare.comparison.measures import Measures
 from bayescompare.comparison.verdict import accuracy_caveat, verdict
+from bayescompare.comparison.weak_prior import under_a_weak_prior
 from bayescompare.support.results import Result, json_number
-from bayescompare.support.words import number
+from bayescompare.support.words import in_words, number
 
 if TYPE_CHECKING:
-    from bayescompare.comparison.candidates import Entry
     from bayescompare.data.dataset import Dataset
     from bayescompare.data.tables import Table
     from bayescompare.posterior.result import Posterior
@@ -36,7 +36,30 @@ HEADINGS = {
 
 @dataclass(repr=False, eq=False)
 class Comparison(Result):
-    """Models ranked by leave-one-out `log p(y | x)`, with everything that the ranking rests on."""
+    """Models ranked by held-out `log p(y | x)`, as `compare` returns them.
+
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        One row a model, best first: `elpd` and `se`, `elpd_diff` and `dse`, the `method` of scoring, other
+        held-out measures, and whether it was `verified` (None for a model without a solver).
+    verifications : dict of Verification
+        The certificate of each built-in or converted model.
+    studies : dict of Result
+        The learning curves and other studies.
+    left_out, skipped : dict of str
+        The reason, for each model that is not ranked and each study that does not apply.
+    prepared : Table
+        What was done with each column.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> import bayescompare as bc
+    >>> result = bc.compare(*load_diabetes(return_X_y=True), ["ridge"], studies=False)
+    >>> result.best, result.beats_baseline("ridge"), result.passed
+    ('ridge', True, True)
+    """
 
     prepared: Table  # what was done with each column
     data: Dataset
@@ -57,18 +80,19 @@ class Comparison(Result):
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """One row a model, best first, unrounded. `elpd_diff` is against the best, so never above 0."""
+        """One row a model, best first, unrounded. `elpd_diff` is against the best."""
         rows = {}
         for name, entry in self.entries.items():
-            gap = lead(entry, self.entries[self.best])
+            difference = lead(entry, self.entries[self.best])
             rows[name] = {
-                "elpd": float(entry.score.elpd),
-                "se": float(entry.score.se),
-                "elpd_diff": gap.size,
-                "dse": gap.se,
-                "mcse": float(entry.score.mcse),
+                "elpd": entry.elpd,
+                "se": entry.se,
+                "elpd_diff": difference.size,
+                "dse": difference.se,
+                "mcse": entry.mcse,
+                "method": entry.method,
                 **self.measures[name].values,
-                "verified": self.verifications[name].passed,
+                "verified": self.verifications[name].passed if name in self.verifications else None,
             }
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("name")
 
@@ -86,6 +110,10 @@ class Comparison(Result):
             formats["accuracy"] = "{:.1%}".format
         shown = [column for column in self.table if column in formats]
         text = {c: self.table[c].map(formats[c], na_action="ignore").fillna("") for c in shown}
+        if any(entry.problem is None for entry in self.entries.values()):
+            text = {c: values for c, values in text.items() if values.any() and not c.startswith("map_")}
+        if "models" in self.arguments:
+            text["method"] = self.table["method"]
         return pd.DataFrame(text).rename(columns=HEADINGS).rename_axis("model")
 
     @property
@@ -108,20 +136,38 @@ class Comparison(Result):
         doubts = [
             f"The score of {name} rests on rows whose estimate is unreliable."
             for name, entry in self.entries.items()
-            if entry.score.warning
+            if not entry.is_reliable
         ]
         return [*self.prepared.warnings, *failures, *doubts]
 
     @property
     def remarks(self) -> list[str]:
+        """How the models were scored, and what was left out."""
         absent = [f"{name} was left out. {reason}" for name, reason in self.left_out.items()]
-        return [*absent, *accuracy_caveat(self.data), *self.notes]
+        own = [f"{name}: {' '.join(entry.notes)}" for name, entry in self.entries.items() if entry.notes]
+        return [*absent, *self._how_scored(), *own, *accuracy_caveat(self.data), *self.notes]
+
+    def _how_scored(self) -> list[str]:
+        sentences, entries = [], self.entries
+        if on_folds := [name for name, entry in entries.items() if entry.method == "folds"]:
+            sentences.append(
+                f"{in_words(on_folds)} {'are' if len(on_folds) > 1 else 'is'} scored on folds, which "
+                "train on fewer rows than leave-one-out does. So each difference from such a model is taken "
+                "with both scored on the same folds, and need not equal the difference of their elpds."
+            )
+        if len({entry.is_discrete for entry in entries.values()}) > 1:
+            continuous = [name for name, entry in entries.items() if not entry.is_discrete]
+            sentences.append(
+                "Some models give probabilities to whole numbers, so to be comparable each continuous one "
+                f"({in_words(continuous)}) is scored by its probability of {self.data.target} ± ½."
+            )
+        return sentences
 
     @cached_property
     def explained(self) -> str | None:
-        """The model whose effects the report opens with: the best one with weights, or else the best."""
-        rivals = [name for name in self.entries if name != self.baseline]
-        return min(rivals, key=lambda name: not self.entries[name].problem.has_weights, default=None)
+        """The model whose effects the report opens with: the best built-in one, preferring weights."""
+        rivals = {name: e.problem for name, e in self.entries.items() if e.problem and name != self.baseline}
+        return min(rivals, key=lambda name: not rivals[name].has_weights, default=None)
 
     @cached_property
     def weak_prior(self) -> Posterior | None:
@@ -131,17 +177,29 @@ class Comparison(Result):
         return under_a_weak_prior(self.posteriors[self.explained], self.arguments["seed"])
 
     def beats_baseline(self, name: str) -> bool:
-        return lead(self.entries[name], self.entries[self.baseline]).clear
+        """Whether a model's lead over the baseline is more than two standard errors, and more than 4.
+
+        Parameters
+        ----------
+        name : str
+            A model in the ranking.
+
+        Returns
+        -------
+        bool
+        """
+        return lead(self.entries[name], self.entries[self.baseline]).is_clear
 
     @property
     def best(self) -> str:
+        """The name of the model that ranks first."""
         return next(iter(self.entries))
 
     @property
     def tied(self) -> list[str]:
         """The best model and those that cannot be told apart from it."""
         best = self.entries[self.best]
-        return [name for name, entry in self.entries.items() if not lead(best, entry).clear]
+        return [name for name, entry in self.entries.items() if not lead(best, entry).is_clear]
 
     @property
     def passed(self) -> bool:
@@ -150,10 +208,17 @@ class Comparison(Result):
 
     @property
     def posteriors(self) -> dict[str, Posterior]:
-        return {name: entry.posterior for name, entry in self.entries.items()}
+        """By name, best first. A scikit-learn model that was refitted on folds has none."""
+        return {name: entry.posterior for name, entry in self.entries.items() if entry.posterior}
 
     def to_dict(self) -> dict[str, Any]:
-        """The comparison as strict JSON values: what has no finite value is None."""
+        """The comparison as strict JSON values.
+
+        Returns
+        -------
+        dict
+            What `--json` prints. A number that is not finite is None, as is what does not apply to a model.
+        """
         classes = self.data.classes
         return {
             "task": self.prepared.task,
@@ -173,13 +238,17 @@ class Comparison(Result):
         }
 
     def _record(self, name: str, row: dict[str, Any]) -> dict[str, Any]:
-        entry = self.entries[name]
+        entry, check = self.entries[name], self.verifications.get(name)
         return {
             "name": name,
-            **{key: json_number(value) for key, value in row.items()},
+            **{
+                key: value if key == "method" else json_number(value)
+                for key, value in row.items()
+                if key != "verified"
+            },
             "verified": row["verified"],
-            "verification": str(self.verifications[name].outcome),
-            "prior": entry.problem.describe_prior(),
-            "sampler": entry.posterior.sampler,
-            "loo": entry.score.method,
+            "verification": check and str(check.outcome),
+            "prior": entry.posterior and entry.posterior.model.describe_prior(),
+            "sampler": entry.posterior and entry.posterior.sampler,
+            "loo": entry.method,
         }

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from bayescompare.comparison.entries import Entry
 from bayescompare.data.dataset import Dataset
 from bayescompare.data.tables import Table
 from bayescompare.estimators.problem import Problem
@@ -20,9 +21,10 @@ MANY_WEIGHTS = 1000
 
 
 def side_studies(
-    problems: dict[str, Problem], prepared: Table, data: Dataset, seed: int
+    entries: dict[str, Entry], prepared: Table, data: Dataset, seed: int
 ) -> tuple[dict[str, Result], dict[str, str]]:
-    """The studies, and why any does not apply to this table. `problems` are best first."""
+    """The studies, and why any does not apply to this table. `entries` are best first."""
+    problems = {name: e.problem for name, e in entries.items() if e.problem and not e.problem.preprocessing}
     plans: dict[str, Callable[[], Result]] = {
         "learning_curves": lambda: _curves(problems, prepared, data, seed),
         "penalty_path": lambda: _path(problems),
@@ -39,7 +41,9 @@ def side_studies(
 
 
 def _curves(problems: dict[str, Problem], prepared: Table, data: Dataset, seed: int) -> Result:
-    """Choosing an L1 strength at every point costs more than all the rest, so only a winner gets it."""
+    """Choosing an L1 strength at every point is slow, so it is done only for the best model."""
+    if not problems:
+        raise InputError("They are drawn for built-in models only; bc.learning_curves takes any estimator.")
     models = {name: problem.estimator for name, problem in problems.items()}
     costly = [name for name, model in models.items() if getattr(model, "prior", None) == "laplace"]
     kept = {
@@ -58,5 +62,5 @@ def _path(problems: dict[str, Problem]) -> Result:
     """Of the best model with an L1 penalty, whose terms enter one by one; else of any with a penalty."""
     penalised = [(p, p.prior) for p in problems.values() if p.prior and np.any(p.prior.l1 + p.prior.l2)]
     if not penalised:
-        raise InputError("No model has a penalty.")
+        raise InputError("No built-in model has a penalty.")
     return path_of(max(penalised, key=lambda pair: np.any(pair[1].l1))[0])

@@ -4,15 +4,17 @@ import math
 
 import numpy as np
 
-from bayescompare.comparison.candidates import Entry
-from bayescompare.comparison.measures import Gap, Measures, lead
+from bayescompare.comparison.entries import Difference, Entry, lead
+from bayescompare.comparison.measures import Measures
 from bayescompare.data.dataset import Dataset
-from bayescompare.studies.losses import is_lopsided
+from bayescompare.studies.losses import is_imbalanced
 from bayescompare.support.arrays import Array
 from bayescompare.support.words import in_words, number
 
 FEWER_MISTAKES = 0.9  # as a share of the baseline's; above it, accuracy is no evidence of a better model
-WORTH_MENTION = 0.95  # the MAP's loss as a share of the posterior's; on a tall table a trifle can be clear
+WORTH_MENTION = (
+    0.95  # the MAP's loss as a share of the posterior's; on a tall table even a tiny lead is clear
+)
 
 
 def verdict(entries: dict[str, Entry], measures: dict[str, Measures], baseline: str) -> list[str]:
@@ -21,27 +23,55 @@ def verdict(entries: dict[str, Entry], measures: dict[str, Measures], baseline: 
     if len(entries) == 1:
         return ["Only the baseline could be scored, so there is nothing to compare."]
     leads = {name: lead(entries[best], entry) for name, entry in entries.items() if name != best}
-    winners = [name for name, entry in entries.items() if lead(entry, entries[baseline]).clear]
+    winners = [name for name, entry in entries.items() if lead(entry, entries[baseline]).is_clear]
     if winners:
         gain = lead(entries[winners[0]], entries[baseline])
-        y = entries[best].problem.data.y
+        y = entries[best].data.y
         familiar = _in_familiar_terms(measures[winners[0]].values, measures[baseline].values, y)
         sentences = [
             *_leader(best, leads),
-            f"{'It' if winners[0] == best else winners[0]} beats the baseline, which uses no columns, by "
+            f"{'It' if winners[0] == best else winners[0]} beats {_baseline(entries[baseline])}, by "
             f"{_amount(gain)}{familiar}.",
+            *_lead_from_shape(winners[0], entries[winners[0]], entries[baseline]),
             *_overconfident([name for name in entries if name not in winners], measures, baseline),
         ]
     else:
-        sentences = _no_winner(best, leads, baseline)
+        sentences = _no_winner(best, leads, baseline, _baseline(entries[baseline]))
     return sentences + [text for name in entries if (text := _map_ahead(name, measures[name]))]
 
 
-def _leader(best: str, leads: dict[str, Gap]) -> list[str]:
-    tied = [name for name, gap in leads.items() if not gap.clear]
+def _baseline(entry: Entry) -> str:
+    names = entry.problem.data.schema.names if entry.problem else []
+    return "the baseline, which uses no columns" + "".join(f" but the exposure {name}" for name in names)
+
+
+def _lead_from_shape(name: str, entry: Entry, baseline: Entry) -> list[str]:
+    """A user's likelihood has no baseline of its own, so on a skewed target it can win without columns."""
+    if entry.data.classes is not None or entry.problem or entry.posterior is None:
+        return []
+    errors, plain = ((e.data.y[e.rows] - e.prediction) ** 2 for e in (entry, baseline))
+    absolute = Difference.of(np.sqrt(plain) - np.sqrt(errors))
+    squared = Difference.of(plain - errors)
+    if squared.size > 2 * squared.se or (
+        squared.size > 0.1 * plain.sum() and absolute.size > 2 * absolute.se
+    ):
+        return []
+    return [
+        f"The held-out means of {name} are not clearly closer than the baseline's, so its lead may come "
+        "from the shape of its distribution and not from the columns. To tell, add the same model without "
+        "columns."
+    ]
+
+
+def _leader(best: str, leads: dict[str, Difference]) -> list[str]:
+    tied = [name for name, difference in leads.items() if not difference.is_clear]
     if not tied:
-        second, gap = next(iter(leads.items()))
-        ahead = [f"It is clearly ahead of the next, {second}, by {_amount(gap)}."] if len(leads) > 1 else []
+        second, difference = next(iter(leads.items()))
+        ahead = (
+            [f"It is clearly ahead of the next, {second}, by {_amount(difference)}."]
+            if len(leads) > 1
+            else []
+        )
         return [f"{best} predicts best.", *ahead]
     return [
         f"{best} ranks first, but cannot be told apart from {in_words(tied)}.",
@@ -49,14 +79,14 @@ def _leader(best: str, leads: dict[str, Gap]) -> list[str]:
     ]
 
 
-def _tie(other: str, gap: Gap) -> str:
-    why = "within two standard errors" if gap.size <= 2 * gap.se else "too small to rely on"
-    return f"Its lead over {other}, {_amount(gap)}, is {why}."
+def _tie(other: str, difference: Difference) -> str:
+    why = "within two standard errors" if difference.size <= 2 * difference.se else "too small to rely on"
+    return f"Its lead over {other}, {_amount(difference)}, is {why}."
 
 
-def _no_winner(best: str, leads: dict[str, Gap], baseline: str) -> list[str]:
-    headline = "No model clearly beats the baseline, which uses no columns."
-    if all(gap.clear for gap in leads.values()):
+def _no_winner(best: str, leads: dict[str, Difference], baseline: str, described: str) -> list[str]:
+    headline = f"No model clearly beats {described}."
+    if all(difference.is_clear for difference in leads.values()):
         return [headline, "Every model that uses the columns predicts clearly worse."]
     if best == baseline:
         return [headline, *_leader(best, leads)]
@@ -69,7 +99,7 @@ def _no_winner(best: str, leads: dict[str, Gap], baseline: str) -> list[str]:
 
 
 def accuracy_caveat(data: Dataset) -> list[str]:
-    if data.classes is None or not is_lopsided(data.y):
+    if data.classes is None or not is_imbalanced(data.y):
         return []
     counts = np.bincount(data.y)
     return [
@@ -84,7 +114,7 @@ def _in_familiar_terms(ours: dict[str, float], plain: dict[str, float], y: Array
     if "rmse" in ours:
         is_lower = ours["rmse"] < plain["rmse"]
         return f": its held-out RMSE is {_against(ours['rmse'], plain['rmse'])}" * bool(is_lower)
-    if not is_lopsided(y) and 1 - ours["accuracy"] < FEWER_MISTAKES * (1 - plain["accuracy"]):
+    if not is_imbalanced(y) and 1 - ours["accuracy"] < FEWER_MISTAKES * (1 - plain["accuracy"]):
         return f": it gets {ours['accuracy']:.1%} of held-out rows right against {plain['accuracy']:.1%}"
     ranks = f", and its AUC is {ours['auc']:.2f} against 0.50" * bool(ours["auc"] > 0.505)
     return f": its held-out log loss is {_against(ours['log_loss'], plain['log_loss'])}{ranks}"
@@ -111,7 +141,7 @@ def _overconfident(losers: list[str], measures: dict[str, Measures], baseline: s
 def _map_ahead(name: str, measures: Measures) -> str | None:
     key, label = ("rmse", "RMSE") if "rmse" in measures.values else ("log_loss", "log loss")
     at_map, averaged = measures.values[f"map_{key}"], measures.values[key]
-    if not (measures.map_lead.clear and at_map < WORTH_MENTION * averaged):
+    if not (measures.map_lead.is_clear and at_map < WORTH_MENTION * averaged):
         return None
     return (
         f"The MAP of {name} predicts clearly better than its posterior (held-out {label} "
@@ -119,5 +149,5 @@ def _map_ahead(name: str, measures: Measures) -> str | None:
     )
 
 
-def _amount(gap: Gap) -> str:
-    return f"{gap.size:,.1f} ± {gap.se:,.1f} in elpd"
+def _amount(difference: Difference) -> str:
+    return f"{difference.size:,.1f} ± {difference.se:,.1f} in elpd"

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+import bayescompare
 from bayescompare.priors import Prior
 
 if TYPE_CHECKING:
@@ -29,6 +30,10 @@ def pymc_code(problem: Problem, data_lines: list[str]) -> str:
     positive = f", positive={expression(data.classes[1])}" if binary and data.classes is not None else ""
     if data.weights is not None and getattr(problem.estimator, "class_weight", None) is None:
         positive += ", sample_weight=sample_weight"
+    if problem.preprocessing:
+        data_lines = ["# X is what the pipeline's last step is given, and y is the target."]
+    elif (exposure := getattr(problem.estimator, "exposure", None)) and data.schema.names == [exposure]:
+        features = f"X[[{exposure!r}]]" if data.schema.named else f"X[:, [{exposure[1:]}]]"
     steps = [
         *data_lines,
         f"estimator = {_call(problem.estimator, settled)}",
@@ -37,7 +42,7 @@ def pymc_code(problem: Problem, data_lines: list[str]) -> str:
         "# idata = pm.sample(model=model)",
     ]
     header = sorted(
-        {*imports, "import bayescompare as bc", *["import pandas as pd"] * (features != "X")},
+        {*imports, "import bayescompare as bc", *["import pandas as pd"] * features.startswith("pd.")},
         key=lambda line: (line[0] == "f", line),
     )
     return "\n\n\n".join(["\n".join(header), *definitions, "\n".join(steps)])
@@ -56,12 +61,29 @@ def reading_lines(prepared: Table, categorical: Any = None) -> list[str]:
 
 
 def repeat_code(prepared: Table, arguments: dict[str, Any]) -> str:
-    options = "".join(f", {name}={expression(value)}" for name, value in arguments.items())
-    foreign = {type(m).__module__.split("._")[0] for m in _estimators_in(arguments.get("models"))}
-    imports = sorted(f"import {module}" for module in foreign if not module.startswith("bayescompare"))
-    reading = [prepared.source.code()] if prepared.source else []
+    models, reading = arguments.get("models"), [prepared.source.code()] if prepared.source else []
+    texts = {}
+    if not _can_be_written(models):
+        models, texts = None, {"models": "models"}
+        reading.append("# models is what was given to bc.compare.")
+    options = "".join(f", {name}={texts.get(name) or expression(value)}" for name, value in arguments.items())
+    modules = {type(m).__module__.split("._")[0] for m in _estimators_in(models)}
+    imports = sorted(f"import {module}" for module in modules if not module.startswith("bayescompare"))
     steps = [*reading, f"result = bc.compare(X, y{options})", "bc.write_report(result, 'report.html')"]
     return "\n".join(["import bayescompare as bc", *imports, "", *steps])
+
+
+def _can_be_written(value: Any) -> bool:
+    """False for a PyMC model, a function, or an estimator that is neither ours nor scikit-learn's."""
+    if hasattr(value, "get_params"):
+        module = type(value).__module__
+        is_known = module.startswith("sklearn.") or getattr(bayescompare, type(value).__name__, None) is type(
+            value
+        )
+        return is_known and _can_be_written(value.get_params(deep=False))
+    if isinstance(value, dict | list | tuple):
+        return all(map(_can_be_written, value.values() if isinstance(value, dict) else value))
+    return value is None or isinstance(value, Prior | str | int | float | np.generic | np.ndarray)
 
 
 def expression(value: Any) -> str:
@@ -77,7 +99,7 @@ def expression(value: Any) -> str:
         return f"[{items}]" if isinstance(value, list) else f"({items}{',' * (len(value) == 1)})"
     if hasattr(value, "tolist"):
         return expression(np.asarray(value).tolist())
-    return "float('inf')" if value == np.inf else repr(value)
+    return f"float('{value}')" if isinstance(value, float) and not np.isfinite(value) else repr(value)
 
 
 def _call(estimator: Any, settled: dict[str, Any]) -> str:

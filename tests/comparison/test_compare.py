@@ -164,7 +164,7 @@ def test_a_one_row_class_is_fitted_but_not_scored():
     for entry in result.entries.values():
         assert list(entry.score.rows) == [row for row in range(60) if row != 7]
     assert "'odd'" in result.notes[0]
-    assert np.isfinite(result.table.drop(columns="verified")).all(axis=None)
+    assert np.isfinite(result.table.drop(columns=["verified", "method"])).all(axis=None)
 
 
 def test_too_few_rows_are_refused():

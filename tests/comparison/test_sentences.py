@@ -104,7 +104,7 @@ def test_one_lasso_has_one_strength():
 def test_a_fault_in_a_study_surfaces_and_a_study_that_cannot_apply_is_named(monkeypatch):
     X, y = load_diabetes(return_X_y=True, as_frame=True)
     models = {"ols": bc.LinearRegression(bc.Flat())}
-    assert "No model has a penalty" in page.page(bc.compare(X, y, models))
+    assert "No built-in model has a penalty" in page.page(bc.compare(X, y, models))
     monkeypatch.setattr(side_studies, "rank_features", lambda *_, **__: np.ones(2) + np.ones(3))
     with pytest.raises(ValueError, match="broadcast") as caught:
         bc.compare(X, y, models)

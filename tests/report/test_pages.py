@@ -108,7 +108,7 @@ def test_gnb2_s_weights_stand_beside_the_fitted_ones(binary):
 
 def test_the_sentences_follow_the_data(regression):
     X, y, result = regression
-    assert "a straight line misses" in page.page(result)
+    assert "so the model misses" in page.page(result)
     straight = bc.compare(X, y - X["dose"] ** 2, {"ridge": bc.LinearRegression()}, studies=False)
     assert "shows no clear pattern" in page.page(straight)
 

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from bayescompare.comparison import adequacy
-from bayescompare.comparison.candidates import Entry
+from bayescompare.comparison.entries import Entry
 from bayescompare.comparison.measures import Measures
 from bayescompare.report.blocks import Picture, Row
 from bayescompare.report.colours import GREY, INK
 from bayescompare.report.intervals import Interval, Intervals
 from bayescompare.report.style import new_figure, shorten
-from bayescompare.studies.losses import is_lopsided
+from bayescompare.studies.losses import is_imbalanced
 from bayescompare.support.arrays import Array
 from bayescompare.support.words import counted, in_words, number
 
@@ -22,7 +22,7 @@ type HeldOut = dict[
 MOST_POINTS = 700
 PATTERNS = {
     "flat": "shows no clear pattern",
-    "curved": "bends, so a straight line misses some of the pattern",
+    "curved": "bends, so the model misses some of the pattern",
     "rising": "rises, so the predictions stay too close to the average",
     "falling": "falls, so the predictions vary more than they should",
 }
@@ -33,15 +33,19 @@ def adequacy_blocks(
 ) -> list[Any]:
     """`entries` are best first."""
     held_out = {
-        name: (entry.problem.data.y[entry.score.rows], entry.score.prediction, measures[name].on_folds)
+        name: (entry.data.y[entry.rows], entry.prediction, measures[name].on_folds)
         for name, entry in entries.items()
     }
     name, best = next(iter(entries.items()))
-    if (classes := best.problem.data.classes) is not None:
+    if (classes := best.data.classes) is not None:
         return [Row([_calibration(held_out, classes, colour), _mistakes(held_out, colour)])]
     y, _, on_folds = held_out[name]
-    residuals = _residuals(name, adequacy.residuals(y, on_folds), best.problem.data.target, colour[name])
-    return [Row([residuals, replication_picture(name, best.posterior, colour[name])])]
+    # A model that is scored from its residuals is given one spread, as a linear regression is.
+    one_spread = best.problem.has_noise_scale if best.problem else best.posterior is None
+    residuals = _residuals(name, adequacy.residuals(y, on_folds), best.data.target, colour[name], one_spread)
+    sampled = next((other for other, entry in entries.items() if entry.posterior), None)
+    checks = [replication_picture(sampled, entries[sampled].posterior, colour[sampled])] if sampled else []
+    return [Row([residuals, *checks])]
 
 
 def _misses(misses: int, bins: int) -> str:
@@ -72,7 +76,7 @@ def _calibration(held_out: HeldOut, classes: Array, colour: dict[str, str]) -> P
     event = f"“{shorten(classes[1], 22)}”" if len(classes) == 2 else "the likeliest class"
     axes.set(title="Calibration", xlabel=f"held-out probability of {event}", ylabel="share that came true")
     ends = np.concatenate([best.stated, best.lower, best.upper])
-    low, high = (ends.min(), ends.max()) if is_lopsided(held_out[name][0]) else (0, 1)
+    low, high = (ends.min(), ends.max()) if is_imbalanced(held_out[name][0]) else (0, 1)
     limits = low - 0.03 * (high - low), high + 0.03 * (high - low)
     axes.set(xlim=limits, ylim=limits)
     sentence = (
@@ -106,7 +110,7 @@ def _mistakes(held_out: HeldOut, colour: dict[str, str]) -> Intervals:
     return Intervals("model", "mistakes", ["expected", "made"], rows, caption)
 
 
-def _residuals(name: str, found: adequacy.Residuals, target: str, colour: str) -> Picture:
+def _residuals(name: str, found: adequacy.Residuals, target: str, colour: str, one_spread: bool) -> Picture:
     shown = np.random.default_rng(0).permutation(len(found.residual))[:MOST_POINTS]
     figure, axes = new_figure(left=0.8)
     axes.plot(
@@ -119,15 +123,18 @@ def _residuals(name: str, found: adequacy.Residuals, target: str, colour: str) -
         xlabel=f"held-out prediction of {shorten(target, 22)}",
         ylabel="actual minus predicted",
     )
-    spread = f"{number(found.spread_ratio, 2)} times as wide for high predictions as for low ones, "
-    spread += "though the model assumes one spread" if found.uneven else "which is slight or may be chance"
+    spread = f"{number(found.spread_ratio, 2)} times as wide for high predictions as for low ones"
+    if not found.uneven:
+        spread += ", which is slight or may be chance"
+    elif one_spread:
+        spread += ", though the model assumes one spread"
     return Picture(
         figure, f"The mean residual (dark line) {PATTERNS[found.pattern]}. The spread is {spread}."
     )
 
 
 def replication_picture(name: str, posterior: Any, colour: str) -> Picture:
-    found, target = adequacy.replication(posterior), posterior.problem.data.target
+    found, target = adequacy.replication(posterior), posterior.model.data.target
     figure, axes = new_figure()
     band = axes.stairs(
         found.upper, found.edges, baseline=found.lower, fill=True, color=colour, alpha=0.3, lw=0
@@ -138,7 +145,7 @@ def replication_picture(name: str, posterior: Any, colour: str) -> Picture:
     axes.set_ylim(0, 1.2 * max(found.upper.max(), found.observed.max()))
     misses = _misses(found.misses, len(found.observed))
     sentence = f"The data's histogram leaves the range of the model's own draws {misses}."
-    if (rows := len(posterior.problem.data)) > found.observed.sum():
+    if (rows := len(posterior.model.data)) > found.observed.sum():
         sentence += f" This is a sample of {found.observed.sum():,} of the {rows:,} rows."
     # Even a true model draws about one value in n below the least of n rows.
     if found.below > max(0.02, 4 / rows):

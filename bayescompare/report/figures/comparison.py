@@ -1,6 +1,7 @@
 """The comparison's page: the verdict first, then what a statistician would check."""
 
 import platform
+from collections import Counter
 from importlib.metadata import version
 from typing import Any
 
@@ -14,6 +15,7 @@ from bayescompare.report.colours import GREY, colours
 from bayescompare.report.figures.adequacy import adequacy_blocks
 from bayescompare.report.figures.diagnostics import diagnostics_table, khat_picture, trace_picture
 from bayescompare.report.figures.drivers import driver_intervals, find_drivers, leaders
+from bayescompare.report.figures.parameters import parameter_blocks
 from bayescompare.report.figures.posterior import model_blocks, sensitivity_blocks
 from bayescompare.report.figures.verification import certificate
 from bayescompare.report.figures.weights import weights_blocks
@@ -35,15 +37,21 @@ def _(result: Comparison) -> Figure:
 def _(result: Comparison) -> list[Any]:
     colour = _colours(result)
     rivals = {name: entry for name, entry in result.entries.items() if name != result.baseline}
-    posteriors = {name: entry.posterior for name, entry in rivals.items()}
+    posteriors = {name: entry.posterior for name, entry in rivals.items() if entry.posterior}
+    built_in = {name: posterior for name, posterior in posteriors.items() if rivals[name].problem}
+    own = {name: posterior for name, posterior in posteriors.items() if name not in built_in}
     parts = {
-        "What drives the prediction": _drivers(result, posteriors, colour),
+        "What drives the prediction": _drivers(result, built_in, colour),
+        "The parameters of your PyMC models": [
+            Section(name, parameter_blocks(posterior, colour[name]), folded=place > 0)
+            for place, (name, posterior) in enumerate(own.items())
+        ],
         "Do the predictions hold up?": adequacy_blocks(rivals or result.entries, result.measures, colour),
-        "Naive Bayes beside logistic regression": weights_blocks(posteriors, colour),
+        "Naive Bayes beside logistic regression": weights_blocks(built_in, colour),
         "Studies": _studies(result),
         "Verification": _verification(result),
         "Diagnostics": _diagnostics(result, colour),
-        "Sensitivity to the prior": rivals and sensitivity_blocks(posteriors),
+        "Sensitivity to the prior": posteriors and sensitivity_blocks(posteriors),
         "The models": _models(result),
         "The data": [Points([result.prepared.task_reason, *result.prepared.notes]), _columns(result)],
         "Repeat this": _repeat(result),
@@ -78,6 +86,8 @@ def _verified(result: Comparison) -> Status:
         detail += f" (largest difference {number(max(check.max_abs_diff for check in checks), 1)})"
     elif rounded := sum(check.outcome is Outcome.ROUNDING for check in checks):
         detail += f", {rounded} of them within rounding error"
+    if unverified := [name for name in result.entries if name not in result.verifications]:
+        detail += f". Not verified, as there is no solver of ours to compare: {in_words(unverified)}"
     return Status(f"Verification {'passed' if result.passed else 'failed'}", result.passed, f"{detail}.")
 
 
@@ -93,14 +103,17 @@ def _converged(result: Comparison) -> Status:
 
 
 def _scored(result: Comparison) -> Status:
-    scores = [entry.score for entry in result.entries.values()]
-    exact, refits = sum(s.method == "exact" for s in scores), sum(len(s.refitted) for s in scores)
-    detail = "Leave-one-out is exact for every model."
-    if exact < len(scores):
-        detail = f"Leave-one-out is exact for {counted(exact, 'model')}; PSIS for {len(scores) - exact}"
-        detail += f", with {counted(refits, 'row')} refitted." if refits else "."
-    reliable = not any(score.warning for score in scores)
-    return Status(f"Scores {'reliable' if reliable else 'in doubt'}", reliable, detail)
+    entries = result.entries.values()
+    count = Counter(entry.method for entry in entries)
+    parts = [
+        f"Leave-one-out is exact for {'every model' if len(count) == 1 else counted(count['exact'], 'model')}"
+    ] * bool(count["exact"])
+    if count["psis"]:
+        refits = sum(len(entry.score.refitted) for entry in entries if entry.method == "psis")
+        parts.append(f"PSIS for {count['psis']}" + f", with {counted(refits, 'row')} refitted" * bool(refits))
+    parts += [f"folds for {count['folds']}"] * bool(count["folds"])
+    reliable = all(entry.is_reliable for entry in entries)
+    return Status(f"Scores {'reliable' if reliable else 'in doubt'}", reliable, f"{'; '.join(parts)}.")
 
 
 def _ranking(result: Comparison) -> Intervals:
@@ -108,16 +121,27 @@ def _ranking(result: Comparison) -> Intervals:
     measures = brief.drop(columns=["elpd", "se", "diff", "dse"])
     rows = []
     for name, row in result.table.iterrows():
-        text, gap, reach = brief.loc[name], row["elpd_diff"], 2 * row["dse"]
+        text, difference, margin = brief.loc[name], row["elpd_diff"], 2 * row["dse"]
         behind = "" if name == result.best else f"{text['diff']} ± {text['dse']}"
         cells = [behind, f"{text['elpd']} ± {text['se']}", *measures.loc[name]]
         note = "" if name not in tied else "tied" if len(tied) > 1 else "best"
-        rows.append(Interval(name, colour[name], gap - reach, gap, gap + reach, cells, note=note))
+        rows.append(
+            Interval(
+                name, colour[name], difference - margin, difference, difference + margin, cells, note=note
+            )
+        )
     caption = (
         "elpd adds up the log probability that a model gives each row when fitted without it; higher is "
         "better. ± is one standard error. A bar spans two each way, so one that reaches zero is a tie. "
-        "The other measures are held out too. MAP is the penalised fit alone, refitted on folds"
-    ) + (", which also give accuracy and AUC." if "AUC" in measures else ".")
+        "The other measures are held out too."
+    )
+    if any(column.startswith("MAP") for column in measures):
+        caption += " MAP is the penalised fit alone, refitted on folds"
+        caption += ", which also give accuracy and AUC." if "AUC" in measures else "."
+    if "method" in measures:
+        caption += (
+            " Rows are left out singly, in closed form (exact) or by reweighting (psis), or in ten folds."
+        )
     return Intervals(
         "model",
         "elpd against the best",
@@ -135,7 +159,13 @@ def _drivers(result: Comparison, posteriors: dict[str, Posterior], colour: dict[
     posterior = result.weak_prior or posteriors[first]
     if not (found := find_drivers(posterior, MOST_DRIVERS)).count:
         return []
-    which = first if first == next(iter(posteriors)) else f"{first}, the best model that has weights"
+    leader = next(name for name in result.entries if name != result.baseline)
+    kind = (
+        "model that has weights"
+        if leader in posteriors
+        else "model whose effects can be read from its weights"
+    )
+    which = first if first == leader else f"{first}, the best {kind}"
     sentences = [f"According to {which}, {leaders(posterior, found)}."]
     if not result.beats_baseline(first):
         sentences = [
@@ -177,13 +207,16 @@ def _verification(result: Comparison) -> list[Any]:
 
 def _diagnostics(result: Comparison, colour: dict[str, str]) -> list[Any]:
     pictures: list[Any] = []
-    chained = [name for name, entry in result.entries.items() if entry.posterior.sampler != "exact"]
-    for name in chained[:MOST_PLOTTED]:
-        pictures.append(trace_picture(name, result.entries[name].posterior, colour[name]))
-        pictures.append(khat_picture(name, result.entries[name].score, colour[name]))
-    exact = [name for name in result.entries if name not in chained]
+    posteriors = result.posteriors
+    by_mcmc = [name for name, posterior in posteriors.items() if posterior.sampler != "exact"]
+    for name in by_mcmc[:MOST_PLOTTED]:
+        pictures.append(trace_picture(name, posteriors[name], colour[name]))
+        if result.entries[name].method == "psis":
+            pictures.append(khat_picture(name, result.entries[name].score, colour[name]))
+    exact = [name for name in posteriors if name not in by_mcmc]
     return [
-        f"Draws for {in_words(exact)} are exact and independent, so there is no chain to plot.",
+        *[f"Draws for {in_words(exact)} are exact and independent, so there is no chain to plot."]
+        * bool(exact),
         diagnostics_table(result.posteriors, {name: entry.score for name, entry in result.entries.items()}),
         Row(pictures),
     ]
@@ -191,14 +224,18 @@ def _diagnostics(result: Comparison, colour: dict[str, str]) -> list[Any]:
 
 def _models(result: Comparison) -> list[Any]:
     reading = recipes.reading_lines(result.prepared, result.arguments.get("categorical"))
-    folds = [
-        Section(name, model_blocks(entry.posterior, recipes.pymc_code(entry.problem, reading)), folded=True)
-        for name, entry in result.entries.items()
-    ]
+    folds = [Section(name, _model(result, name, reading), folded=True) for name in result.entries]
     return [
-        "Each model in equations, and as the PyMC code that was verified, ready to paste.",
+        "Each model in equations, and each built-in one as the PyMC code that was verified, ready to paste.",
         *folds,
     ]
+
+
+def _model(result: Comparison, name: str, reading: list[str]) -> list[Any]:
+    entry = result.entries[name]
+    if entry.posterior is None:
+        return [Code(repr(model)) for key, model in result.arguments["models"].items() if str(key) == name]
+    return model_blocks(entry.posterior, recipes.pymc_code(entry.problem, reading) if entry.problem else None)
 
 
 def _columns(result: Comparison) -> Section:
