@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -41,17 +43,34 @@ def check_folder(folder: Path, file: str | None, out: str) -> None:
             check_output(path, file)
 
 
-def save_comparison(result: Comparison, folder: Path, with_rows: bool) -> None:
-    """Write every posterior, and remove those that an earlier run left under other names."""
+def check_names(names: Iterable[str]) -> None:
+    """Each model's name becomes that of a file, which may be on a disk that ignores letter case."""
+    taken = {"best"}
+    for name in names:
+        if not re.fullmatch(r"\w[\w .+()-]{0,99}", name) or name.casefold() in taken:
+            raise InputError(
+                f"--save cannot name a file after the model {name!r}. Use letters, digits, spaces and "
+                "hyphens, and a name other than 'best' that differs from the others in more than letter case."
+            )
+        taken.add(name.casefold())
+
+
+def save_comparison(result: Comparison, folder: Path, with_rows: bool) -> list[str]:
+    """Write each built-in model's posterior, and return their names. An earlier run's files are removed."""
     from bayescompare.posterior.storage import netcdf_bytes
 
     folder.mkdir(exist_ok=True)
-    posteriors = {f"{name}.nc": posterior for name, posterior in result.posteriors.items()}
-    posteriors[BEST] = result.posteriors[result.best]
+    saved = [
+        name for name, entry in result.entries.items() if entry.problem and not entry.problem.preprocessing
+    ]
+    posteriors = {f"{name}.nc": result.posteriors[name] for name in saved}
+    if result.best in saved:
+        posteriors[BEST] = result.posteriors[result.best]
     earlier = [path for path in folder.glob("*.nc") if path.name in posteriors or _is_from_a_run(path)]
     with replacing_together(earlier) as write:
         for name, posterior in posteriors.items():
             write(folder / name, netcdf_bytes(posterior, with_rows, comparison_file=name))
+    return saved
 
 
 def _is_from_a_run(path: Path) -> bool:
