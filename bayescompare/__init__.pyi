@@ -6,6 +6,7 @@ from .data.tables import prepare_table as prepare_table
 from .estimators.linear import LinearRegression as LinearRegression
 from .estimators.logistic import LogisticRegression as LogisticRegression
 from .estimators.naive_bayes import NaiveBayes as NaiveBayes
+from .estimators.poisson import PoissonRegression as PoissonRegression
 from .interop.scikit_learn import from_sklearn as from_sklearn
 from .interop.translation import translate as translate
 from .posterior.sampling import sample as sample
