@@ -16,6 +16,7 @@ SUITES = [
     "startup",
     "reading",
     "sampling",
+    "counts",
     "exploring",
     "studies",
     "resampling",

@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 from scipy.special import softmax
+from sklearn.base import is_classifier
 
 import bayescompare as bc
 from bayescompare.comparison.candidates import baseline_problem
@@ -56,6 +57,11 @@ def _softmax(prior: Any, rows: int, columns: int, rng: np.random.Generator) -> S
     return bc.LogisticRegression(prior, **RAW), X, y, "coef", truth - truth.mean(0)  # as it is shown
 
 
+def _poisson(prior: Any, rows: int, columns: int, rng: np.random.Generator) -> Simulated:
+    X, truth = _columns(rng, rows, columns), _weights(rng, prior, (columns,))
+    return bc.PoissonRegression(prior, **RAW), X, rng.poisson(np.exp(X @ truth)), "coef", truth
+
+
 def _counts(rng: np.random.Generator) -> Simulated:
     truth, y = rng.dirichlet([2, 2, 2], 2), rng.random(20) < rng.beta(2, 2)
     X = pd.DataFrame({"x": rng.multinomial(1, truth[y.astype(int)]).argmax(1)})
@@ -66,6 +72,7 @@ SIMULATIONS: dict[str, Callable[[np.random.Generator], Simulated]] = {
     "logistic, Gaussian": partial(_logistic, bc.Gaussian(sd=2.0), 30, 3),
     "logistic, Laplace, wide": partial(_logistic, bc.Laplace(scale=0.5), 10, 15),
     "softmax, Laplace": partial(_softmax, bc.Laplace(scale=1.0), 30, 2),
+    "Poisson, Laplace": partial(_poisson, bc.Laplace(scale=0.4), 12, 3),
     "ridge": partial(_linear, bc.Gaussian(sd=1.0), 10, 3),
     "lasso, wide": partial(_linear, bc.Laplace(scale=1.0), 8, 12),
     "elastic net": partial(_linear, bc.Elastic(1.0, 0.5), 10, 3),
@@ -78,7 +85,7 @@ def ranks(simulate: Callable[[np.random.Generator], Simulated], rounds: int) -> 
     rng, found = np.random.default_rng(0), []
     while len(found) < rounds:
         model, X, y, variable, truth = simulate(rng)
-        if not isinstance(model, bc.LinearRegression) and len(set(y)) < max(2, len(np.atleast_2d(truth))):
+        if is_classifier(model) and len(set(y)) < max(2, len(np.atleast_2d(truth))):
             continue  # choosing on the data alone leaves the ranks uniform
         with collected_notes():
             posterior = bc.sample(model, X, y, draws=800, seed=len(found), extend=False)

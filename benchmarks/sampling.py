@@ -76,7 +76,7 @@ def reported_names(case: Case, model: pm.Model) -> list[str]:
     return [name for name in case.model.problem(case.table.X, case.table.y).dims if name in model.named_vars]
 
 
-def _against_nutpie(case: Case) -> Row:
+def against_nutpie(case: Case) -> Row:
     model = case.model.to_pymc(case.table.X, case.table.y)
     compiled, (rows, columns) = nutpie.compile_pymc_model(model), case.table.X.shape
     settings = ["diag", "low_rank"] if rows > columns else ["diag"]  # low rank is far slower on wide tables
@@ -111,7 +111,7 @@ def _against_arviz(kind: str, model: Any, table: Table) -> Row:
 
 def rows() -> Iterator[Row]:
     with quiet():
-        yield from map(_against_nutpie, cases())
+        yield from map(against_nutpie, cases())
         logistic, lasso = (
             bc.LogisticRegression(bc.Gaussian(sd=1.0)),
             bc.LinearRegression(bc.Laplace(scale=0.1)),
