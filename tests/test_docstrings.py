@@ -11,24 +11,6 @@ import bayescompare as bc
 from bayescompare.report import hooks
 from bayescompare.support.results import Result
 
-# TEMPORARY: names whose docstrings are not written yet. Delete this set, and `marks` below, once it is empty.
-PENDING = {
-    "Certificates",
-    "Comparison",
-    "LinearRegression",
-    "LogisticRegression",
-    "NaiveBayes",
-    "PoissonRegression",
-    "Posterior",
-    "Translation",
-    "compare",
-    "from_sklearn",
-    "load",
-    "sample",
-    "translate",
-    "verify",
-}
-
 
 def is_ours(thing):
     return getattr(thing, "__module__", "").startswith("bayescompare.")
@@ -44,12 +26,8 @@ def public_objects():
     return exported | {cls.__name__: cls for cls in subclasses(Result) if is_ours(cls)}
 
 
-def marks(name):
-    return [pytest.mark.skip(reason="docstring not written yet")] if name in PENDING else []
-
-
 each_public_object = pytest.mark.parametrize(
-    "thing", [pytest.param(thing, id=name, marks=marks(name)) for name, thing in public_objects().items()]
+    "thing", [pytest.param(thing, id=name) for name, thing in public_objects().items()]
 )
 
 

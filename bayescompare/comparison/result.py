@@ -51,6 +51,18 @@ class Comparison(Result):
         The reason, for each model that is not ranked and each study that does not apply.
     prepared : Table
         What was done with each column.
+    data : Dataset
+        The rows as the built-in models read them.
+    entries, measures : dict
+        Each model's held-out scores row by row, and its other measures.
+    baseline : str
+        The name of the model without columns.
+    notes : list of str
+        What was done to the table.
+    arguments : dict
+        The arguments that repeat the run.
+    command : str or None
+        The shell line that repeats it.
 
     Examples
     --------

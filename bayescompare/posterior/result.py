@@ -48,6 +48,10 @@ class Posterior(Result):
     idata : xarray.DataTree
         For ArviZ, in the user's units. In a built-in regression the weights of a column's levels are centred
         on their row-weighted mean, and those of three or more classes on their mean or the reference class.
+    model : BayesianModel
+        The model, with the rows that it observes.
+    run : Run
+        The sampler's own output.
     diagnostics : Diagnostics
         R-hat, effective sample sizes and divergences.
     sampler : {"exact", "hmc", "nuts"}
@@ -379,7 +383,7 @@ class Posterior(Result):
         >>> import bayescompare as bc
         >>> post = bc.sample(bc.NaiveBayes(), [["a"], ["a"], ["b"], ["b"]], ["no", "no", "yes", "yes"])
         >>> np.exp(post.log_predictive([["a"], ["a"]], ["no", "yes"])).round(2).tolist()
-        [0.75, 0.25]
+        [0.67, 0.33]
         """
         from bayescompare.posterior.predictions import log_predictive, new_targets
 

@@ -115,12 +115,7 @@ class Rows:
     def with_columns(self, positions: Sequence[int] | Array, categorical: Any = None) -> Rows:
         """These rows, with only these columns, in this order."""
         data, table = self.dataset(categorical), self.X if self.source.given is None else None
-        old, names = data.schema, [data.schema.names[position] for position in positions]
-        levels = {name: old.levels[name] for name in names if name in old.levels}
-        schema = Schema(names, levels, [name for name in names if name in old.dates], old.named, old.reading)
-        numbers = data.cells.numbers[:, [old.numeric.index(name) for name in schema.numeric]]
-        codes = data.cells.codes[:, [list(old.levels).index(name) for name in levels]]
-        narrow = replace(data, schema=schema, cells=Cells(numbers, codes))
+        narrow = data.with_columns([data.schema.names[position] for position in positions])
         table = None if table is None else getattr(table, "iloc", table)[:, np.asarray(positions).tolist()]
         return Rows(Source(table, data.y, data.classes, data.target, narrow))
 
