@@ -3,8 +3,8 @@
 An effect `e ~ Normal(μ, σ)` with σ unknown has a funnel, in which NUTS diverges: as it is written if the data
 say little about it, and in its non-centred form if they say much. Take the data's information on e to be that
 of one normal observation, `exp(h·e − p·e²/2)`. Then e has the precision `1/σ² + p`, and NUTS can move in e's
-standardised value, which has no funnel. The posterior is the same for any *information* (p, h), and draws
-from an earlier run estimate it.
+standardised value, which has no funnel. As h depends on the intercept and slopes beside e, it is linear in
+a few other coordinates. The posterior is the same for any such *information*, and a run's draws estimate it.
 """
 
 from __future__ import annotations
@@ -23,6 +23,7 @@ from bayescompare.support.arrays import Array
 from bayescompare.support.shared import pytensor_lock
 
 _PRECISIONS = (0, 0.03, 0.1, 0.3, 0.6, 1, 2, 5, 30, 1000)  # to try for p, in units of the effect's own
+_MOST_REGRESSORS = 12
 _FAMILIES = (pm.Normal, pm.Laplace, pm.StudentT, pm.Cauchy, pm.Logistic)  # location and scale come last
 
 
@@ -71,14 +72,19 @@ def _multipliers(
 class Noncentring:
     """`priors` holds `hierarchical_priors` for the `pieces` of a point.
 
-    The information is 2 × coordinates, or None for the model as it is written.
+    The information has a column for each coordinate, which holds p, then the intercept and the slopes of h.
+    It is None for the model as it is written.
     """
 
     def __init__(self, pieces: list[Variable], slices: list[slice], priors: list[list[Variable]]) -> None:
         self.pieces, self.slices, self.size = pieces, slices, slices[-1].stop
         # A factor can be exactly 0, where a column of the data is.
         self.priors = [[*prior[:1], *(pt.clip(each, 1e-70, 1e70) for each in prior[1:])] for prior in priors]
-        self._is_moved = np.repeat([bool(prior) for prior in priors], [p.stop - p.start for p in slices])
+        self.is_moved = np.repeat([bool(prior) for prior in priors], [p.stop - p.start for p in slices])
+        sizes = [part.stop - part.start for part in slices]
+        smallest_first = np.argsort(np.repeat(sizes, sizes), kind="stable")
+        self.regressors = smallest_first[~self.is_moved[smallest_first]][: _MOST_REGRESSORS * any(priors)]
+        self.information_shape = 2 + len(self.regressors), self.size
 
     def split(self, points: Array) -> list[Array]:
         shapes = [(len(points), *piece.type.shape) for piece in self.pieces]
@@ -92,7 +98,8 @@ class Noncentring:
         jacobian = pt.zeros(())
         for piece, part, prior in zip(self.pieces, self.slices, self.priors, strict=True):
             if prior:  # any parent that is moved too comes before it
-                own = [information[row, part].reshape(piece.type.shape) for row in range(2)]
+                h = information[1, part] + (moved[self.regressors, None] * information[2:, part]).sum(0)
+                own = [each.reshape(piece.type.shape) for each in (information[0, part], h)]
                 mean, sd = _conditional(*substituted(prior, pieces), *own)
                 pieces[piece] = pt.switch(is_on, mean + sd * pieces[piece], pieces[piece])
                 jacobian += pt.switch(is_on, pt.log(sd).sum(), 0)
@@ -106,26 +113,26 @@ class Noncentring:
 
         Best is nearest to an independent Gaussian: the least log sd plus mean log Jacobian.
         """
-        if not self._is_moved.any():
+        if not self.is_moved.any():
             return points, None
-        values = points[:, self._is_moved]
-        prior = [each[:, self._is_moved] for each in self._flat_priors(*self.split(points))]
-        least, moved, information = np.inf, values, np.zeros((2, values.shape[1]))
+        values = points[:, self.is_moved]
+        prior = [each[:, self.is_moved] for each in self._flat_priors(*self.split(points))]
+        least, moved, information = np.inf, values, np.zeros((self.information_shape[0], 1))
         with np.errstate(all="ignore"):
             for multiple in _PRECISIONS:
                 p = multiple / (values * prior[2]).var(0)
                 mean, sd = _conditional(*prior, p, 0)
                 residual, slope = (values - mean) / sd, sd * prior[2]  # of the standardised mean in h
-                h = (residual * slope).sum(0) / np.square(slope).sum(0)
-                residual -= h * slope
+                h = _least_squares(points[:, self.regressors], slope, residual)
+                residual -= (h[0] + points[:, self.regressors] @ h[1:]) * slope
                 divergence = np.log(residual.std(0)) + np.log(sd).mean(0)
                 is_better, least = divergence < least, np.fmin(divergence, least)
                 moved, information = (
                     np.where(is_better, residual, moved),
-                    np.where(is_better, [p, h], information),
+                    np.where(is_better, [p, *h], information),
                 )
-        every, full = points.copy(), np.zeros((2, self.size))
-        every[:, self._is_moved], full[:, self._is_moved] = moved, information
+        every, full = points.copy(), np.zeros(self.information_shape)
+        every[:, self.is_moved], full[:, self.is_moved] = moved, information
         return every, full
 
     @cached_property
@@ -147,6 +154,17 @@ class Noncentring:
                 for side in zip(*(prior or [0.0, 1.0, 1.0] for prior in self.priors), strict=True)
             ]
             return OverDraws(self.pieces, flat, self.size)
+
+
+def _least_squares(regressors: Array, factors: Array, values: Array) -> Array:
+    """For each column, the intercept a and slopes b that fit `values ≈ factors·(a + regressors @ b)`."""
+    mean, sd = regressors.mean(0), regressors.std(0) + 1e-300
+    design = np.column_stack([np.ones(len(values)), (regressors - mean) / sd])
+    size, unit = design.shape[1], np.abs(factors).max(0)
+    products = (design[:, :, None] * design[:, None]).reshape(len(design), -1)
+    gram = np.nan_to_num(np.square(factors / unit).T @ products).reshape(-1, size, size) + 1e-9 * np.eye(size)
+    fitted = np.linalg.solve(gram, ((factors / unit * values).T @ design)[..., None])[..., 0].T / unit
+    return np.vstack([fitted[0] - (mean / sd) @ fitted[1:], fitted[1:] / sd[:, None]])
 
 
 def _conditional(*parameters: Variable) -> tuple[Variable, Variable]:

@@ -60,6 +60,8 @@ def nuts_runs(model: BayesianModel, count: int, rng: np.random.Generator) -> Gen
         _compile(density)
     weights, size = density.row_weights, len(density.start)
     coordinates = Coordinates(Affine.diagonal(density.start, _safe_jitter(density, weights)))
+    if density.noncentring.is_moved.any():
+        coordinates = _from_pilot_runs(density, coordinates, rng)
     # nutpie's low-rank metric is the quicker for a few correlated weights, and far slower for many.
     adaptation = "low_rank" if len(model.data) > 2 * size and size <= 60 else "diag"
     rejection, budget = 0.15, _RETRY_BUDGET
@@ -80,13 +82,28 @@ def nuts_runs(model: BayesianModel, count: int, rng: np.random.Generator) -> Gen
         diverges_often = run.divergences > 0.01 * run.count
         if affordable < run.count or (diverges_often and rejection < 0.002):
             return
-        # A better parameterisation or a smaller step may be enough, and a longer run diverges more often.
-        count = run.count if run.divergences or not discarded else min(count, affordable)
+        # A better parameterisation or a smaller step may be enough, so they are tried before a longer run.
+        count = run.count if diverges_often or not discarded else min(count, affordable)
         discarded += (run.divergences,)
         rejection /= 15 if diverges_often else 5 if run.divergences else 1
         if has_one_mode(points, _CHAINS, most_rhat=1.5):
             coordinates = standardising(density, points)
             adaptation = "draw_diag"  # the gradients' variance is a poor guide in a funnel
+
+
+def _from_pilot_runs(
+    density: JointDensity, coordinates: Coordinates, rng: np.random.Generator
+) -> Coordinates:
+    """Short runs that settle how far to non-centre. A whole run in a funnel could take minutes, and fail."""
+    settings: dict[str, Any] = {"chains": _CHAINS, "tune": 150, "draws": 75, "maxdepth": 7}
+    with progress("Warming up"):
+        for _ in range(2):
+            found = run_chains(density, density.row_weights, coordinates, rng, **settings)
+            moved, information = density.noncentring.standardised(found.points)
+            if not np.isfinite(scale := moved.std(0)).all() or not scale.all():
+                break
+            coordinates = Coordinates(Affine.diagonal(np.median(moved, axis=0), scale), information)
+    return coordinates
 
 
 def has_one_mode(points: Array, chains: int, most_rhat: float = 1.2) -> bool:
@@ -112,7 +129,9 @@ def run_chains(
     **settings: Any,
 ) -> Chains:
     """Chains that move in these coordinates, and begin within 1 of their origin."""
-    compiled = _compile(density).with_data(settings=_packed(density.term_weights(row_weights), coordinates))
+    compiled = _compile(density).with_data(
+        settings=_packed(density, density.term_weights(row_weights), coordinates)
+    )
     try:
         trace = _sample(compiled, task, seed=int(rng.integers(1, 2**31)), **settings)
     except RuntimeError as error:
@@ -139,26 +158,21 @@ def run_chains(
     )
 
 
-def _packed(weights: Array, coordinates: Coordinates) -> Array:
+def _packed(density: JointDensity, weights: Array, coordinates: Coordinates) -> Array:
     """One vector, since each shared variable adds about half a second to nutpie's compilation."""
     affine, information = coordinates
-    by_coordinate = [
-        affine.centre,
-        affine.scale,
-        np.zeros(2 * len(affine.centre)) if information is None else information,
-    ]
-    parts = [information is not None, weights, *by_coordinate, affine.gains, affine.directions.T]
-    return np.concatenate([np.ravel(part) for part in parts], dtype=float)
+    filled = np.zeros(density.noncentring.information_shape) if information is None else information
+    parts: list[Any] = [information is not None, weights, affine.centre, affine.scale, filled, affine.gains]
+    return np.concatenate([np.ravel(part) for part in [*parts, affine.directions.T]], dtype=float)
 
 
 def _log_density(density: JointDensity, z: Variable, packed: Variable) -> Variable:
-    size, first = len(density.start), 1 + density.term_count
-    by_coordinate, low_rank = packed[first : first + 4 * size].reshape((4, size)), packed[first + 4 * size :]
+    rows, size = density.noncentring.information_shape
+    first, last = 1 + density.term_count, 1 + density.term_count + (2 + rows) * size
+    table, low_rank = packed[first:last].reshape((2 + rows, size)), packed[last:]
     rank = low_rank.shape[0] // (size + 1)
-    affine = Affine(
-        by_coordinate[0], by_coordinate[1], low_rank[rank:].reshape((rank, size)).T, low_rank[:rank]
-    )
-    pieces, jacobian = density.noncentring.graph(affine.apply(z), by_coordinate[2:], packed[0] > 0)
+    affine = Affine(table[0], table[1], low_rank[rank:].reshape((rank, size)).T, low_rank[:rank])
+    pieces, jacobian = density.noncentring.graph(affine.apply(z), table[2:], packed[0] > 0)
     return substituted([density.graph(packed[1:first])], pieces)[0] + jacobian
 
 
@@ -167,7 +181,9 @@ def _compile(density: JointDensity) -> Any:
         if density not in _compiled:
             size = len(density.start)
             initial = _packed(
-                np.ones(density.term_count), Coordinates(Affine.diagonal(density.start, np.ones(size)))
+                density,
+                np.ones(density.term_count),
+                Coordinates(Affine.diagonal(density.start, np.ones(size))),
             )
             with pm.Model(model=None) as model:
                 z, packed = pm.Flat("z", shape=size), pytensor.shared(initial, "settings")

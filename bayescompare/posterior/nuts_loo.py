@@ -12,7 +12,8 @@ from bayescompare.support.arrays import Array
 from bayescompare.support.progress import track
 
 _FEW_LATENTS = 20  # rows with a latent variable, up to which refits are quicker than quadrature
-_QUADRATURE_DRAWS = 1000
+_MANY_ROWS = 5000
+_FEWER_DRAWS = 1000  # for quadrature, and for so many rows that each has little influence
 
 
 class NutsReweighting(Reweighting):
@@ -23,13 +24,15 @@ class NutsReweighting(Reweighting):
         self._distrusted = np.zeros(len(model.data), dtype=bool) if latents is None else latents.owners.copy()
         self.integrated = np.unique(rows[self._distrusted[rows]])
         # With a weight, a row's term is a power of its likelihood, and the integral is not a power of one.
-        if latents is None or len(self.integrated) <= _FEW_LATENTS or (self.row_weights != 1).any():
-            self.integrated, self._integrals = rows[:0], np.empty((0, run.count))
-        else:
-            fit = refitter.full.thinned(_QUADRATURE_DRAWS)
+        if len(self.integrated) <= _FEW_LATENTS or (self.row_weights != 1).any():
+            self.integrated = rows[:0]
+        fit = refitter.full.thinned(_FEWER_DRAWS)
+        if latents and len(self.integrated):
             self._integrals, converged, draws = fit.integrated(latents, self.integrated)
             self._distrusted[self.integrated] = ~converged
             run = Run(run.sampler, fit.chains, len(fit.points), draws)
+        elif len(model.data) > _MANY_ROWS:
+            run = Run(run.sampler, fit.chains, len(fit.points), fit.draws)
         super().__init__(model, run, rows)
 
     @property
@@ -38,7 +41,8 @@ class NutsReweighting(Reweighting):
 
     def log_likelihood(self, rows: Array) -> Array:
         values, has_integral = super().log_likelihood(rows), np.isin(rows, self.integrated)
-        values[has_integral] = self._integrals[self.integrated.searchsorted(rows[has_integral])]
+        if has_integral.any():
+            values[has_integral] = self._integrals[self.integrated.searchsorted(rows[has_integral])]
         return values
 
     def needs_refit(self, rows: Array) -> Array:

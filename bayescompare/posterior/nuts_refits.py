@@ -27,7 +27,7 @@ _TUNE = 120
 _MOST_RHAT = 1.05  # of a short run; the bridge's own error allows for a low effective sample size
 _MOST_DIVERGENT = 0.01
 _MOST_SPLITS = 4  # of the range of a row's weight, so at most 15 posteriors lie between the two
-_RUNAWAY = 1e7  # in sds of the full posterior
+_RUNAWAY = 1e12  # in sds of the full posterior
 
 
 @dataclass(frozen=True)
@@ -105,10 +105,16 @@ class Refitter:
                 draws=length * effort,
                 target_accept=1 - self.rejection / effort**1.5,
             )
-            self._require_proper(found.points, weights)
-            rhat = screen(found.stats["lp"][None])[0, 0]
-            if converged := bool(rhat < _MOST_RHAT and found.stats["diverging"].mean() <= _MOST_DIVERGENT):
+            rhat, drifts = screen(found.stats["lp"][None])[0, 0], self._drifts(found.points, chains)
+            converged = bool(rhat < _MOST_RHAT and found.stats["diverging"].mean() <= _MOST_DIVERGENT)
+            if converged and not drifts:
                 break
+        if drifts:
+            labels = listing(np.asarray(self.model.data.index)[weights == 0], 3)
+            raise ImproperPosteriorError(
+                f"Row {labels} cannot be scored: the other rows leave a parameter with a flat prior free to "
+                "take any value. Give every parameter a proper prior."
+            )
         return Fit(self.model, self.density, weights, found.points, chains, converged).thinned(
             chains * length
         )
@@ -160,14 +166,13 @@ class Refitter:
             values += weight * Fit(self.model, self.density, others, points, 1).log_likelihood(row)
         return values
 
-    def _require_proper(self, points: Array, weights: Array) -> None:
-        full = self.full.points
-        if not (np.abs(points - full[0]) <= _RUNAWAY * full.std(0)).all():
-            labels = listing(np.asarray(self.model.data.index)[weights == 0], 3)
-            raise ImproperPosteriorError(
-                f"Row {labels} cannot be scored: a parameter runs off to infinity when the model is fitted "
-                "to the other rows. Give every parameter a proper prior."
-            )
+    def _drifts(self, points: Array, chains: int) -> bool:
+        """Whether some coordinate makes a random walk far outside the full posterior, as a flat one does."""
+        by_chain = points.reshape(chains, -1, points.shape[1])
+        with np.errstate(all="ignore"):
+            sd, step = by_chain.std(1).min(0), np.diff(by_chain, axis=1).std(1).min(0)
+            ratio = sd / self.full.points.std(0)
+        return bool(((ratio > 20) & (step < 0.4 * sd)).any() or not (ratio < _RUNAWAY).all())
 
 
 def _halves(fit: Fit) -> list[Array]:

@@ -25,6 +25,7 @@ MAX_VALUES = 100_000_000  # draws × parameters: 0.8 GB, of which a posterior ho
 MAX_HMC_PARAMETERS = 6000  # HMC holds a few square matrices of this size
 LEAST_DRAWS = 32
 _ATTEMPTS = 4
+_NUTS_ATTEMPTS = 6  # its runs end sooner if they are slow
 _LONGEST = 40_000  # draws that a run may be extended to, unless more were asked for
 
 
@@ -184,7 +185,7 @@ def _nuts_runs(problem: BayesianModel, count: int, rng: np.random.Generator) -> 
 def _best_run(problem: BayesianModel, runs: Generator[Run, int], longest: int) -> tuple[Run, Diagnostics]:
     run = next(runs)
     diagnostics = _judged(problem, run)
-    for _ in range(_ATTEMPTS):
+    for _ in range(_NUTS_ATTEMPTS if run.sampler == "nuts" else _ATTEMPTS):
         if diagnostics.passed or run.count >= longest or run.count * diagnostics.shortfall > 5 * longest:
             break
         growth = 1 if diagnostics.shortfall < 1 else max(1.25, 1.25 * diagnostics.shortfall)

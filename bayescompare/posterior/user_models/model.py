@@ -226,7 +226,7 @@ class UserModel(BayesianModel):
         notes = []
         if self._target_equation() and not self.is_discrete:
             notes.append(
-                f"The model's {self._target_equation()[0]}, so its score includes the Jacobian that puts it "
+                f"The variable {self._target_equation()[0]}, so its score includes the Jacobian that puts it "
                 f"in the units of {self.data.target}."
             )
         if count := int(self.point_masses.sum()):

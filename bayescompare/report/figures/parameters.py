@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -16,15 +17,15 @@ MOST_ROWS = 200
 
 
 def parameter_blocks(posterior: Posterior, colour: str, with_caveats: bool = True) -> list[Any]:
-    """Intervals for the scalar parameters together and for each vector on its own axis, then a table."""
+    """Intervals for the scalar parameters, and for each vector on its own axis, then a table."""
     model, table = posterior.model, posterior.summary()
     shown = _with_estimates(table)
     scalars = model.labels(name for name, dims in model.dims.items() if not dims)
-    parts = [("parameter", shown[shown.index.isin(scalars)])]
-    parts += [
+    vectors = [
         (name, shown[shown.index.isin(model.labels([name]))]) for name, dims in model.dims.items() if dims
     ]
-    parts = [(name, part) for name, part in parts if len(part)][: 1 + MOST_VECTORS]
+    parts = [("parameter", part) for part in _of_like_size(shown[shown.index.isin(scalars)])]
+    parts += [(name, part) for name, part in vectors if len(part)][:MOST_VECTORS]
     every = Table(table, "Estimates are blank where labels switch." * ("labels_switch" in table), MOST_ROWS)
     return [
         *(posterior.caveats if with_caveats else []),
@@ -42,9 +43,18 @@ def parameters_figure(posterior: Posterior, colour: str) -> Figure | None:
     return _intervals("parameter", shown, colour, len(shown)).figure() if len(shown) else None
 
 
+def _of_like_size(table: pd.DataFrame) -> list[pd.DataFrame]:
+    """Up to three groups of parameters, so that a large one does not shrink the others' intervals to dots."""
+    sizes = np.log(table[["lower", "upper"]].abs().max(axis=1).to_numpy() + 1e-300)
+    ordered = np.sort(sizes)
+    gaps = np.diff(ordered)
+    cuts = np.sort([ordered[at] for at in np.argsort(-gaps)[:2] if gaps[at] > np.log(5)])
+    return [part for _, part in table.groupby(cuts.searchsorted(sizes), sort=False)]
+
+
 def _with_estimates(table: pd.DataFrame) -> pd.DataFrame:
     """Without the constants, and the parameters whose labels switch."""
-    return table[(table["sd"] > 1e-12 * table["mean"].abs()) & (table["sd"] < float("inf"))]
+    return table[(table["sd"] > 1e-12 * table["mean"].abs()) & (table["sd"] < np.inf)]
 
 
 def _intervals(heading: str, part: pd.DataFrame, colour: str, most: int) -> Intervals:
