@@ -12,6 +12,7 @@ from bayescompare.support.arrays import Array
 from bayescompare.support.progress import track
 
 _FEW_LATENTS = 20  # rows with a latent variable, up to which refits are quicker than quadrature
+_MANY_FAIL = 0.5
 _MANY_ROWS = 5000
 _FEWER_DRAWS = 1000  # for quadrature, and for so many rows that each has little influence
 
@@ -34,6 +35,10 @@ class NutsReweighting(Reweighting):
         elif len(model.data) > _MANY_ROWS:
             run = Run(run.sampler, fit.chains, len(fit.points), fit.draws)
         super().__init__(model, run, rows)
+        # Where many rows fail, as under a latent process, those that pass mostly do so by luck, and score
+        # about 0.1 too well each.
+        if self.unreliable.mean() > _MANY_FAIL:
+            self.unreliable |= ~np.isnan(self.k) & ~self.near_certain
 
     @property
     def row_weights(self) -> Array:
