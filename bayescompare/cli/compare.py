@@ -59,11 +59,10 @@ def compare(
         raise click.UsageError("--with-rows needs --save.")
     table = load_table(file, **reading)
     chosen = positive_class(positive, table)
-    with working():
+    with working(), redirect_stdout(sys.stderr):  # what a user's model prints must not mix with --json
         from bayescompare.comparison.ranking import compare as run
 
-        with redirect_stdout(sys.stderr):  # what a user's file prints must not mix with --json
-            named = load_models(items, table)
+        named = load_models(items, table)
         if save is not None:
             check_names(named or [])
         settings = {"task": reading["task"], "positive": chosen, "draws": draws, "studies": not no_studies}

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import runpy
+import sys
+import traceback
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -39,8 +41,16 @@ def load_models(items: list[str], table: Table) -> dict[str, Any] | list[str] | 
 
 
 def _from_file(path: str, table: Table) -> Mapping[Any, Any]:
-    found = runpy.run_path(path).get("models")
-    found = found(table.X.copy(), table.y.copy()) if callable(found) else found
+    sys.path.insert(0, str(Path(path).resolve().parent))  # as `python FILE` does
+    try:
+        found = runpy.run_path(path).get("models")
+        found = found(table.X.copy(), table.y.copy()) if callable(found) else found
+    except Exception as error:
+        lines = [
+            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path
+        ]
+        where = f", line {lines[-1]}," if lines else ""
+        raise InputError(f"'{path}'{where} raised {type(error).__name__}: {error}") from error
     if not isinstance(found, Mapping):
         raise InputError(
             f"'{path}' must define `models`: a dict of names and models, or a function of X and y that "

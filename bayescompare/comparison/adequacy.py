@@ -155,7 +155,12 @@ def replication(posterior: Posterior) -> Replication:
     sample = posterior.predictive_sample(rows=MOST_REPLICATED, draws=200)
     y, drawn = np.asarray(sample["observed_data/y"]), np.asarray(sample["posterior_predictive/y"])[0]
     low, high = np.quantile(drawn, [0.001, 0.999])
-    low, high = min(low, y.min()), max(high, y.max())
+    # A heavy tail in the draws would otherwise put all the data in one bin.
+    low, high = (
+        np.clip(low, y.min() - np.ptp(y) / 2, y.min()),
+        np.clip(high, y.max(), y.max() + np.ptp(y) / 2),
+    )
+    low, high = (low, high) if low < high else (low - 1, high + 1)
     edges = np.linspace(low, high, int(np.clip(np.sqrt(len(y)), 6, 20)) + 1)
     if np.all(y % 1 == 0) and high - low < 1e6:  # whole numbers: every bin holds as many of them
         step = np.ceil(edges[1] - edges[0])

@@ -76,10 +76,10 @@ def _task_of(name: str, model: Any) -> str | None:
         return None
     if not isinstance(model, BaseEstimator):
         return user_models.task_of(model)
-    if not hasattr(model, "predict"):
-        raise InputError(f"The model {name!r} has no predict method. Give a classifier or a regressor.")
     if is_classifier(model) or is_regressor(model):
         return "classification" if is_classifier(model) else "regression"
+    if not hasattr(model, "predict"):
+        raise InputError(f"The model {name!r} has no predict method. Give a classifier or a regressor.")
     return "classification" if hasattr(model, "predict_proba") else "regression"
 
 

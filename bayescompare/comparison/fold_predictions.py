@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.special import log_softmax
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 from sklearn.utils import _safe_indexing  # public, despite its name
 
 from bayescompare.comparison.held_out_residuals import has_gross_outlier, student_t_scores
@@ -61,6 +61,8 @@ class _Refitter:
         for part in parts(model, frozen_too=False):
             if isinstance(part, OneHotEncoder) and part.handle_unknown == "error":
                 part.set_params(handle_unknown="ignore")
+            elif isinstance(part, OrdinalEncoder) and part.handle_unknown == "error":
+                part.set_params(handle_unknown="use_encoded_value", unknown_value=-1)
         return model
 
     def fit(self, model: Any, rows: Array) -> Any:

@@ -43,18 +43,16 @@ def measure(entry: Entry, folds: Folds, seed: int) -> Measures:
     y, has_map = data.y[scored], not np.isnan(at_map[scored]).any()
     if data.classes is None:
         values, difference = _regression(y, entry.prediction, at_map[scored])
-        return Measures(values, difference, at_map[scored] if has_map else entry.prediction)
+        return Measures(values, difference, at_map[scored] if has_map else _with_ties_kept(entry))
     map_density, predicted = at_map[scored, y], at_map.copy()
-    if entry.problem is None:
-        predicted[scored] = safe_log(entry.prediction)
+    # Leave-one-out moves each row away from its own class, so it gives no fair accuracy or AUC.
     if entry.method == "folds":
-        folds = ten_folds(data, scored, seed)
+        predicted[scored], folds = safe_log(entry.prediction), ten_folds(data, scored, seed)
+    is_on_folds = has_map or entry.method == "folds"
     values = {
         "log_loss": -entry.pointwise.mean(),
         "map_log_loss": -map_density.mean(),
-        "accuracy": np.mean(predicted[scored].argmax(axis=1) == y)
-        if has_map or not entry.problem
-        else np.nan,
+        "accuracy": np.mean(predicted[scored].argmax(axis=1) == y) if is_on_folds else np.nan,
         "auc": _mean([auc(data.y[test], predicted[test]) for _, test in folds]),
         "brier": brier(y, entry.prediction),
     }
@@ -62,7 +60,25 @@ def measure(entry: Entry, folds: Folds, seed: int) -> Measures:
     own = np.bincount(data.y)[y]
     from_stratifying = np.log(own / len(data)) - np.log((own - 1) / (len(data) - 1))
     difference = Difference.of(map_density - entry.pointwise - from_stratifying, entry.mcse)
-    return Measures(values, difference, np.exp(at_map[scored]) if has_map else entry.prediction)
+    return Measures(values, difference, np.exp(at_map[scored]) if has_map else _with_ties_kept(entry))
+
+
+def _with_ties_kept(entry: Entry) -> Array:
+    """The held-out predictions, averaged among rows that the whole posterior predicts alike.
+
+    Sorting such rows by their leave-one-out predictions would sort them by their outcomes.
+    """
+    if entry.posterior is None:
+        return entry.prediction
+    fitted = entry.posterior.model.fitted_values(entry.posterior.thinned(4), entry.rows)
+    group = np.unique(fitted.reshape(len(fitted), -1), axis=0, return_inverse=True)[1].ravel()
+    return (
+        pd.DataFrame(entry.prediction)
+        .groupby(group)
+        .transform("mean")
+        .to_numpy()
+        .reshape(entry.prediction.shape)
+    )
 
 
 def _map_predictions(entry: Entry, folds: Folds, seed: int) -> Array:

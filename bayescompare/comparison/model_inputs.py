@@ -66,7 +66,8 @@ def class_labels(data: Dataset) -> Any:
 
 def _handles_columns(part: Any) -> bool:
     is_vectoriser = type(part).__module__.startswith("sklearn.feature_extraction")
-    return is_vectoriser or isinstance(part, _COLUMN_HANDLERS)
+    names_its_labels = not isinstance(getattr(part, "categorical_features", None), str | None)
+    return is_vectoriser or names_its_labels or isinstance(part, _COLUMN_HANDLERS)
 
 
 def _is_unknown(part: Any) -> bool:

@@ -11,16 +11,14 @@ from bayescompare.comparison.candidates import (
     BASELINE,
     Candidate,
     WithPosterior,
-    baseline_problem,
     by_name,
     make_candidates,
-    other_baselines,
     task_of,
 )
 from bayescompare.comparison.entries import Entry, ranked
 from bayescompare.comparison.measures import measure, scoring_folds
 from bayescompare.comparison.result import Comparison
-from bayescompare.comparison.scoring import by_mass, enter, with_fold_scores
+from bayescompare.comparison.scoring import best_baseline, by_mass, enter, with_fold_scores
 from bayescompare.comparison.side_studies import side_studies
 from bayescompare.comparison.tables import ComparisonTable
 from bayescompare.data.columns import make_dataset
@@ -180,11 +178,7 @@ def _enter_all(
     candidates: dict[str, Candidate], baseline: str, data: Dataset, scored: Array, draws: int, seed: int
 ) -> tuple[dict[str, Entry], dict[str, Exception]]:
     """The entries, best first and on one scale, and why the other candidates have none."""
-    baselines = [enter(WithPosterior(baseline_problem(data)), data, scored, draws, seed)]
-    for problem in other_baselines(candidates):
-        with suppress(InputError, ConvergenceError):  # its model is then left out for the same reason
-            baselines.append(enter(WithPosterior(problem), data, scored, draws, seed))
-    entries: dict[str, Entry] = {}
+    entries = {baseline: best_baseline(candidates, data, scored, draws, seed)}
     refusals: dict[str, Exception] = {}
     with progress("Drawing posteriors", len(candidates)) as step:
         for name, candidate in candidates.items():
@@ -194,13 +188,14 @@ def _enter_all(
             except (InputError, ConvergenceError) as error:
                 refusals[name] = error
             step.advance()
-    if not entries and refusals and all(isinstance(error, TooLargeError) for error in refusals.values()):
+    if (
+        len(entries) == 1
+        and refusals
+        and all(isinstance(error, TooLargeError) for error in refusals.values())
+    ):
         raise next(iter(refusals.values()))
 
-    uses_mass = any(entry.is_discrete for entry in [*baselines, *entries.values()])
-    if len(baselines) > 1:
-        baselines.sort(key=lambda entry: -(by_mass(entry) if uses_mass else entry).elpd)
-    entries = {baseline: baselines[0], **entries}
+    uses_mass = any(entry.is_discrete for entry in entries.values())
     if any(entry.method == "folds" for entry in entries.values()):
         entries = {
             name: with_fold_scores(entries[name], seed)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy.special import logsumexp
 
-from bayescompare.comparison.candidates import Candidate, WithPosterior
+from bayescompare.comparison.candidates import Candidate, WithPosterior, baseline_problem, other_baselines
 from bayescompare.comparison.entries import Entry
 from bayescompare.comparison.fold_predictions import predict_on_folds
 from bayescompare.data.dataset import Dataset
@@ -57,6 +58,23 @@ def enter(candidate: Candidate, data: Dataset, rows: Array, draws: int, seed: in
         )
         raise InputError(f"It gives {impossible} held-out rows no probability at all. {remedy}.")
     return entry
+
+
+def best_baseline(
+    candidates: dict[str, Candidate], data: Dataset, rows: Array, draws: int, seed: int
+) -> Entry:
+    """The best model without columns, among the candidates' built-in likelihoods."""
+    best = enter(WithPosterior(baseline_problem(data)), data, rows, draws, seed)
+    for problem in other_baselines(candidates):
+        with suppress(InputError, ConvergenceError):  # its model is then left out for the same reason
+            problem.require_proper()
+            to_beat = (by_mass(best) if problem.is_discrete else best).elpd
+            at_mode = {name: np.asarray(value)[None] for name, value in problem.mode.items()}
+            # A held-out score is below the maximum likelihood, and one that fits badly needs many refits.
+            if problem.log_likelihood(at_mode, rows).sum() > to_beat:
+                other = enter(WithPosterior(problem), data, rows, draws, seed)
+                best = other if other.elpd > to_beat else best
+    return best
 
 
 def with_fold_scores(entry: Entry, seed: int) -> Entry:

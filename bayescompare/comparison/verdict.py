@@ -27,12 +27,18 @@ def verdict(entries: dict[str, Entry], measures: dict[str, Measures], baseline: 
     if winners:
         gain = lead(entries[winners[0]], entries[baseline])
         y = entries[best].data.y
-        familiar = _in_familiar_terms(measures[winners[0]].values, measures[baseline].values, y)
+        from_shape = _lead_from_shape(winners[0], entries[winners[0]], entries[baseline])
+        familiar = (
+            ""
+            if from_shape
+            else _in_familiar_terms(measures[winners[0]].values, measures[baseline].values, y)
+        )
         sentences = [
             *_leader(best, leads),
             f"{'It' if winners[0] == best else winners[0]} beats {_baseline(entries[baseline])}, by "
             f"{_amount(gain)}{familiar}.",
-            *_lead_from_shape(winners[0], entries[winners[0]], entries[baseline]),
+            *from_shape,
+            *_behind_by_spread(entries, leads),
             *_overconfident([name for name in entries if name not in winners], measures, baseline),
         ]
     else:
@@ -49,18 +55,43 @@ def _lead_from_shape(name: str, entry: Entry, baseline: Entry) -> list[str]:
     """A user's likelihood has no baseline of its own, so on a skewed target it can win without columns."""
     if entry.data.classes is not None or entry.problem or entry.posterior is None:
         return []
-    errors, plain = ((e.data.y[e.rows] - e.prediction) ** 2 for e in (entry, baseline))
-    absolute = Difference.of(np.sqrt(plain) - np.sqrt(errors))
-    squared = Difference.of(plain - errors)
-    if squared.size > 2 * squared.se or (
-        squared.size > 0.1 * plain.sum() and absolute.size > 2 * absolute.se
-    ):
+    if _has_closer_means(entry, baseline):
         return []
     return [
         f"The held-out means of {name} are not clearly closer than the baseline's, so its lead may come "
         "from the shape of its distribution and not from the columns. To tell, add the same model without "
         "columns."
     ]
+
+
+def _behind_by_spread(entries: dict[str, Entry], leads: dict[str, Difference]) -> list[str]:
+    """A regressor on folds is given Normal errors, so with equally good means it can still lose."""
+    name, best = next(iter(entries.items()))
+    if (
+        best.data.classes is not None
+        or best.posterior is None
+        or (best.problem and best.problem.has_noise_scale)
+    ):
+        return []
+    behind = [other for other, lead in leads.items() if lead.is_clear and entries[other].posterior is None]
+    if not (behind := [other for other in behind if not _has_closer_means(best, entries[other])]):
+        return []
+    return [
+        f"The held-out means of {name} are not clearly closer than those of {in_words(behind)}. Its lead "
+        "there may come from its distribution alone, as a scikit-learn regressor is given Normal errors of "
+        "one spread."
+    ]
+
+
+def _has_closer_means(entry: Entry, other: Entry) -> bool:
+    """Whether its squared errors are smaller, by enough to be neither chance nor negligible."""
+    errors, others = (np.abs(e.data.y[e.rows] - e.prediction) for e in (entry, other))
+    squared, absolute = Difference.of(others**2 - errors**2), Difference.of(others - errors)
+    share = squared.size / np.sum(others**2)
+    # With a skewed target, even a large gain in squared error can be within two standard errors.
+    return bool(
+        (share > 0.01 and squared.size > 2 * squared.se) or (share > 0.1 and absolute.size > 2 * absolute.se)
+    )
 
 
 def _leader(best: str, leads: dict[str, Difference]) -> list[str]:

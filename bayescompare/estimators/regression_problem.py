@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayescompare.data.dataset import Cells, Dataset
+from bayescompare.data.indicators import IndicatorSet, indicator_sets
 from bayescompare.estimators.regression_fit import RegressionFit
 from bayescompare.solvers import degeneracy
 from bayescompare.solvers.densities import Density, ScoreDensity
@@ -76,6 +77,19 @@ class RegressionProblem(RegressionFit):
             return self.choice.correction(sensitivity)
 
     # States
+
+    @cached_property
+    def indicator_sets(self) -> list[tuple[IndicatorSet, Array]]:
+        """Each column that a pipeline encoded with an indicator for every level, and its terms' positions."""
+        if self.preprocessing is None or self.design.encoding.degree > 1:
+            return []
+        starts = {block.name: block.start for block in self.design.encoding.blocks}
+        found = [
+            each
+            for each in indicator_sets(self.data, self.spreads.pairs)
+            if set(each.columns) <= starts.keys()
+        ]
+        return [(each, np.array([starts[name] for name in each.columns])) for each in found]
 
     def report(self, state: Parameters) -> Parameters:
         reported = state | self.scales.to_user(state)

@@ -17,6 +17,7 @@ from scipy.stats import chi2, norm
 
 from bayescompare.data.blocks import MISSING_LABEL
 from bayescompare.data.dataset import MISSING
+from bayescompare.data.indicators import IndicatorSet
 from bayescompare.data.parsing.spelling import FLAGS
 from bayescompare.posterior.effects import Contrasts
 from bayescompare.posterior.result import Posterior
@@ -45,6 +46,7 @@ class Step:
     after: float
     is_relative: bool = False  # whether the two are distances from each row's own value
     rows: tuple[float, ...] = ()  # at a level, and at its reference
+    indicators: IndicatorSet | None = None  # if a pipeline encoded the column
 
 
 @dataclass(frozen=True)
@@ -153,7 +155,9 @@ def _covariances(posterior: Posterior, contrasts: Contrasts) -> dict[str, float]
     terms -= np.average(terms, axis=0, weights=weights)
     weight = problem.scales.split(posterior.draws)[0].mean(0)
     covariances = (weight * ((weight @ terms.T * weights) @ terms)).sum(0)
-    return {block.name: abs(covariances[block.terms].sum()) for block in contrasts.encoding.blocks}
+    places: dict[str, Any] = {block.name: block.terms for block in contrasts.encoding.blocks}
+    places |= {found.name: terms for found, terms in problem.indicator_sets}
+    return {name: abs(covariances[terms].sum()) for name, terms in places.items()}
 
 
 def _some_rows(rows: Array) -> Array:
@@ -175,19 +179,19 @@ def steps(contrasts: Contrasts) -> list[Step]:
     sources = {block.name: block.source for block in contrasts.encoding.blocks}
     found: list[Step] = []
     for at, term in enumerate(contrasts.terms):
-        source = sources[term.column]
         if term.level is None and term.name == term.column:
-            found += _number_steps(contrasts, at, term.column, source)
+            found += _number_steps(contrasts, at, term.column, sources[term.column])
         elif term.level is not None and term.rows and term.reference_rows:
-            found.append(_level_step(contrasts, at, source))
+            found.append(_level_step(contrasts, at, sources))
     return found
 
 
-def _level_step(contrasts: Contrasts, at: int, source: int) -> Step:
+def _level_step(contrasts: Contrasts, at: int, sources: dict[str, int]) -> Step:
     term = contrasts.terms[at]
     share = term.rows / contrasts.problem.totals.weight
-    if (levels := contrasts.encoding.schema.levels.get(term.column)) is None:
-        before, after = contrasts.encoding.fill[source], np.nan
+    levels = term.indicators.labels if term.indicators else contrasts.encoding.schema.levels.get(term.column)
+    if levels is None:
+        before, after = contrasts.encoding.fill[sources[term.column]], np.nan
     else:
         before, after = (
             MISSING if label == MISSING_LABEL and label not in levels else levels.index(str(label))
@@ -203,6 +207,7 @@ def _level_step(contrasts: Contrasts, at: int, source: int) -> Step:
         before,
         after,
         rows=(term.rows, term.reference_rows),
+        indicators=term.indicators,
     )
 
 
@@ -232,7 +237,8 @@ def _probability_change(posterior: Posterior, step: Step, own: int) -> float:
     """In the probability of the class `own`, averaged over the rows; NaN for a posterior without them."""
     problem, data = posterior.problem, posterior.problem.data
     is_level = step.column in data.schema.levels
-    source = list(data.schema.levels if is_level else data.schema.numeric).index(step.column)
+    names, found = list(data.schema.levels if is_level else data.schema.numeric), step.indicators
+    source = found.sources if found else names.index(step.column)
     rows = (
         np.flatnonzero(~np.isnan(data.cells.numbers[:, source])) if step.is_relative else np.arange(len(data))
     )
@@ -243,7 +249,10 @@ def _probability_change(posterior: Posterior, step: Step, own: int) -> float:
     def probability(value: float) -> float:
         cells = data.cells.take(rows)
         column = (cells.codes if is_level else cells.numbers)[:, source]
-        column[:] = column + value if step.is_relative else value
+        if found:
+            column[:] = np.where(np.arange(len(found.labels)) == value, found.high, found.low)
+        else:
+            column[:] = column + value if step.is_relative else value
         return np.average(problem.expected(draws, cells)[..., own].mean(1), weights=data.row_weights[rows])
 
     return float(probability(step.after) - probability(step.before))

@@ -12,6 +12,7 @@ import pandas as pd
 from bayescompare.data.blocks import MISSING_LABEL, Block, Levels
 from bayescompare.data.columns import column_position
 from bayescompare.data.encoding import Encoding
+from bayescompare.data.indicators import IndicatorSet
 from bayescompare.data.parsing.new_rows import level_name
 from bayescompare.data.targets import class_position
 from bayescompare.estimators.problem import Problem
@@ -35,6 +36,8 @@ class Term(NamedTuple):
     reference: str | None = None
     rows: float = np.nan
     reference_rows: float = np.nan
+    steps: tuple[float, float] = (1.0, 1.0)  # by which the two weights' terms change between the levels
+    indicators: IndicatorSet | None = None  # if a pipeline encoded the column
 
 
 @dataclass(frozen=True)
@@ -54,9 +57,16 @@ class Contrasts:
             encoding = problem.design.encoding
         else:
             encoding = logistic_weights(problem, problem.mode)[0]
-        chosen, totals, terms = _named_levels(encoding, reference), problem.totals, []
+        sets = problem.indicator_sets if isinstance(problem, RegressionProblem) else []
+        chosen = _named_levels(encoding, [found for found, _ in sets], reference)
+        set_of = {name: (found, places) for found, places in sets for name in found.columns}
+        totals, terms = problem.totals, []
         for block in encoding.blocks:
-            if not isinstance(block, Levels):
+            if block.name in set_of:
+                found, places = set_of[block.name]
+                if block.name == found.columns[0]:
+                    terms += _indicator_terms(found, places, chosen.get(found.name))
+            elif not isinstance(block, Levels):
                 terms += _number_terms(encoding, block, totals.gaps[block.source], totals.weight)
             else:
                 terms += _level_terms(block, chosen.get(block.name), totals.levels[block.source])
@@ -83,7 +93,8 @@ class Contrasts:
         """Draws × classes × terms."""
         weights = np.pad(self.weights(draws), [(0, 0), (0, 0), (0, 1)])
         own, other = [term.weight for term in self.terms], [term.reference_weight for term in self.terms]
-        return weights[..., own] - weights[..., other]
+        steps = np.reshape([term.steps for term in self.terms], (-1, 2))
+        return weights[..., own] * steps[:, 0] - weights[..., other] * steps[:, 1]
 
     @property
     def at_mode(self) -> Array:
@@ -131,7 +142,29 @@ def _level_terms(block: Levels, reference: int | None, counts: Array) -> list[Te
     ]
 
 
-def _named_levels(encoding: Encoding, reference: Mapping[Any, Any] | None) -> dict[str, int]:
+def _indicator_terms(found: IndicatorSet, places: Array, reference: int | None) -> list[Term]:
+    other, step = int(found.counts.argmax()) if reference is None else reference, found.high - found.low
+    return [
+        Term(
+            name=found.columns[at],
+            column=found.name,
+            weight=places[at],
+            reference_weight=places[other],
+            level=found.labels[at],
+            reference=found.labels[other],
+            rows=found.counts[at],
+            reference_rows=found.counts[other],
+            steps=(step[at], step[other]),
+            indicators=found,
+        )
+        for at in range(len(places))
+        if at != other
+    ]
+
+
+def _named_levels(
+    encoding: Encoding, sets: list[IndicatorSet], reference: Mapping[Any, Any] | None
+) -> dict[str, int]:
     """The position of the level that the user chose, by column."""
     if not isinstance(reference, Mapping | None):
         raise InputError(
@@ -140,13 +173,16 @@ def _named_levels(encoding: Encoding, reference: Mapping[Any, Any] | None) -> di
         )
     chosen = {}
     for column, level in (reference or {}).items():
-        name = encoding.schema.names[column_position(column, encoding.schema.names, "reference")]
-        block = next((block for block in encoding.blocks if block.name == name), None)
-        if not isinstance(block, Levels):
-            raise InputError(
-                f"{name!r} is a numeric column, so it has no reference level. "
-                f"If its numbers are labels, fit with categorical=[{name!r}]."
-            )
+        # A ColumnTransformer puts its step's name and two underscores before a column's.
+        block: Any = next((s for s in sets if str(column) in (s.name, s.name.split("__", 1)[-1])), None)
+        if block is None:
+            name = encoding.schema.names[column_position(column, encoding.schema.names, "reference")]
+            block = next((block for block in encoding.blocks if block.name == name), None)
+            if not isinstance(block, Levels):
+                raise InputError(
+                    f"{name!r} is a numeric column, so it has no reference level. "
+                    f"If its numbers are labels, fit with categorical=[{name!r}]."
+                )
         labels = block.labels
         label = level_name(level)
         if label not in labels:

@@ -32,7 +32,7 @@ def identified(problem: Problem, reported: Parameters) -> Parameters:
         reported = _without_powers_of_flags(design.encoding, problem.spreads.pairs, reported)
     # In a model without an intercept, a constant column takes its place.
     constants = np.flatnonzero((design.sd == 0) & ~design.is_empty & ("intercept" not in reported))
-    centred = centred_levels(design.encoding, reported, constants)
+    centred = _centred_indicators(problem, centred_levels(design.encoding, reported, constants))
     if problem.scales.outputs == 1 or problem.scales.reference is not None:
         return centred
     class_axis = {"coef": -2, "intercept": -1}
@@ -61,6 +61,19 @@ def centred_levels(encoding: Encoding, reported: Parameters, constants: Iterable
     return reported | {"coef": coef}
 
 
+def _centred_indicators(problem: RegressionProblem, reported: Parameters) -> Parameters:
+    """As `centred_levels`, for the indicators that a pipeline made."""
+    if not problem.indicator_sets or "intercept" not in reported:
+        return reported
+    coef, intercept = reported["coef"].copy(), reported["intercept"]
+    for found, terms in problem.indicator_sets:
+        step = found.high - found.low
+        mean = coef[..., terms] @ (step * found.counts / found.counts.sum())
+        coef[..., terms] -= mean[..., None] / step
+        intercept = intercept + mean * (1 + np.sum(found.low / step))
+    return reported | {"coef": coef, "intercept": intercept}
+
+
 def _without_powers_of_flags(encoding: Encoding, pairs: Array, reported: Parameters) -> Parameters:
     """On two values every power is a straight line, so the data identify only that line's slope."""
     coef, intercept = reported["coef"].copy(), reported.get("intercept")
@@ -82,7 +95,8 @@ def centring_note(problem: Problem) -> str:
     if not isinstance(problem, RegressionProblem) or not problem.terms:
         return ""
     parts = []
-    if columns := [block.name for block in problem.design.encoding.full_levels]:
+    encoded = [found.name for found, _ in problem.indicator_sets] * problem.is_centred
+    if columns := [block.name for block in problem.design.encoding.full_levels] + encoded:
         parts.append(f"each level of {in_words(columns, 4)} is measured from its column's average row")
     if (classes := problem.data.classes) is not None and len(classes) > 2:
         reference = problem.scales.reference

@@ -168,7 +168,14 @@ def _rebuild(tree: xr.DataTree, model: dict[str, Any]) -> Posterior:
     index = decode_labels(model["index"]) if model["index"] else range(len(y))
     data = Dataset(schema, cells, y, classes, rows.get("weights"), model["target"], index)
     problem = estimator_of(model).problem_on(data, decode(model["prior"]), arrays(_STATISTICS))
-    run = Run(model["sampler"], model["chains"], model["draws"], arrays(_DRAWS), arrays("sample_stats"))
+    run = Run(
+        model["sampler"],
+        model["chains"],
+        model["draws"],
+        arrays(_DRAWS),
+        arrays("sample_stats"),
+        seed=model["seed"],
+    )
     posterior = Posterior(problem, run, model["seed"], Diagnostics(**model["diagnostics"]))
     posterior.idata = tree.drop_nodes([_ROWS, _STATISTICS, _DRAWS], errors="ignore")
     posterior.idata.attrs = {}

@@ -13,7 +13,7 @@ import pandas as pd
 from bayescompare.estimators.linear import LinearRegression
 from bayescompare.estimators.logistic import LogisticRegression
 from bayescompare.studies.losses import Loss, loss_named, with_probabilities
-from bayescompare.studies.refitting.fits import classifies, fit, without_columns
+from bayescompare.studies.refitting.fits import classifies, fit, refuse_exposure, without_columns
 from bayescompare.studies.refitting.resampling import make_folds, run_seeded, standard_error
 from bayescompare.studies.refitting.rows import Rows, wants_classes
 from bayescompare.studies.selection import DEFAULT_MAX_COLUMNS, FeatureRanking, order_columns, ranking_of
@@ -210,6 +210,7 @@ def selection_curve(
     >>> bc.selection_curve(X, y, k=3).chosen
     ['x1', 'x4']
     """
+    refuse_exposure([model], "selection_curve")
     rows = Rows.of(X, y, classify=wants_classes(task) if model is None else classifies([model]))
     if model is None:
         model = LinearRegression() if rows.classes is None else LogisticRegression()

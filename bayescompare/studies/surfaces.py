@@ -19,7 +19,7 @@ from bayescompare.estimators.linear import LinearRegression
 from bayescompare.estimators.standard import standard_models
 from bayescompare.posterior.sampling import sample_problem
 from bayescompare.studies.losses import Loss, is_imbalanced, loss_named
-from bayescompare.studies.refitting.fits import classifies, fit, without_columns
+from bayescompare.studies.refitting.fits import classifies, fit, refuse_exposure, without_columns
 from bayescompare.studies.refitting.resampling import cross_predict, make_folds, standard_error
 from bayescompare.studies.refitting.rows import Rows, columns_of, sample_note, wants_classes
 from bayescompare.studies.selection import order_columns
@@ -193,6 +193,7 @@ def decision_surfaces(
     """
     rng = np.random.default_rng(seed)
     classify = classifies(models.values()) if models else wants_classes(task)
+    refuse_exposure((models or {}).values(), "decision_surfaces")
     whole = Rows.of(X, y, classify=classify)
     rows = whole.at_most(max_rows, rng)
     shown = rows.with_columns(_two_columns(rows.dataset(), columns, rng)).dataset()

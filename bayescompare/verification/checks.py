@@ -12,6 +12,7 @@ from bayescompare.estimators.base import Estimator
 from bayescompare.estimators.problem import Problem
 from bayescompare.interop.converted_pipeline import ConvertedPipeline
 from bayescompare.interop.scikit_learn import convert
+from bayescompare.posterior.user_models import is_pymc_model
 from bayescompare.support.errors import ConvergenceError, InputError, NoFiniteOptimumError, listing
 from bayescompare.support.quiet import quiet
 from bayescompare.support.shared import pytensor_lock
@@ -88,6 +89,11 @@ def verify(
     >>> bc.verify(bc.LinearRegression(bc.Laplace(1)), [[0], [1], [2], [4]], [1, 3, 2, 6]).passed
     True
     """
+    if is_pymc_model(model):
+        raise InputError(
+            "A PyMC model has no solver to verify. Give an estimator, with your model as pymc_model=; or use "
+            "bc.find_map(model) for its mode."
+        )
     conversion = preprocessing = None
     if isinstance(model, ConvertedPipeline):
         pipeline, X = model.for_training(X, y, sample_weight)

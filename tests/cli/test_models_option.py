@@ -1,6 +1,7 @@
 """compare's --models, --draws and --no-studies."""
 
 import json
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,7 @@ def models(X, y):
 @pytest.fixture(autouse=True)
 def table(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.path", list(sys.path))
     x = np.random.default_rng(0).normal(size=(80, 2))
     pd.DataFrame({"dose": x[:, 0], "gain": 9 * (x[:, 0] > 0) + x[:, 1]}).to_csv("gain.csv", index=False)
 
@@ -56,6 +58,7 @@ def test_a_file_of_the_users_own_models_is_ranked_and_only_built_in_ones_are_sav
         (["--models", "mine.py,ridge"], OWN.replace("NAME", "'ridge'"), "two models named 'ridge'"),
         (["--models", "mine.py", "--save", "kept"], OWN.replace("NAME", "'a/b'"), "cannot name a file"),
         (["--models", "mine.py", "--out", "mine.py"], "x = 1", "that is the input file"),
+        (["--models", "mine.py"], "x = 1\nmodels = absent", "'mine.py', line 2, raised NameError"),
         (["--draws", "3"], "", "--draws"),
     ],
 )

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from sklearn.linear_model import PoissonRegressor
 
 import bayescompare as bc
 
@@ -48,3 +49,14 @@ def test_an_exposure_that_is_constant_is_still_used():
     result = compare(X, y, {"with": bc.PoissonRegression(exposure=2), "without": bc.PoissonRegression()})
     intercepts = [result.posteriors[name].summary().loc["intercept", "map"] for name in ("without", "with")]
     assert intercepts[0] - intercepts[1] == pytest.approx(np.log(2))
+
+
+def test_a_lead_over_a_regressor_with_the_same_means_is_put_down_to_the_distribution():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 1))
+    result = compare(
+        X,
+        rng.poisson(np.exp(1 + X[:, 0])),
+        {"ours": bc.PoissonRegression(), "theirs": PoissonRegressor(alpha=0)},
+    )
+    assert result.tied == ["ours"] and "not clearly closer than those of theirs" in " ".join(result.verdict)

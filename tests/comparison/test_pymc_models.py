@@ -78,3 +78,12 @@ def test_a_model_whose_score_cannot_be_compared_is_refused_by_name(table):
 
     with pytest.raises(bc.InputError, match=r"'capped' cannot be compared.*censored"):
         bc.compare(X, y.clip(upper=100), {"capped": regression(X.x, y.clip(upper=100), censored)})
+
+
+def test_leave_one_out_gives_a_classifier_no_auc_and_does_not_sort_like_rows_by_outcome():
+    y = np.arange(80) % 8 == 0
+    with pm.Model() as model:
+        pm.Bernoulli("seen", logit_p=pm.Normal("level", 0, 3), observed=y)
+    result = bc.compare(np.arange(80.0)[:, None], y, {"constant": model}, studies=False)
+    assert result.table.loc["constant", ["auc", "accuracy"]].isna().all()
+    assert not np.ptp(result.measures["constant"].on_folds, axis=0).any()

@@ -1,17 +1,24 @@
 """Comparing models of different kinds: scores must be of one thing, and verdicts fair to both sides."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 from problems import numeric_table
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import BaggingRegressor, RandomForestClassifier
+from sklearn.ensemble import (
+    BaggingRegressor,
+    HistGradientBoostingRegressor,
+    RandomForestClassifier,
+    StackingRegressor,
+)
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, StandardScaler
 
 import bayescompare as bc
 
@@ -82,3 +89,42 @@ def test_standard_models_can_be_named():
     )
     with pytest.raises(bc.InputError, match="no model 'gnb1' for this target; use 'ols', 'ridge', 'lasso'"):
         compare(X, y, ["gnb1"])
+
+
+@pytest.mark.parametrize("scaled", [False, True])
+def test_a_pipelines_indicators_are_shown_as_contrasts_between_levels(scaled, tmp_path):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"sex": rng.choice(["f", "m"], 600, p=[0.4, 0.6]), "deck": rng.choice(list("abc"), 600)})
+    y = (X.sex == "f") + (X.deck == "a") + rng.logistic(size=600) > 0.7
+    steps = [OneHotEncoder(sparse_output=False), *[StandardScaler()] * scaled, LogisticRegression(alpha=0.01)]
+    result = compare(X, y, {"pipeline": make_pipeline(*steps)})
+    posterior, theirs = (
+        result.posteriors["pipeline"],
+        smf.logit("y ~ I(1 * (sex == 'f')) + deck", X.assign(y=1 * y)).fit(disp=0),
+    )
+    effects = posterior.effects(reference={"deck": "a"})
+    assert list(effects.index) == ["sex_f", "deck_b", "deck_c"] and list(effects["reference"]) == [
+        "m",
+        "a",
+        "a",
+    ]
+    np.testing.assert_allclose(effects[["lower", "upper"]], theirs.conf_int().iloc[[3, 1, 2]], atol=0.05)
+    assert posterior.summary()["sd"].max() < 0.15
+    shown = posterior.summary()["map"].to_numpy()
+    fitted = make_pipeline(*steps).fit(X, y)
+    np.testing.assert_allclose(
+        shown[0] + fitted[:-1].transform(X) @ shown[1:], theirs.fittedvalues, atol=1e-3
+    )
+    assert re.search("(sex and deck|deck and sex) matter most", bc.write_report(result, tmp_path / "page.html").read_text())
+
+
+def test_models_that_handle_labels_or_are_complete_only_once_fitted_are_ranked():
+    X, y = numeric_table(60, 2, None)
+    X = pd.DataFrame(X, columns=["a", "b"]).assign(site=["rare", *np.resize(["n", "s"], 59)])
+    codes = make_column_transformer((OrdinalEncoder(), ["site"]), remainder="passthrough")
+    models = {
+        "stack": StackingRegressor([("ridge", Ridge())], cv=2),
+        "boosted": HistGradientBoostingRegressor(max_iter=3, categorical_features=["site"]),
+        "codes": make_pipeline(codes, BaggingRegressor(n_estimators=2)),
+    }
+    assert compare(X, y, models).left_out == {}

@@ -170,3 +170,14 @@ def test_asking_whether_something_is_a_pymc_model_imports_neither_library():
         "assert not is_pymc_model((1, 'y')) and not {'pymc', 'bambi', 'pytensor'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_prior_that_is_centred_on_the_groups_means_of_y_is_refused(target):
+    group = np.arange(N) % 10
+
+    def centred_on(centres):
+        return build(lambda: pm.Normal("y", pm.Normal("mu", centres, 0.1)[group], 1, observed=Y)), target(Y)
+
+    with pytest.raises(bc.InputError, match="the prior of 'mu', through their means by group"):
+        UserModel(*centred_on(np.bincount(group, Y) / np.bincount(group)))
+    UserModel(*centred_on(np.random.default_rng(0).normal(size=10)))

@@ -37,6 +37,13 @@ def find_copy(array: Array, y: Array, subsets: bool = False) -> str | None:
     return None
 
 
+def holds_group_means(array: Array, index: Array, y: Array) -> bool:
+    """Whether `array` has one value for each group of `index`, and those are the groups' means of y."""
+    if array.shape != (index.max() + 1,) or index.min() < 0:
+        return False
+    return _is_group_mean(array[index].astype(float), y.astype(float))
+
+
 def _among(columns: Array, y: Array, is_plain: bool) -> str | None:
     # Differences remove a trend, so their cross-correlation peaks at the lag of a copy.
     steps, own = np.diff(columns), np.diff(y)

@@ -13,7 +13,7 @@ from pytensor.tensor.random.type import RandomType
 from pytensor.tensor.shape import Shape, Shape_i
 
 from bayescompare.posterior.graphs import Variable, evaluated, with_fixed_data
-from bayescompare.posterior.user_models.copies import find_copy
+from bayescompare.posterior.user_models.copies import find_copy, holds_group_means
 from bayescompare.posterior.user_models.source import Source
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import listing
@@ -71,7 +71,7 @@ def _other_use(source: Source) -> str | None:
         if isinstance(each, SharedVariable)
         and values.size <= np.size(each.get_value()) < 2 * source.values.size
     }
-    random = set(model.basic_RVs)
+    random, arrays = set(model.basic_RVs), []
     for place, graphs in _places(source):
         reached = list(_reached(graphs, random))
         if holders.intersection(reached):
@@ -80,6 +80,11 @@ def _other_use(source: Source) -> str | None:
         for array in _data_arrays(graphs, reached, random):
             if copy := find_copy(array, values, subsets=is_potential):
                 return f"{place}, through {copy}"
+            arrays.append((place, array))
+    indices = [array for _, array in arrays if array.dtype.kind in "iu" and array.shape == values.shape]
+    for place, array in arrays:
+        if any(holds_group_means(array, index, values) for index in indices):
+            return f"{place}, through their means by group"
     return None
 
 

@@ -43,7 +43,9 @@ def adequacy_blocks(
     # A model that is scored from its residuals is given one spread, as a linear regression is.
     one_spread = best.problem.has_noise_scale if best.problem else best.posterior is None
     residuals = _residuals(name, adequacy.residuals(y, on_folds), best.data.target, colour[name], one_spread)
-    sampled = next((other for other, entry in entries.items() if entry.posterior), None)
+    sampled = next(
+        (other for other, entry in entries.items() if entry.problem and not entry.is_discrete), None
+    )
     checks = [replication_picture(sampled, entries[sampled].posterior, colour[sampled])] if sampled else []
     return [Row([residuals, *checks])]
 

@@ -17,6 +17,7 @@ from bayescompare.report.figures.diagnostics import diagnostics_table, khat_pict
 from bayescompare.report.figures.drivers import driver_intervals, find_drivers, leaders
 from bayescompare.report.figures.parameters import parameter_blocks
 from bayescompare.report.figures.posterior import model_blocks, sensitivity_blocks
+from bayescompare.report.figures.predictive_checks import predictive_blocks
 from bayescompare.report.figures.verification import certificate
 from bayescompare.report.figures.weights import weights_blocks
 from bayescompare.report.intervals import Interval, Intervals
@@ -43,10 +44,13 @@ def _(result: Comparison) -> list[Any]:
     parts = {
         "What drives the prediction": _drivers(result, built_in, colour),
         "The parameters of your PyMC models": [
-            Section(name, parameter_blocks(posterior, colour[name]), folded=place > 0)
+            Section(name, _own_model(name, posterior, colour[name]), folded=place > 0)
             for place, (name, posterior) in enumerate(own.items())
         ],
-        "Do the predictions hold up?": adequacy_blocks(rivals or result.entries, result.measures, colour),
+        "Do the predictions hold up?": [
+            *adequacy_blocks(rivals or result.entries, result.measures, colour),
+            *_count_checks(built_in, colour),
+        ],
         "Naive Bayes beside logistic regression": weights_blocks(built_in, colour),
         "Studies": _studies(result),
         "Verification": _verification(result),
@@ -63,6 +67,19 @@ def _(result: Comparison) -> list[Any]:
         *([Points(result.remarks)] if result.remarks else []),
         Contents(),
         *(Section(title, blocks) for title, blocks in parts.items() if isinstance(blocks, list) and blocks),
+    ]
+
+
+def _own_model(name: str, posterior: Posterior, colour: str) -> list[Any]:
+    return [*parameter_blocks(posterior, colour), *predictive_blocks(name, posterior, colour)]
+
+
+def _count_checks(posteriors: dict[str, Posterior], colour: dict[str, str]) -> list[Any]:
+    """Of the best built-in count model, as a histogram would hide its zeros."""
+    counts = [name for name, p in posteriors.items() if p.model.is_discrete and p.model.data.classes is None]
+    return [
+        Section(f"Predictive check of {name}", predictive_blocks(name, posteriors[name], colour[name]))
+        for name in counts[:1]
     ]
 
 
@@ -88,7 +105,8 @@ def _verified(result: Comparison) -> Status:
         detail += f", {rounded} of them within rounding error"
     if unverified := [name for name in result.entries if name not in result.verifications]:
         detail += f". Not verified, as there is no solver of ours to compare: {in_words(unverified)}"
-    return Status(f"Verification {'passed' if result.passed else 'failed'}", result.passed, f"{detail}.")
+    subject = "Verification of the baseline" if unverified and len(checks) == 1 else "Verification"
+    return Status(f"{subject} {'passed' if result.passed else 'failed'}", result.passed, f"{detail}.")
 
 
 def _converged(result: Comparison) -> Status:
@@ -97,8 +115,9 @@ def _converged(result: Comparison) -> Status:
     rhat, ess = max(d.rhat for d in found), min(min(d.ess_bulk, d.ess_tail) for d in found)
     detail = f"R-hat at most {rhat:.3f}, ESS at least {ess:,.0f}, {divergences or 'no'} divergences."
     if restarts := sum(d.restarts for d in found):
-        discarded = counted(sum(d.discarded_divergences for d in found), "divergence")
-        detail += f" Sampling was started again {counted(restarts, 'time')}, after {discarded}."
+        discarded = sum(d.discarded_divergences for d in found)
+        cause = f"after {counted(discarded, 'divergence')}" if discarded else "as the chains mixed slowly"
+        detail += f" Sampling was started again {counted(restarts, 'time')}, {cause}."
     return Status(f"Diagnostics {'passed' if passed else 'failed'}", passed, detail)
 
 

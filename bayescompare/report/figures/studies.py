@@ -33,7 +33,7 @@ def keep_readable(axes: Axes, means: Any) -> None:
     values = np.ravel(means)[np.isfinite(np.ravel(means))]
     if values.min() > 0 and values.max() > 4 * np.median(values):
         log_axis(axes, "y")
-        axes.set_ylim(values.min() / 1.3, values.max() * 1.3)
+        axes.set_ylim(values.min() / 1.3, min(values.max(), 1e4 * np.median(values)) * 1.3)
 
 
 def draw_learning_curves(axes: Axes, result: LearningCurves) -> None:

@@ -38,6 +38,14 @@ def classifies(models: Iterable[Any]) -> bool:
     return kinds.pop()
 
 
+def refuse_exposure(models: Iterable[Any], study: str) -> None:
+    """For a study that chooses or varies the columns itself."""
+    if any(getattr(model, "exposure", None) is not None for model in models):
+        raise InputError(
+            f"{study} chooses the columns itself, so it cannot keep an exposure. Leave exposure= out."
+        )
+
+
 def fit(model: Any, train: Rows, rng: np.random.Generator, labels_only: bool = False) -> Predictor:
     """Fit a copy of `model`. With `labels_only` a classifier need have no probabilities."""
     # A converted pipeline is refitted whole from the raw rows, as another library's estimator is.
