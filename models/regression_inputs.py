@@ -126,7 +126,7 @@ class RegressionInputs:
             "fit_intercept": bool(settings.fit_intercept) and settings.fit_intercept != "centred",
             "counts": self.counts if rows is None else rows.weights,
             "exposure": self._exposures(data.cells),
-            "classes": 0 if data.classes is None else len(data.classes),
+            "classes": data.class_count,
             "reference": self.reference,
         }
         # Any other argument of the model's function is a setting of the estimator, such as `sigma`.
@@ -158,9 +158,9 @@ class RegressionInputs:
                     expansion = self.unit[at] * polypow(line[term.column], term.power, None)
                     per_weight[at, at - term.power + 1 : at + 1] = expansion[1:]
                     shift[at] += expansion[0]
-        if self.reference is None or self.data.classes is None:
+        if self.reference is None:
             return per_weight, shift, None
-        return per_weight, shift, np.delete(np.eye(len(self.data.classes)), self.reference, axis=1)
+        return per_weight, shift, np.delete(np.eye(self.data.class_count), self.reference, axis=1)
 
     def parts(self, state: Parameters) -> tuple[Array, Array]:
         """The weights and the offset, with zeros for what the model lacks."""

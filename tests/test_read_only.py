@@ -26,7 +26,7 @@ def run(script, tmp_path, **settings):
 
 WITHOUT_A_CACHE = """
 import os, numpy as np, bayescompare as bc
-from bayescompare.posterior.precompile import advance_chains, compile_hmc_during
+from bayescompare.posterior.hmc.precompile import advance_chains, compile_hmc_during
 from bayescompare.solvers import lasso, proximal_newton
 from bayescompare.solvers.compiled.gather import gather
 compile_hmc_during(lambda: print("nothing can be handed over"))

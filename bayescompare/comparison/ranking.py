@@ -119,7 +119,7 @@ def compare(
         while baseline in candidates:
             baseline += " (no features)"
         if models is None:
-            from bayescompare.posterior.precompile import compile_hmc_during  # Numba is slow to import
+            from bayescompare.posterior.hmc.precompile import compile_hmc_during  # Numba is slow to import
 
             compile_hmc_during(lambda: _fit_all(candidates))
         entries, refusals = _enter_all(candidates, baseline, data, scored, draws, seed)

@@ -52,7 +52,7 @@ def _curves(problems: dict[str, Problem], prepared: Table, data: Dataset, seed: 
     X, y = prepared.X, prepared.y  # not `data`: a model may type the columns its own way
     loss = None if data.classes is None else "log"  # as the ranking does
     terms = len(data.schema.numeric) + sum(map(len, data.schema.levels.values()))
-    if terms * (1 if data.classes is None else len(data.classes) - 1) > MANY_WEIGHTS:
+    if terms * max(1, data.class_count - 1) > MANY_WEIGHTS:
         return learning_curves(kept, X, y, sizes=4, rounds=3, loss=loss, max_rows=400, seed=seed)
     rounds = 4 if kept.keys() & costly else 8
     return learning_curves(kept, X, y, sizes=5, rounds=rounds, loss=loss, max_rows=MOST_ROWS // 2, seed=seed)

@@ -63,6 +63,16 @@ class Dataset:
         return np.ones(len(self)) if self.weights is None else self.weights
 
     @property
+    def class_count(self) -> int:
+        """0 for a numeric target."""
+        return 0 if self.classes is None else len(self.classes)
+
+    @property
+    def prediction_shape(self) -> tuple[int, ...]:
+        """Of one row's prediction: a mean, or a probability for each class."""
+        return () if self.classes is None else (len(self.classes),)
+
+    @property
     def lone_classes(self) -> Array:
         """The labels that only one row has."""
         if self.classes is None:

@@ -23,7 +23,7 @@ def refuse_too_large(data: Dataset, terms: int, prior: Prior | str | None = "gau
     """
     if not len(data):  # a saved model, which is not fitted again
         return
-    rows, classes = len(data), 0 if data.classes is None else len(data.classes)
+    rows, classes = len(data), data.class_count
     if terms > MAX_TERMS or rows * max(terms, classes) > MAX_CELLS:
         raise TooLargeError(
             f"The table has {rows:,} rows and {terms:,} terms. The limits are {MAX_TERMS:,} terms, and "
@@ -57,7 +57,7 @@ def _bytes_needed(
 ) -> float:
     """The peak memory of a fit, where `incomplete` counts the columns with missing values."""
     rows, numeric = data.cells.numbers.shape
-    classes = 0 if data.classes is None else len(data.classes)
+    classes = data.class_count
     if prior is None:
         levels = sum(map(len, data.schema.levels.values()))
         return 8 * (rows * (1.2 * numeric + 3) + classes * (20 * numeric + 5 * levels))
@@ -93,7 +93,7 @@ def _solver_values(rows: int, width: int, classes: int, prior: Prior | str) -> f
 
 def _remedy(data: Dataset) -> str:
     remedy = "Use fewer rows or columns"
-    if data.classes is not None and len(data.classes) > 2:
+    if data.class_count > 2:
         remedy = "Use fewer rows, columns or classes"
     if levels := data.schema.levels:
         widest = max(levels, key=lambda name: len(levels[name]))

@@ -31,7 +31,7 @@ class Statistics(dict[str, Array]):
 
         def compute() -> Array:
             members = np.zeros(len(data), np.intp) if groups is None else groups
-            count = 1 if groups is None or data.classes is None else len(data.classes)
+            count = 1 if groups is None else data.class_count
             columns = zip(data.cells.codes.T, sizes, strict=True)
             return np.hstack([level_counts(codes, size, weights, members, count) for codes, size in columns])
 

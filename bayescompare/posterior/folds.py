@@ -34,7 +34,7 @@ def score_on_folds(posterior: Posterior, folds: Folds, rows: Any = None) -> Scor
     """Score each of `rows` by NUTS on the training rows of the one fold that tests it."""
     with quiet():
         from bayescompare.posterior.loo import cross_validated, rows_to_score
-        from bayescompare.posterior.nuts_refits import Refitter  # PyMC is slow to import
+        from bayescompare.posterior.nuts.refits import Refitter  # PyMC is slow to import
 
         rows = rows_to_score(posterior.model, rows)
         tested = np.concatenate([np.empty(0, int), *(test for _, test in folds)])

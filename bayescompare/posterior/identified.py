@@ -129,5 +129,5 @@ def is_set_by_chosen_prior(problem: Problem, draws: Parameters) -> bool:
     prior, weight = problem.prior, problem.in_prior_units(draws)
     variance = 2 * prior.scale**2 if prior.l1 else prior.sd**2
     terms = np.count_nonzero(~problem.design.is_empty) - len(problem.design.encoding.full_levels)
-    classes = 2 if problem.data.classes is None else len(problem.data.classes)
+    classes = max(2, problem.data.class_count)
     return bool(np.sum(1 - weight.var(0) / variance) < terms * (classes - 1) / 2)

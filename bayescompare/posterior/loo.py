@@ -21,7 +21,7 @@ from bayescompare.support.words import counted
 
 if TYPE_CHECKING:
     from bayescompare.posterior.folds import Folds
-    from bayescompare.posterior.nuts_refits import Refitter
+    from bayescompare.posterior.nuts.refits import Refitter
 
 MOST_NUTS_REFITS = 60  # past which ten folds are the quicker by far
 
@@ -90,7 +90,7 @@ def leave_one_out(model: BayesianModel, run: Run, rows: Any, rng: np.random.Gene
     else:
         held = DensityReweighting(model, run, rows, density, rng)
         if len(refitted := rows[held.unreliable]):
-            from bayescompare.posterior.hmc_refits import refit  # Numba is slow to import
+            from bayescompare.posterior.hmc.refits import refit  # Numba is slow to import
 
             refit(held, rng)
         score = _reweighted_score(held, refitted)
@@ -100,8 +100,8 @@ def leave_one_out(model: BayesianModel, run: Run, rows: Any, rng: np.random.Gene
 
 def _by_nuts(model: BayesianModel, run: Run, rows: Array, rng: np.random.Generator) -> Score:
     from bayescompare.posterior.folds import ten_folds
-    from bayescompare.posterior.nuts_loo import NutsReweighting  # PyMC is slow to import
-    from bayescompare.posterior.nuts_refits import Refitter
+    from bayescompare.posterior.nuts.loo import NutsReweighting  # PyMC is slow to import
+    from bayescompare.posterior.nuts.refits import Refitter
 
     refitter = Refitter(model, run, rng)
     held = NutsReweighting(refitter, run, rows)
@@ -122,7 +122,7 @@ def _by_nuts(model: BayesianModel, run: Run, rows: Array, rng: np.random.Generat
 
 def cross_validated(refitter: Refitter, run: Run, folds: Folds, rows: Array) -> Score:
     """The score of `rows`, each from the fold that tests it."""
-    from bayescompare.posterior.nuts_folds import CrossValidation
+    from bayescompare.posterior.nuts.folds import CrossValidation
 
     model, found = refitter.model, CrossValidation(refitter, folds, rows)
     notes = [f"Rows were scored by cross-validation on {counted(len(folds), 'fold')}."]

@@ -80,8 +80,7 @@ def new_targets(data: Dataset, y: Any, rows: int) -> Array:
 
 
 def _blocks(problem: Problem, run: Run, cells: Cells) -> Iterator[slice]:
-    classes = problem.data.classes
-    blocks = list(row_blocks(len(cells), run.count * (1 if classes is None else len(classes)), 2**20))
+    blocks = list(row_blocks(len(cells), run.count * max(1, problem.data.class_count), 2**20))
     with progress("Predicting", total=len(blocks)) as task:
         for block in blocks or [slice(0)]:
             yield block

@@ -43,8 +43,7 @@ class Reweighting:
     def __init__(self, model: BayesianModel, run: Run, rows: Array) -> None:
         self.model, self.run, self.rows = model, run, rows
         self.log_prior = model.log_prior(run.draws) + np.zeros(run.count)
-        classes = model.data.classes
-        self.prediction = np.empty(len(rows) if classes is None else (len(rows), len(classes)))
+        self.prediction = np.empty((len(rows), *model.data.prediction_shape))
         self.score = np.empty(len(rows))  # log p(y_i | x_i, other rows)
         self.fitted = np.empty(len(rows))  # log p(y_i | x_i, all rows)
         self.sensitivity = np.empty(len(rows))  # see `BayesianModel.choice_correction`

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Generator
 from dataclasses import replace
 from math import ceil, prod
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -168,16 +168,16 @@ def _samplers(
         return [_nuts_runs(problem, count, rng)]
     if problem.closed_form:
         return [_exact_runs(problem.closed_form, count, rng)]
-    if problem.density() is None:
+    if (density := problem.density()) is None:
         return [_nuts_runs(problem, count, rng)]
-    from bayescompare.posterior.hmc import hmc_runs  # Numba is slow to import
+    from bayescompare.posterior.hmc.chains import hmc_runs  # Numba is slow to import
 
-    return [hmc_runs(cast(Any, problem), count, rng), _nuts_runs(problem, count, rng)]
+    return [hmc_runs(density, count, rng), _nuts_runs(problem, count, rng)]
 
 
 def _nuts_runs(problem: BayesianModel, count: int, rng: np.random.Generator) -> Generator[Run, int]:
     with pytensor_lock:
-        from bayescompare.posterior.nuts import nuts_runs  # PyMC is slow to import
+        from bayescompare.posterior.nuts.sampler import nuts_runs  # PyMC is slow to import
 
     yield from nuts_runs(problem, count, rng)
 

@@ -30,7 +30,7 @@ class Picture:
 
 
 @dataclass
-class Table:
+class TableBlock:
     """A data frame; a long one is cut to `most` rows, and says so."""
 
     frame: pd.DataFrame

@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from bayescompare.report import figures
-from bayescompare.report.blocks import Picture, Points, Section, Table
+from bayescompare.report.blocks import Picture, Points, Section, TableBlock
 from bayescompare.support.results import Result
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def sections(result: Result) -> list[Any]:
     return [
         Points(result.findings),
         *([Picture(drawn)] if drawn else []),
-        Table(result.table),
+        TableBlock(result.table),
         *(section_of(part) for part in parts),
     ]
 

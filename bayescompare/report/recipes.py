@@ -26,8 +26,7 @@ def pymc_code(problem: Problem, data_lines: list[str]) -> str:
     imports, definitions = _builder_source(problem.pymc_builder)
     data, settled = problem.data, {} if problem.prior is None else {"prior": problem.prior}
     features = "X" if data.schema.names else "pd.DataFrame(index=range(len(y)))"
-    binary = data.classes is not None and len(data.classes) == 2
-    positive = f", positive={expression(data.classes[1])}" if binary and data.classes is not None else ""
+    positive = f", positive={expression(np.asarray(data.classes)[1])}" if data.class_count == 2 else ""
     if data.weights is not None and getattr(problem.estimator, "class_weight", None) is None:
         positive += ", sample_weight=sample_weight"
     if problem.preprocessing:

@@ -224,7 +224,7 @@ def decision_surfaces(
 
 def _default_models(data: Dataset) -> dict[str, Any]:
     tree = DecisionTreeRegressor if data.classes is None else DecisionTreeClassifier
-    depth = 4 if data.classes is None else max(4, int(np.log2(len(data.classes))) + 2)
+    depth = max(4, data.class_count.bit_length() + 1)
     trees = {
         "tree": make_pipeline(
             FunctionTransformer(_levels_as_codes), tree(max_depth=depth, min_samples_leaf=3)
@@ -297,7 +297,7 @@ def _uncertainty(
     except (InputError, ConvergenceError):
         return None, None
     states, sd, agreement = posterior.thinned(_SHOWN_DRAWS), np.empty(len(cells)), np.empty(len(cells))
-    for block in row_blocks(len(cells), _SHOWN_DRAWS * (1 if data.classes is None else len(data.classes))):
+    for block in row_blocks(len(cells), _SHOWN_DRAWS * max(1, data.class_count)):
         expected = posterior.problem.expected(states, cells.take(block))
         if data.classes is not None:
             likeliest = expected.mean(axis=1).argmax(axis=1)

@@ -25,9 +25,9 @@ _MOST_ROWS, _MOST_CELLS = 200, 200_000
 def logistic_checks(problem: Problem, mode: Parameters, seed: int) -> list[Check]:
     """At the mode and at posterior draws; none for a model that is not generative."""
     data, rng = problem.data, np.random.default_rng(seed)
-    if data.classes is None or len(data.classes) < 2 or problem.logistic_form(mode) is None:
+    if data.class_count < 2 or problem.logistic_form(mode) is None:
         return []
-    classes = len(data.classes)
+    classes = data.class_count
     count = int(np.clip(_MOST_CELLS / classes / max(1, len(data.schema.names)), 3, _MOST_ROWS))
     rows = rng.choice(len(data), count, replace=count > len(data))
     joint = _Joint(problem, rows, classes)

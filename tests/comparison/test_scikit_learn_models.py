@@ -115,7 +115,9 @@ def test_a_pipelines_indicators_are_shown_as_contrasts_between_levels(scaled, tm
     np.testing.assert_allclose(
         shown[0] + fitted[:-1].transform(X) @ shown[1:], theirs.fittedvalues, atol=1e-3
     )
-    assert re.search("(sex and deck|deck and sex) matter most", bc.write_report(result, tmp_path / "page.html").read_text())
+    assert re.search(
+        "(sex and deck|deck and sex) matter most", bc.write_report(result, tmp_path / "page.html").read_text()
+    )
 
 
 def test_models_that_handle_labels_or_are_complete_only_once_fitted_are_ranked():

@@ -6,7 +6,7 @@ import pytest
 from problems import mixed_table, numeric_table
 
 import bayescompare as bc
-from bayescompare.posterior import hmc
+from bayescompare.posterior.hmc import chains as hmc
 
 
 def every_prior(repeats):

@@ -11,8 +11,8 @@ from scipy.signal import lfilter
 import bayescompare as bc
 from bayescompare.posterior.bridge import bridge
 from bayescompare.posterior.diagnostics import judge, screen
+from bayescompare.posterior.hmc.whitening import Whitening
 from bayescompare.posterior.pareto import smoothed
-from bayescompare.posterior.whitening import Whitening
 
 ELASTIC = bc.Elastic(0.7, 0.3)
 MODELS = {
@@ -24,21 +24,21 @@ MODELS = {
 }
 
 
-def frame_and_points(name, double=False):
+def whitening_and_points(name, double=False):
     model, classes = MODELS[name]
     X, y = numeric_table(701, 4, classes)  # more than one block, and a padded one
     rng = np.random.default_rng(1)
     problem = model.problem(X, y, rng.uniform(0.5, 2, len(y)))
     density = problem.density()
-    frame = Whitening.at_mode(density.in_double() if double else density)
-    return problem, frame, 2 * rng.normal(size=(6, len(density.mode)))
+    whitening = Whitening.at_mode(density.in_double() if double else density)
+    return problem, whitening, 2 * rng.normal(size=(6, len(density.mode)))
 
 
 @pytest.mark.parametrize("name", MODELS)
 @pytest.mark.parametrize("double, tolerance", [(False, 2e-3), (True, 1e-8)])
 def test_energy_is_the_solvers_objective(name, double, tolerance):
-    problem, frame, z = frame_and_points(name, double)
-    density, points = frame.density, frame.place(z)
+    problem, whitening, z = whitening_and_points(name, double)
+    density, points = whitening.density, whitening.place(z)
     states = density.states(points)
     expected = np.array([problem.objective({k: v[at] for k, v in states.items()}) for at in range(len(z))])
     if "sigma" in states:
@@ -47,27 +47,27 @@ def test_energy_is_the_solvers_objective(name, double, tolerance):
         shifts = points.reshape(len(z), 4, -1)[..., -1].sum(1)
         expected += density.objective.shift_curvature * shifts**2 / 2
     assert np.ptp(expected) > 1
-    assert np.ptp(frame.evaluate(z)[0] - expected) < tolerance
+    assert np.ptp(whitening.evaluate(z)[0] - expected) < tolerance
 
 
 @pytest.mark.parametrize("name", MODELS)
 def test_gradient_is_the_energys_slope(name):
-    _, frame, z = frame_and_points(name, double=True)
-    frame = replace(frame, omit=np.array([3]))
+    _, whitening, z = whitening_and_points(name, double=True)
+    whitening = replace(whitening, omit=np.array([3]))
     nudges = 1e-6 * np.eye(z.shape[1])
-    slope = (frame.evaluate(z[0] + nudges)[0] - frame.evaluate(z[0] - nudges)[0]) / 2e-6
-    np.testing.assert_allclose(frame.evaluate(z[:1], blur=1e-9)[1][0], slope, atol=1e-4)
-    single = replace(frame_and_points(name)[1], omit=frame.omit)
-    np.testing.assert_allclose(single.evaluate(z[:1], blur=1e-9)[1][0], slope, atol=1e-3)
+    slope = (whitening.evaluate(z[0] + nudges)[0] - whitening.evaluate(z[0] - nudges)[0]) / 2e-6
+    np.testing.assert_allclose(whitening.evaluate(z[:1], smoothing=1e-9)[1][0], slope, atol=1e-4)
+    single = replace(whitening_and_points(name)[1], omit=whitening.omit)
+    np.testing.assert_allclose(single.evaluate(z[:1], smoothing=1e-9)[1][0], slope, atol=1e-3)
 
 
 @pytest.mark.parametrize("name", MODELS)
 def test_omitting_a_row_removes_its_likelihood(name):
-    problem, frame, z = frame_and_points(name, double=True)
+    problem, whitening, z = whitening_and_points(name, double=True)
     rows = np.array([0, 5, 9, 350, 699, 700])
-    change = replace(frame, omit=rows).evaluate(z)[0] - frame.evaluate(z)[0]
-    likelihood = problem.log_likelihood(frame.density.states(frame.place(z)), rows).diagonal()
-    assert np.ptp(change / frame.density.row_weights[rows] - likelihood) < 1e-8
+    change = replace(whitening, omit=rows).evaluate(z)[0] - whitening.evaluate(z)[0]
+    likelihood = problem.log_likelihood(whitening.density.states(whitening.place(z)), rows).diagonal()
+    assert np.ptp(change / whitening.density.row_weights[rows] - likelihood) < 1e-8
 
 
 def correlated_chains(shape, correlation):

@@ -4,7 +4,7 @@ import sys
 
 SCRIPT = """
 import numpy as np, bayescompare as bc
-from bayescompare.posterior.precompile import advance_chains, compile_hmc_during
+from bayescompare.posterior.hmc.precompile import advance_chains, compile_hmc_during
 calls = []
 for _ in range(2):
     compile_hmc_during(lambda: calls.append(1))

@@ -13,7 +13,8 @@ from reference import published, reference_path
 from sklearn.linear_model import Ridge
 
 import bayescompare as bc
-from bayescompare.posterior import hmc, sampling
+from bayescompare.posterior import sampling
+from bayescompare.posterior.hmc import chains as hmc
 from benchmarks import calibration
 
 
@@ -106,7 +107,7 @@ def test_a_short_run_is_extended_or_flagged():
 
 def test_a_run_that_every_sampler_fails_is_not_returned(monkeypatch):
     monkeypatch.setattr(hmc, "_ANGLE", 1e-3)  # chains that barely move
-    monkeypatch.setattr(sampling, "_nuts_runs", hmc.hmc_runs)
+    monkeypatch.setattr(sampling, "_nuts_runs", lambda problem, *rest: hmc.hmc_runs(problem.density(), *rest))
     with pytest.raises(bc.ConvergenceError, match="R-hat"):
         bc.sample(bc.LinearRegression("laplace"), *numeric_table(80, 3))
 
@@ -192,7 +193,7 @@ def test_a_script_needs_no_guard_shows_progress_and_stops_on_ctrl_c(tmp_path):
 
 
 def test_a_restart_after_divergences_is_recorded(monkeypatch, tmp_path):
-    real, planted = hmc.Chains.run_piece, [3]
+    real, planted = hmc.Chains.run_batch, [3]
 
     def diverging_once(chains, most):
         trace = real(chains, most)
@@ -200,7 +201,7 @@ def test_a_restart_after_divergences_is_recorded(monkeypatch, tmp_path):
             trace.error[0, : planted.pop()] = np.inf
         return trace
 
-    monkeypatch.setattr(hmc.Chains, "run_piece", diverging_once)
+    monkeypatch.setattr(hmc.Chains, "run_batch", diverging_once)
     posterior = bc.sample(bc.LogisticRegression(), *numeric_table(200, 2, 2))
     found = bc.load(posterior.save(tmp_path / "restarted.nc")).diagnostics
     assert (found.passed, found.divergences, found.restarts, found.discarded_divergences) == (True, 0, 1, 3)

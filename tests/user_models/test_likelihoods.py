@@ -10,8 +10,8 @@ from scipy import stats
 from scipy.special import expit, logsumexp, softmax
 
 from bayescompare.posterior.diagnostics import screen
+from bayescompare.posterior.nuts.row_latents import RowLatents
 from bayescompare.posterior.predictive_checks import frequencies
-from bayescompare.posterior.row_latents import RowLatents
 from bayescompare.posterior.user_models import UserModel, is_pymc_model, task_of
 
 RNG = np.random.default_rng(0)

@@ -12,8 +12,8 @@ from scipy import stats
 from scipy.special import logsumexp
 
 import bayescompare as bc
-from bayescompare.posterior import nuts_refits
 from bayescompare.posterior.folds import score_on_folds, ten_folds
+from bayescompare.posterior.nuts import refits as nuts_refits
 from bayescompare.posterior.sampling import sample_problem
 from bayescompare.report.figures.diagnostics import diagnostics_table, khat_picture
 from bayescompare.report.page import page

@@ -7,7 +7,7 @@ import pymc as pm
 from pytensor.graph import ancestors
 
 from bayescompare.posterior.diagnostics import MAX_RHAT, screen
-from bayescompare.posterior.graphs import Variable, depends_on
+from bayescompare.posterior.nuts.graphs import Variable, depends_on
 from bayescompare.support.arrays import Array, Parameters
 
 _SETTLED = 0.95  # the share of draws in which components must keep one order

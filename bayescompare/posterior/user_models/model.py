@@ -11,10 +11,10 @@ import pymc as pm
 from bayescompare.data.dataset import Dataset
 from bayescompare.data.targets import draw_classes
 from bayescompare.estimators.bayesian_model import BayesianModel
-from bayescompare.posterior.joint_density import JointDensity
+from bayescompare.posterior.nuts.joint_density import JointDensity
 from bayescompare.posterior.runs import evenly, flattened
 from bayescompare.posterior.user_models import mixtures, target_scale
-from bayescompare.posterior.user_models.likelihood import Likelihood
+from bayescompare.posterior.user_models.observed import ObservedVariable
 from bayescompare.posterior.user_models.scorability import joint_reason, why_unscorable
 from bayescompare.posterior.user_models.source import read_source
 from bayescompare.posterior.user_models.target import (
@@ -63,7 +63,7 @@ class UserModel(BayesianModel):
             self.joint_density = density = JointDensity(source.model, source.observed)
             self._start = density.states(density.start[None])
             self.variables = Variables(source, self._start, density.term_count)
-            self._likelihood = Likelihood(source, self.variables)
+            self._likelihood = ObservedVariable(source, self.variables)
             self._mixed = [name for name in mixtures.mixture_variables(source.model) if name in self.dims]
             self._equations = [line.strip() for line in source.model.str_repr().splitlines()]
             self.unscorable = why_unscorable(source, density.term_count)

@@ -12,7 +12,7 @@ from pytensor.tensor import TensorType
 from pytensor.tensor.random.type import RandomType
 from pytensor.tensor.shape import Shape, Shape_i
 
-from bayescompare.posterior.graphs import Variable, evaluated, with_fixed_data
+from bayescompare.posterior.nuts.graphs import Variable, evaluated, with_fixed_data
 from bayescompare.posterior.user_models.copies import find_copy, holds_group_means
 from bayescompare.posterior.user_models.source import Source
 from bayescompare.support.arrays import Array

@@ -15,7 +15,7 @@ from pymc.variational.minibatch_rv import MinibatchRandomVariable
 from pytensor.graph import ancestors
 from pytensor.tensor import TensorVariable
 
-from bayescompare.posterior.graphs import Variable, evaluated
+from bayescompare.posterior.nuts.graphs import Variable, evaluated
 from bayescompare.posterior.user_models import is_model_of
 from bayescompare.support.arrays import Array, Parameters
 from bayescompare.support.errors import InputError, listing

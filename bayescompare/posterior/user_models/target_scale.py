@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from bayescompare.posterior.quadrature import over_interval
+from bayescompare.posterior.nuts.quadrature import over_interval
 from bayescompare.posterior.runs import take
-from bayescompare.posterior.user_models.likelihood import Likelihood
+from bayescompare.posterior.user_models.observed import ObservedVariable
 from bayescompare.posterior.user_models.target import Transform
 from bayescompare.support.arrays import Array, Parameters
 
@@ -14,7 +14,7 @@ _SIMULATED = 4000  # values a row, for a mean that has no formula
 _SMALLEST_RISE = 1e-6  # in the log of the distribution function; a smaller one has lost its digits
 
 
-def point_masses(likelihood: Likelihood, draw: Parameters, rows: Array) -> Array:
+def point_masses(likelihood: ObservedVariable, draw: Parameters, rows: Array) -> Array:
     """Whether each row's term is a probability among densities, as is that of a censored value."""
     observed = likelihood.observed[rows]
     gap = 16 * np.spacing(np.maximum(np.abs(observed), observed.std(), dtype=observed.dtype))
@@ -24,7 +24,9 @@ def point_masses(likelihood: Likelihood, draw: Parameters, rows: Array) -> Array
     return np.isfinite(at) & ~np.isclose(at, below, 1e-4, 1e-4) & ~np.isclose(at, above, 1e-4, 1e-4)
 
 
-def log_mass(likelihood: Likelihood, transform: Transform, draws: Parameters, rows: Array, y: Array) -> Array:
+def log_mass(
+    likelihood: ObservedVariable, transform: Transform, draws: Parameters, rows: Array, y: Array
+) -> Array:
     """Rows × draws of `log P(y − ½ < Y < y + ½)`."""
     ends = np.sort([transform.to_observed(y - 0.5), transform.to_observed(y + 0.5)], axis=0)
     lower, upper = (likelihood.log_cdf(draws, rows, end) for end in ends)
@@ -46,7 +48,7 @@ def log_mass(likelihood: Likelihood, transform: Transform, draws: Parameters, ro
 
 
 def _by_quadrature(
-    likelihood: Likelihood, transform: Transform, draws: Parameters, rows: Array, y: Array
+    likelihood: ObservedVariable, transform: Transform, draws: Parameters, rows: Array, y: Array
 ) -> Array:
     def log_density(values: Array) -> Array:
         in_model_units = likelihood.log_density(draws, rows, transform.to_observed(values[:, 0]))
@@ -61,7 +63,9 @@ def _by_quadrature(
     return np.logaddexp(halves, np.where(is_mass, likelihood.log_density(draws, rows), -np.inf))
 
 
-def mean_of_target(likelihood: Likelihood, transform: Transform, draws: Parameters, rows: Array) -> Array:
+def mean_of_target(
+    likelihood: ObservedVariable, transform: Transform, draws: Parameters, rows: Array
+) -> Array:
     """Rows × draws of the mean of y."""
     if not transform.is_logarithmic:
         if (mean := likelihood.mean(draws, rows)) is not None and np.isfinite(mean).all():

@@ -13,7 +13,7 @@ import pytensor.tensor as pt
 from pymc.pytensorf import rvs_in_graph
 
 from bayescompare.estimators.bayesian_model import number_labels
-from bayescompare.posterior.graphs import OverDraws, Simulator, substituted, with_fixed_data
+from bayescompare.posterior.nuts.graphs import OverDraws, Simulator, substituted, with_fixed_data
 from bayescompare.posterior.user_models.source import Source, is_ordered
 from bayescompare.support.arrays import Array, Parameters
 from bayescompare.support.shared import pytensor_lock

@@ -10,7 +10,17 @@ from matplotlib.figure import Figure
 from bayescompare.comparison.result import Comparison
 from bayescompare.posterior.result import Posterior
 from bayescompare.report import hooks, recipes
-from bayescompare.report.blocks import Code, Contents, Opening, Picture, Points, Row, Section, Status, Table
+from bayescompare.report.blocks import (
+    Code,
+    Contents,
+    Opening,
+    Picture,
+    Points,
+    Row,
+    Section,
+    Status,
+    TableBlock,
+)
 from bayescompare.report.colours import GREY, colours
 from bayescompare.report.figures.adequacy import adequacy_blocks
 from bayescompare.report.figures.diagnostics import diagnostics_table, khat_picture, trace_picture
@@ -259,7 +269,7 @@ def _model(result: Comparison, name: str, reading: list[str]) -> list[Any]:
 
 def _columns(result: Comparison) -> Section:
     table = result.prepared.table.sort_values("note", key=lambda notes: notes == "", kind="stable")
-    shown = Table(table if table["note"].any() else table[["role"]], most=1000)
+    shown = TableBlock(table if table["note"].any() else table[["role"]], most=1000)
     roles = [f"{count:,} {role}" for role, count in table["role"].value_counts().items()]
     return Section(f"What was done with each column: {in_words(roles)}", [shown], folded=len(table) > 16)
 

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from bayescompare.posterior.diagnostics import MAX_RHAT, MIN_ESS
 from bayescompare.posterior.result import Posterior
 from bayescompare.posterior.runs import diagnosed
-from bayescompare.report.blocks import Picture, Table
+from bayescompare.report.blocks import Picture, TableBlock
 from bayescompare.report.colours import GREY
 from bayescompare.report.style import new_figure, shorten
 from bayescompare.support.words import counted, number
@@ -22,7 +22,7 @@ MOST_DRAWS = 300
 MOST_ROWS = 1000
 
 
-def diagnostics_table(posteriors: dict[str, Posterior], scores: dict[str, Any]) -> Table:
+def diagnostics_table(posteriors: dict[str, Posterior], scores: dict[str, Any]) -> TableBlock:
     rows = {}
     for name, posterior in posteriors.items():
         found, score = posterior.diagnostics, scores.get(name)
@@ -46,7 +46,7 @@ def diagnostics_table(posteriors: dict[str, Posterior], scores: dict[str, Any]) 
         f"The worst value over all parameters. A run passes with R-hat under {MAX_RHAT}, both effective "
         f"sample sizes (ESS) at least {MIN_ESS}, and no divergence."
     )
-    return Table(pd.DataFrame.from_dict(rows, orient="index").rename_axis("model"), caption)
+    return TableBlock(pd.DataFrame.from_dict(rows, orient="index").rename_axis("model"), caption)
 
 
 def trace_picture(name: str, posterior: Posterior, colour: str) -> Picture:

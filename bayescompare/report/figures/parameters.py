@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from bayescompare.posterior.result import Posterior
-from bayescompare.report.blocks import Section, Table
+from bayescompare.report.blocks import Section, TableBlock
 from bayescompare.report.intervals import Interval, Intervals
 from bayescompare.support.words import number
 
@@ -26,7 +26,9 @@ def parameter_blocks(posterior: Posterior, colour: str, with_caveats: bool = Tru
     ]
     parts = [("parameter", part) for part in _of_like_size(shown[shown.index.isin(scalars)])]
     parts += [(name, part) for name, part in vectors if len(part)][:MOST_VECTORS]
-    every = Table(table, "Estimates are blank where labels switch." * ("labels_switch" in table), MOST_ROWS)
+    every = TableBlock(
+        table, "Estimates are blank where labels switch." * ("labels_switch" in table), MOST_ROWS
+    )
     return [
         *(posterior.caveats if with_caveats else []),
         *(

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from bayescompare.estimators.problem import Problem
 from bayescompare.posterior.result import Posterior
 from bayescompare.report import hooks, recipes
-from bayescompare.report.blocks import Code, Contents, Equations, Opening, Row, Section, Table
+from bayescompare.report.blocks import Code, Contents, Equations, Opening, Row, Section, TableBlock
 from bayescompare.report.colours import BLUE
 from bayescompare.report.figures.adequacy import replication_picture
 from bayescompare.report.figures.diagnostics import diagnostics_table, trace_picture
@@ -47,7 +47,7 @@ def _(result: Posterior) -> list[Any]:
         Opening(facts, [f"In this model, {leaders(result, found)}.", *result.findings], [], []),
         *([driver_intervals(result, found, BLUE)] if found.count else []),
         Contents(),
-        Section("Every parameter", [Table(summary, most=200)]),
+        Section("Every parameter", [TableBlock(summary, most=200)]),
         Section("Diagnostics", [diagnostics_table({name: result}, {}), Row(pictures)]),
         Section("Sensitivity to the prior", sensitivity_blocks({name: result})),
         Section("The model", model_blocks(result, code)),
@@ -104,4 +104,4 @@ def sensitivity_blocks(posteriors: dict[str, Posterior]) -> list[Any]:
         "How many posterior standard deviations a mean moves when the prior's log density is doubled (to "
         f"first order), and ArviZ's power-scaling measure, which counts as sensitive above {SENSITIVE}."
     )
-    return [sentence, Table(pd.DataFrame.from_dict(rows, orient="index").rename_axis("model"), caption)]
+    return [sentence, TableBlock(pd.DataFrame.from_dict(rows, orient="index").rename_axis("model"), caption)]

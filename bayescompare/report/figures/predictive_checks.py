@@ -7,7 +7,7 @@ import pandas as pd
 
 from bayescompare.posterior.predictive_checks import Check, frequencies, statistics
 from bayescompare.posterior.result import Posterior
-from bayescompare.report.blocks import Row, Table
+from bayescompare.report.blocks import Row, TableBlock
 from bayescompare.report.figures.adequacy import replication_picture
 from bayescompare.report.intervals import Interval, Intervals
 from bayescompare.support.words import in_words, number
@@ -45,7 +45,7 @@ def _frequencies(checks: list[Check], target: str, colour: str) -> Intervals:
     return Intervals(target, "rows", ["drawn", "observed"], rows, f"{caption} {_reading(checks)}")
 
 
-def _table(checks: list[Check]) -> Table:
+def _table(checks: list[Check]) -> TableBlock:
     rows = {
         check.label: {
             "observed": number(check.observed),
@@ -54,7 +54,7 @@ def _table(checks: list[Check]) -> Table:
         }
         for check in checks
     }
-    return Table(pd.DataFrame.from_dict(rows, orient="index").rename_axis("statistic"), _reading(checks))
+    return TableBlock(pd.DataFrame.from_dict(rows, orient="index").rename_axis("statistic"), _reading(checks))
 
 
 def _reading(checks: list[Check]) -> str:

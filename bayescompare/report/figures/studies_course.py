@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bayescompare.report import hooks
-from bayescompare.report.blocks import Picture, Row, Table
+from bayescompare.report.blocks import Picture, Row, TableBlock
 from bayescompare.report.colours import GREY, INK, ORANGE, colours
 from bayescompare.report.figures.studies import CURVES
 from bayescompare.report.figures.studies_columns import draw_path
@@ -64,4 +64,4 @@ def _(result: Claim) -> list[Any]:
         figure, axes = new_figure(left=0.75)
         _draw(axes, panel)
         pictures.append(Picture(figure))
-    return [*result.findings, Row(pictures), Table(result.table)]
+    return [*result.findings, Row(pictures), TableBlock(result.table)]

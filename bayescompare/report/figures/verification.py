@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from bayescompare.report import hooks
-from bayescompare.report.blocks import Equations, Opening, Picture, Points, Section, Table
+from bayescompare.report.blocks import Equations, Opening, Picture, Points, Section, TableBlock
 from bayescompare.report.colours import BLUE, GREY
 from bayescompare.report.style import new_figure
 from bayescompare.support.words import counted, number
@@ -59,11 +59,11 @@ def certificate(name: str, result: Verification) -> Section:
     return Section(title, blocks, not result.failed, folded=True)
 
 
-def _checks(result: Verification) -> Table:
-    return Table(result.details.assign(detail=[check.detail for check in result.checks]))
+def _checks(result: Verification) -> TableBlock:
+    return TableBlock(result.details.assign(detail=[check.detail for check in result.checks]))
 
 
-def _estimates(result: Verification, most: int) -> Table:
+def _estimates(result: Verification, most: int) -> TableBlock:
     table, caption = (
         result.table,
         "Estimates are in the data's units; differences are effects per standard deviation.",
@@ -72,4 +72,4 @@ def _estimates(result: Verification, most: int) -> Table:
         caption = f"The {most} largest differences among {len(table):,} parameters. {caption}"
         table = table.sort_values("difference", key=np.abs, ascending=False).head(most)
     estimates = {side: table[side].map("{:z.10g}".format) for side in table if side != "difference"}
-    return Table(table.assign(**estimates), caption, most)
+    return TableBlock(table.assign(**estimates), caption, most)

@@ -13,12 +13,18 @@ from functools import cached_property
 import numpy as np
 
 from bayescompare.estimators.bayesian_model import BayesianModel
-from bayescompare.posterior.affine import Affine
 from bayescompare.posterior.bridge import CLOSE_ENOUGH, Bridge, bridge
 from bayescompare.posterior.diagnostics import screen
-from bayescompare.posterior.joint_density import JointDensity, joint_density
-from bayescompare.posterior.nuts import Coordinates, has_one_mode, nuts_runs, run_chains, standardising
-from bayescompare.posterior.row_latents import RowLatents
+from bayescompare.posterior.nuts.affine import Affine
+from bayescompare.posterior.nuts.joint_density import JointDensity, joint_density
+from bayescompare.posterior.nuts.row_latents import RowLatents
+from bayescompare.posterior.nuts.sampler import (
+    Coordinates,
+    has_one_mode,
+    nuts_runs,
+    run_chains,
+    standardising,
+)
 from bayescompare.posterior.runs import Run, evenly
 from bayescompare.support.arrays import Array, Parameters
 from bayescompare.support.errors import ImproperPosteriorError, listing

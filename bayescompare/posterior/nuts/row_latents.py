@@ -12,9 +12,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayescompare.posterior.graphs import OverDraws
-from bayescompare.posterior.joint_density import JointDensity
-from bayescompare.posterior.quadrature import over_line
+from bayescompare.posterior.nuts.graphs import OverDraws
+from bayescompare.posterior.nuts.joint_density import JointDensity
+from bayescompare.posterior.nuts.quadrature import over_line
 from bayescompare.support.arrays import Array, row_blocks
 from bayescompare.support.progress import track
 

@@ -19,9 +19,9 @@ import pytensor
 from pytensor.gradient import NullTypeGradError
 
 from bayescompare.estimators.bayesian_model import BayesianModel
-from bayescompare.posterior.affine import Affine
-from bayescompare.posterior.graphs import Variable, substituted
-from bayescompare.posterior.joint_density import JointDensity, joint_density
+from bayescompare.posterior.nuts.affine import Affine
+from bayescompare.posterior.nuts.graphs import Variable, substituted
+from bayescompare.posterior.nuts.joint_density import JointDensity, joint_density
 from bayescompare.posterior.runs import Run, evenly
 from bayescompare.support.arrays import Array, Parameters, row_blocks
 from bayescompare.support.errors import InputError

@@ -18,7 +18,7 @@ import pytensor.tensor as pt
 from pytensor.graph.traversal import toposort
 from pytensor.scalar import Mul
 
-from bayescompare.posterior.graphs import OverDraws, Variable, depends_on, substituted
+from bayescompare.posterior.nuts.graphs import OverDraws, Variable, depends_on, substituted
 from bayescompare.support.arrays import Array
 from bayescompare.support.shared import pytensor_lock
 

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import cholesky, eigh, qr, solve_triangular
 
-from bayescompare.posterior.trajectories import Target, advance_chains, new_trace, turns
+from bayescompare.posterior.hmc.trajectories import Target, advance_chains, new_trace, turns
 from bayescompare.solvers.compiled.residuals import SPARE_ROWS
 from bayescompare.solvers.densities import Density
 from bayescompare.support.arrays import Array, row_blocks
@@ -53,8 +53,8 @@ class Whitening:
     def place(self, z: Array) -> Array:
         return self.centre + (z if self.stretch is None else self.stretch.applied(z)) @ self.root
 
-    def target(self, chains: slice, blur: float) -> Target:
-        """What the compiled sampler takes for these chains. Kinks are rounded over `blur` sds."""
+    def target(self, chains: slice, smoothing: float) -> Target:
+        """What the compiled sampler takes for these chains. |w| is smoothed over `smoothing` sds."""
         dtype, (_, rows, width) = self.density.dtype, self.density.terms.matrix.shape
         count, size = chains.stop - chains.start, len(self.centre)
         which = np.arange(chains.start, chains.stop) % len(self.omit) if len(self.omit) else self.omit
@@ -65,7 +65,7 @@ class Whitening:
             self.density.omitted(self.omit[which]),
             self.centre,
             self.root,
-            1 / (blur * self.sd),
+            1 / (smoothing * self.sd),
             stretch.directions,
             stretch.shift,
             stretch.factor,
@@ -73,20 +73,20 @@ class Whitening:
             np.empty((count * size // width + SPARE_ROWS, rows), dtype),
         )
 
-    def evaluate(self, z: Array, blur: float = 0.3) -> tuple[Array, Array]:
-        """The energy at each z, and its gradient. A trajectory of no length from nowhere finds them."""
+    def evaluate(self, z: Array, smoothing: float = 0.3) -> tuple[Array, Array]:
+        """The energy at each z, and its gradient. A trajectory of length 0, always accepted, gives them."""
         energy, gradient = np.empty(len(z)), np.empty(z.shape, self.density.dtype)
         for chains in row_blocks(len(z), 1, 64):
             trace = new_trace(1, z[chains].astype(gradient.dtype), 0.0, np.inf)
             still, any_error = np.zeros_like(trace.z), np.zeros_like(trace.error)
             advance_chains(
-                self.target(chains, blur), trace, still, any_error, turns(np.zeros(1), still.dtype), 1
+                self.target(chains, smoothing), trace, still, any_error, turns(np.zeros(1), still.dtype), 1
             )
             energy[chains], gradient[chains] = trace.potential[1], trace.gradient[1]
         return energy, gradient
 
     def improved(self, z: Array, gradients: Array) -> tuple[Whitening, Array]:
-        """The frame of the Gaussian that best matches these draws and gradients, and the draws in it."""
+        """The whitening that best matches these draws and gradients, and the draws in its coordinates."""
         dtype, z, gradients = self.density.dtype, z.astype(float), gradients.astype(float)
         mean, slope = z.mean(0), gradients.mean(0)
         basis, variances = _principal_variances(z - mean, gradients - slope)

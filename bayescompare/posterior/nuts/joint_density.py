@@ -23,8 +23,8 @@ from pytensor.tensor.variable import TensorConstant
 
 from bayescompare.estimators.bayesian_model import BayesianModel
 from bayescompare.estimators.problem import Problem
-from bayescompare.posterior.graphs import OverDraws, Variable, depends_on, substituted, with_fixed_data
-from bayescompare.posterior.noncentring import Noncentring, hierarchical_priors
+from bayescompare.posterior.nuts.graphs import OverDraws, Variable, depends_on, substituted, with_fixed_data
+from bayescompare.posterior.nuts.noncentring import Noncentring, hierarchical_priors
 from bayescompare.support.arrays import Array, Parameters
 from bayescompare.support.shared import pytensor_lock
 

@@ -19,8 +19,8 @@ from pytensor.graph import ancestors
 from scipy.special import softmax
 
 from bayescompare.data.targets import draw_classes
-from bayescompare.posterior.graphs import OverDraws, Simulator, Variable
-from bayescompare.posterior.quadrature import over_line
+from bayescompare.posterior.nuts.graphs import OverDraws, Simulator, Variable
+from bayescompare.posterior.nuts.quadrature import over_line
 from bayescompare.posterior.user_models.source import Source
 from bayescompare.posterior.user_models.variables import Variables
 from bayescompare.support.arrays import Array, Parameters, row_blocks
@@ -29,7 +29,7 @@ from bayescompare.support.shared import pytensor_lock
 _MOST_COUNTS = 300  # values over which a discrete distribution with no sampler is tabulated
 
 
-class Likelihood:
+class ObservedVariable:
     def __init__(self, source: Source, variables: Variables) -> None:
         self.variables, self.distribution = variables, variables.given_parents[source.observed]
         self.is_discrete, self._shape = source.is_discrete, source.values.shape

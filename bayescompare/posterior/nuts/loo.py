@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from bayescompare.posterior.bridge import is_reliable
-from bayescompare.posterior.nuts_refits import Refitter
+from bayescompare.posterior.nuts.refits import Refitter
 from bayescompare.posterior.psis import Reweighting
 from bayescompare.posterior.runs import Run, evenly, take
 from bayescompare.support.arrays import Array

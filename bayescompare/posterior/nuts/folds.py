@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from bayescompare.posterior.bridge import is_reliable
-from bayescompare.posterior.nuts_refits import Fit, Refitter
+from bayescompare.posterior.nuts.refits import Fit, Refitter
 from bayescompare.posterior.psis import monte_carlo_variance
 from bayescompare.support.arrays import Array
 from bayescompare.support.progress import track
@@ -25,7 +25,7 @@ class CrossValidation:
         self.refitter, self.model = refitter, refitter.model
         data = self.model.data
         self.score = np.full(len(data), np.nan)
-        self.prediction = np.zeros(len(data) if data.classes is None else (len(data), len(data.classes)))
+        self.prediction = np.zeros((len(data), *data.prediction_shape))
         self.bridged, self.integrated, self.unreliable = np.zeros((3, len(data)), dtype=bool)
         self.variance = 0.0  # the Monte Carlo variance of the total score
         for train, test in track(folds, "Refitting on folds"):

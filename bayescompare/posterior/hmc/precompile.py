@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from bayescompare.estimators.logistic import LogisticRegression
-from bayescompare.posterior.trajectories import advance_chains
-from bayescompare.posterior.whitening import Whitening
+from bayescompare.posterior.hmc.trajectories import advance_chains
+from bayescompare.posterior.hmc.whitening import Whitening
 from bayescompare.priors import Gaussian
 
 

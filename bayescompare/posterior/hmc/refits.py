@@ -11,11 +11,11 @@ from scipy.linalg import solve_triangular
 from scipy.special import logsumexp
 
 from bayescompare.posterior.bridge import CLOSE_ENOUGH, bridge, is_reliable
-from bayescompare.posterior.hmc import Chains, acceptance
+from bayescompare.posterior.hmc.chains import Chains, acceptance
+from bayescompare.posterior.hmc.trajectories import Trace
+from bayescompare.posterior.hmc.whitening import Stretch, Whitening
 from bayescompare.posterior.psis import DensityReweighting
 from bayescompare.posterior.runs import evenly
-from bayescompare.posterior.trajectories import Trace
-from bayescompare.posterior.whitening import Stretch, Whitening
 from bayescompare.solvers.threads import one_blas_thread
 from bayescompare.support.arrays import Array, row_blocks
 from bayescompare.support.progress import progress
@@ -70,7 +70,7 @@ class _Refitter:
         )
         for iterations in _WINDOWS:
             stretch, z = _restretched(stretch, chains.tune(iterations), chains_a_row)
-            chains.move(replace(chains.frame, stretch=stretch), z)
+            chains.move(replace(chains.whitening, stretch=stretch), z)
         self.step = chains.step
         trace = chains.draw(_ITERATIONS)
         for number, position in enumerate(at):
@@ -89,8 +89,8 @@ class _Refitter:
         whitening = Whitening(density, centre, root, self.held.rows[[at]])
         chains = Chains(whitening, self.z[evenly(len(self.z), _MOST_CHAINS)], self.rng, self.step)
         chains.warm_up()
-        growth = np.linalg.slogdet(chains.frame.root)[1] - np.linalg.slogdet(root)[1]
-        self._score(at, chains.frame, growth, chains.draw(2 * _ITERATIONS), is_last=True)
+        growth = np.linalg.slogdet(chains.whitening.root)[1] - np.linalg.slogdet(root)[1]
+        self._score(at, chains.whitening, growth, chains.draw(2 * _ITERATIONS), is_last=True)
 
     def _score(self, at: int, whitening: Whitening, growth: float, trace: Trace, is_last: bool) -> None:
         """`growth` is the log of `whitening`'s volume over that of the full posterior's whitening."""

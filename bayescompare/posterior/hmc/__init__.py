@@ -1,0 +1,1 @@
+"""Our Hamiltonian Monte Carlo, for a model that has a fast density."""
