@@ -95,7 +95,7 @@ def test_standard_models_can_be_named():
 def test_a_pipelines_indicators_are_shown_as_contrasts_between_levels(scaled, tmp_path):
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"sex": rng.choice(["f", "m"], 600, p=[0.4, 0.6]), "deck": rng.choice(list("abc"), 600)})
-    y = (X.sex == "f") + (X.deck == "a") + rng.logistic(size=600) > 0.7
+    y = 1.0 * (X.sex == "f") + (X.deck == "a") + rng.logistic(size=600) > 0.7
     steps = [OneHotEncoder(sparse_output=False), *[StandardScaler()] * scaled, LogisticRegression(alpha=0.01)]
     result = compare(X, y, {"pipeline": make_pipeline(*steps)})
     posterior, theirs = (

@@ -122,7 +122,7 @@ def test_bridge_finds_a_known_ratio_with_an_honest_error():
     rng, found = np.random.default_rng(0), []
     for _ in range(200):
         first, second = rng.normal(size=300), rng.normal(3, 2, 100)
-        found.append(bridge(*(x**2 / 2 - (x - 3) ** 2 / 8 for x in (first, second))))
-    ratios, variances = np.array(found).T
+        found.append(bridge(*(x**2 / 2 - (x - 3) ** 2 / 8 for x in (first, second)), correlation=1))
+    ratios, errors = np.array(found).T
     assert ratios.mean() == pytest.approx(np.log(2), abs=0.04)
-    assert ratios.std() == pytest.approx(np.sqrt(variances.mean()), rel=0.2)
+    assert ratios.std() == pytest.approx(np.sqrt(np.mean(errors**2)), rel=0.2)
