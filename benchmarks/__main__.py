@@ -17,6 +17,7 @@ SUITES = [
     "reading",
     "sampling",
     "counts",
+    "own_models",
     "exploring",
     "studies",
     "resampling",
