@@ -79,10 +79,16 @@ def _can_be_written(value: Any) -> bool:
         is_known = module.startswith("sklearn.") or getattr(bayescompare, type(value).__name__, None) is type(
             value
         )
-        return is_known and _can_be_written(value.get_params(deep=False))
+        return is_known and _can_be_written(_changed_settings(value))
     if isinstance(value, dict | list | tuple):
         return all(map(_can_be_written, value.values() if isinstance(value, dict) else value))
     return value is None or isinstance(value, Prior | str | int | float | np.generic | np.ndarray)
+
+
+def _changed_settings(estimator: Any) -> dict[str, Any]:
+    defaults = inspect.signature(type(estimator)).parameters
+    settings = estimator.get_params(deep=False)
+    return {name: value for name, value in settings.items() if value is not defaults[name].default}
 
 
 def expression(value: Any) -> str:
@@ -96,7 +102,7 @@ def expression(value: Any) -> str:
     if isinstance(value, list | tuple):
         items = ", ".join(map(expression, value))
         return f"[{items}]" if isinstance(value, list) else f"({items}{',' * (len(value) == 1)})"
-    if hasattr(value, "tolist"):
+    if hasattr(value, "tolist") and not isinstance(value, type):
         return expression(np.asarray(value).tolist())
     return f"float('{value}')" if isinstance(value, float) and not np.isfinite(value) else repr(value)
 

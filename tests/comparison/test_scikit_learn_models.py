@@ -21,6 +21,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, StandardScaler
 
 import bayescompare as bc
+from bayescompare.report.recipes import repeat_code
 
 
 def compare(X, y, models, **settings):
@@ -130,3 +131,13 @@ def test_models_that_handle_labels_or_are_complete_only_once_fitted_are_ranked()
         "codes": make_pipeline(codes, BaggingRegressor(n_estimators=2)),
     }
     assert compare(X, y, models).left_out == {}
+
+
+def test_the_code_that_repeats_a_comparison_of_pipelines_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X, y = numeric_table(60, 2, None)
+    X = pd.DataFrame(X, columns=["a", "b"]).assign(site=np.resize(["n", "s", "w"], 60))
+    columns = make_column_transformer((OneHotEncoder(), ["site"]), remainder="passthrough")
+    result, namespace = compare(X, y, {"mine": make_pipeline(columns, Ridge(2.0))}), {"X": X, "y": y}
+    exec(repeat_code(result.prepared, result.arguments), namespace)
+    pd.testing.assert_frame_equal(namespace["result"].table, result.table)

@@ -189,12 +189,10 @@ def _drivers(result: Comparison, posteriors: dict[str, Posterior], colour: dict[
     if not (found := find_drivers(posterior, MOST_DRIVERS)).count:
         return []
     leader = next(name for name in result.entries if name != result.baseline)
-    kind = (
-        "model that has weights"
-        if leader in posteriors
-        else "model whose effects can be read from its weights"
+    which = (
+        f"{first}, the best model that has weights" if leader in posteriors else f"{first} (a built-in model)"
     )
-    which = first if first == leader else f"{first}, the best {kind}"
+    which = first if first == leader else which
     sentences = [f"According to {which}, {leaders(posterior, found)}."]
     if not result.beats_baseline(first):
         sentences = [
