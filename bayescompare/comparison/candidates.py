@@ -17,7 +17,7 @@ from bayescompare.estimators.bayesian_model import BayesianModel
 from bayescompare.estimators.linear import LinearRegression
 from bayescompare.estimators.naive_bayes import NaiveBayes
 from bayescompare.estimators.problem import Problem
-from bayescompare.estimators.standard import standard_models
+from bayescompare.estimators.standard import named_models, standard_models
 from bayescompare.interop.converted_pipeline import ConvertedPipeline
 from bayescompare.posterior import user_models
 from bayescompare.priors import Flat
@@ -85,14 +85,12 @@ def _task_of(name: str, model: Any) -> str | None:
 
 def make_candidates(models: dict[str, Any] | None, table: ComparisonTable) -> dict[str, Candidate]:
     """Raises `InputError`, naming the model, for one that does not belong with this table."""
-    standard, candidates = standard_models(table.data), {}
-    for name, model in (models or standard).items():
+    candidates = {}
+    for name, model in (models or standard_models(table.data)).items():
         if isinstance(model, str):
             if model == BASELINE:  # which every comparison has
                 continue
-            if model not in standard:
-                raise InputError(f"There is no model {model!r} for this target; use {listing(standard)}.")
-            model = standard[model]
+            model = named_models(table.data, [model])[model]
         try:
             candidates[name] = _candidate(model, table)
         except InputError as error:

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from bayescompare.data.dataset import Dataset
-from bayescompare.estimators.standard import standard_models
+from bayescompare.estimators.standard import named_models
 from bayescompare.estimators.strengths import CHOSEN
 from bayescompare.support.errors import InputError, listing
 from bayescompare.support.progress import track
@@ -76,10 +76,7 @@ def verify_standard_models(
     seed: int = 0,
 ) -> Certificates:
     """Verify the named models of `compare`, or all. `penalty` replaces the strength they would choose."""
-    models = standard_models(data)
-    if unknown := [name for name in names if name not in models]:
-        raise InputError(f"There is no model {listing(unknown)} for this target; use {listing(models)}.")
-    models = {name: models[name] for name in names or models}
+    models = named_models(data, names)
     penalised = [model for model in models.values() if model.get_params().get("prior") in CHOSEN]
     if (penalty is not None or not standardize) and not penalised:
         raise InputError(f"There is no penalty to set in {listing(models)}; leave out --penalty and --raw.")

@@ -18,8 +18,8 @@ from bayescompare.comparison.scikit_learn import OnFolds
 from bayescompare.data.dataset import Dataset
 from bayescompare.interop.composition import Steps, fit_last_step_weighted, parts, seeded_copy
 from bayescompare.interop.errors import as_bad_input
-from bayescompare.studies.refitting.resampling import Folds, run_seeded, stratified_folds
-from bayescompare.support.arrays import Array
+from bayescompare.studies.refitting.resampling import run_seeded, stratified_folds
+from bayescompare.support.arrays import Array, Folds
 from bayescompare.support.errors import InputError
 from bayescompare.support.words import counted
 

@@ -11,9 +11,9 @@ from bayescompare.comparison.entries import Difference, Entry
 from bayescompare.posterior.folds import ten_folds
 from bayescompare.solvers.joint import safe_log
 from bayescompare.studies.losses import LOSSES
-from bayescompare.studies.refitting.resampling import Folds, cross_predict, make_folds
+from bayescompare.studies.refitting.resampling import cross_predict, make_folds
 from bayescompare.studies.refitting.rows import Rows
-from bayescompare.support.arrays import Array
+from bayescompare.support.arrays import Array, Folds
 from bayescompare.support.errors import ConvergenceError, InputError
 
 FEW_ROWS = 200  # up to here, ten folds: holding out a fifth would put the MAP at a disadvantage

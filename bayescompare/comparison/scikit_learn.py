@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -145,7 +144,7 @@ def _problem(conversion: Conversion, prepared: Table, data: Dataset, positive: A
 
 def _require_posterior(problem: Problem) -> None:
     """Raise now what would leave the model out of the ranking later, as folds can still score it."""
-    size = sum(map(prod, problem.shapes.values()))
+    size = problem.parameter_count
     if size > MAX_HMC_PARAMETERS and problem.closed_form is None:
         raise TooLargeError(f"It has {size:,} parameters, and the limit for HMC is {MAX_HMC_PARAMETERS:,}.")
     problem.require_proper()

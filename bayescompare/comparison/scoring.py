@@ -14,11 +14,11 @@ from bayescompare.comparison.entries import Entry
 from bayescompare.comparison.fold_predictions import predict_on_folds
 from bayescompare.data.dataset import Dataset
 from bayescompare.estimators.problem import Problem
-from bayescompare.posterior.folds import Folds, score_on_folds, ten_folds
+from bayescompare.posterior.folds import score_on_folds, ten_folds
 from bayescompare.posterior.predictions import log_predictive
 from bayescompare.posterior.result import Posterior
 from bayescompare.posterior.sampling import sample_problem
-from bayescompare.support.arrays import Array, row_blocks
+from bayescompare.support.arrays import Array, Folds, row_blocks
 from bayescompare.support.errors import ConvergenceError, InputError
 from bayescompare.support.progress import track
 
@@ -69,9 +69,8 @@ def best_baseline(
         with suppress(InputError, ConvergenceError):  # its model is then left out for the same reason
             problem.require_proper()
             to_beat = (by_mass(best) if problem.is_discrete else best).elpd
-            at_mode = {name: np.asarray(value)[None] for name, value in problem.mode.items()}
             # A held-out score is below the maximum likelihood, and one that fits badly needs many refits.
-            if problem.log_likelihood(at_mode, rows).sum() > to_beat:
+            if problem.log_likelihood(problem.mode_as_draws, rows).sum() > to_beat:
                 other = enter(WithPosterior(problem), data, rows, draws, seed)
                 best = other if other.elpd > to_beat else best
     return best

@@ -40,11 +40,10 @@ class ComparisonTable:
     def raw(self) -> Any:
         """The user's own table, with every column, on the rows that have a target."""
         X = collected(self.X)
-        X = (
-            X
-            if hasattr(X, "shape")
-            else np.array(X, dtype=None if np.asarray(X).dtype.kind in "biuf" else object)
-        )
+        if not hasattr(X, "shape"):
+            # As objects, the numbers in a list that also holds labels stay numbers.
+            values = np.asarray(X)
+            X = values if values.dtype.kind in "biuf" else np.array(X, dtype=object)
         if self.kept_rows.all():
             return X
         return getattr(X, "iloc", X)[np.flatnonzero(self.kept_rows)]
@@ -63,7 +62,9 @@ class ComparisonTable:
         names = [column.name for column in self.prepared.columns]
         at = column_position(model.exposure, names, "exposure")
         model, X = model._unfitted().set_params(exposure=names[at]), self.prepared.X
+        if names[at] in self.data.schema.names:
+            return model, X
         raw = self.raw.to_pandas() if hasattr(self.raw, "to_pandas") else pd.DataFrame(self.raw)
-        if names[at] in self.data.schema.names or raw.shape[1] != len(names):
+        if raw.shape[1] != len(names):
             return model, X
         return model, X.assign(**{names[at]: raw.iloc[:, at].infer_objects().to_numpy()})

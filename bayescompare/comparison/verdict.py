@@ -12,9 +12,8 @@ from bayescompare.support.arrays import Array
 from bayescompare.support.words import in_words, number
 
 FEWER_MISTAKES = 0.9  # as a share of the baseline's; above it, accuracy is no evidence of a better model
-WORTH_MENTION = (
-    0.95  # the MAP's loss as a share of the posterior's; on a tall table even a tiny lead is clear
-)
+# The MAP's loss as a share of the posterior's; on a tall table even a tiny lead is clear.
+WORTH_MENTION = 0.95
 
 
 def verdict(entries: dict[str, Entry], measures: dict[str, Measures], baseline: str) -> list[str]:

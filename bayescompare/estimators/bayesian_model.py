@@ -13,6 +13,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import product
+from math import prod
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
@@ -130,6 +131,10 @@ class BayesianModel(ABC):
     def shapes(self) -> dict[str, tuple[int, ...]]:
         coords = self.coords
         return {name: tuple(len(coords[dim]) for dim in dims) for name, dims in self.dims.items()}
+
+    @property
+    def parameter_count(self) -> int:
+        return sum(map(prod, self.shapes.values()))
 
     def labels(self, names: Iterable[str] | None = None) -> list[str]:
         """A label for each reported number, such as `coef[age]`: of these variables, or of all."""

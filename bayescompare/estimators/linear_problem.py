@@ -242,8 +242,7 @@ class LinearProblem(RegressionProblem):
         if not self.closed_form:
             return super().log_predictive(draws, cells, y)
         sigma = self.estimator.sigma
-        mode = {name: np.asarray(value)[None] for name, value in self.mode.items()}
-        mean = self.expected(mode, cells)
+        mean = self.expected(self.mode_as_draws, cells)
         widening = np.sqrt(
             1 + np.mean(((self.expected(draws, cells) - mean) / (sigma or draws["sigma"])) ** 2, 1)
         )

@@ -105,6 +105,11 @@ class Problem(BayesianModel):
         Raises `NoFiniteOptimumError` or `ConvergenceError`.
         """
 
+    @property
+    def mode_as_draws(self) -> Parameters:
+        """`mode` as a single draw, for the methods that take draws."""
+        return {name: np.asarray(value)[None] for name, value in self.mode.items()}
+
     @abstractmethod
     def require_unique(self) -> None:
         """Raise `NoUniqueOptimumError`, naming the columns, if the data do not determine a parameter."""

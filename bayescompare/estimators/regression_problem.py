@@ -217,8 +217,7 @@ class RegressionProblem(RegressionFit):
         """Pearson's estimate at the mode; NaN unless the likelihood ties the variance to the mean."""
 
         def pearson() -> Array:
-            at_mode = {name: np.asarray(value)[None] for name, value in self.mode.items()}
-            mean, weights = self.expected(at_mode, self.data.cells)[:, 0], self.data.row_weights
+            mean, weights = self.expected(self.mode_as_draws, self.data.cells)[:, 0], self.data.row_weights
             variance: Any = self.likelihood.variance(mean)
             squares = (self.data.y - mean) ** 2 / np.maximum(variance, 1e-300)
             # A prior leaves the weights fewer degrees of freedom than their number.

@@ -1,5 +1,6 @@
 """The models that are tried when the user names none."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from bayescompare.data.dataset import Dataset
@@ -7,6 +8,7 @@ from bayescompare.estimators.linear import LinearRegression
 from bayescompare.estimators.logistic import LogisticRegression
 from bayescompare.estimators.naive_bayes import NaiveBayes
 from bayescompare.priors import Flat
+from bayescompare.support.errors import InputError, listing
 
 
 def standard_models(data: Dataset) -> dict[str, Any]:
@@ -18,3 +20,11 @@ def standard_models(data: Dataset) -> dict[str, Any]:
     if not data.schema.numeric:
         return {**logistic, "nb": NaiveBayes()}
     return {**logistic, "gnb1": NaiveBayes(variance="per_class"), "gnb2": NaiveBayes(variance="shared")}
+
+
+def named_models(data: Dataset, names: Sequence[str]) -> dict[str, Any]:
+    """The standard models that have these names, or all of them if there are no names."""
+    models = standard_models(data)
+    if unknown := [name for name in names if name not in models]:
+        raise InputError(f"There is no model {listing(unknown)} for this target; use {listing(models)}.")
+    return {name: models[name] for name in names or models}

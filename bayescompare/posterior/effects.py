@@ -99,7 +99,7 @@ class Contrasts:
     @property
     def at_mode(self) -> Array:
         """Classes × terms."""
-        return self.values({name: np.asarray(value)[None] for name, value in self.problem.mode.items()})[0]
+        return self.values(self.problem.mode_as_draws)[0]
 
 
 def effects(contrasts: Contrasts, draws: Parameters, prob: float) -> pd.DataFrame:

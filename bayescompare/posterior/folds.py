@@ -7,15 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayescompare.data.dataset import Dataset
-from bayescompare.support.arrays import Array
+from bayescompare.support.arrays import Array, Folds
 from bayescompare.support.errors import InputError
 from bayescompare.support.quiet import quiet
 
 if TYPE_CHECKING:
     from bayescompare.posterior.loo import Score
     from bayescompare.posterior.result import Posterior
-
-type Folds = list[tuple[Array, Array]]  # the positions of the training rows, and of the test rows
 
 
 def ten_folds(data: Dataset, rows: Array, seed: int) -> Folds:

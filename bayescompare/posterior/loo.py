@@ -20,8 +20,8 @@ from bayescompare.support.errors import InputError, listing
 from bayescompare.support.words import counted
 
 if TYPE_CHECKING:
-    from bayescompare.posterior.folds import Folds
     from bayescompare.posterior.nuts.refits import Refitter
+    from bayescompare.support.arrays import Folds
 
 MOST_NUTS_REFITS = 60  # past which ten folds are the quicker by far
 

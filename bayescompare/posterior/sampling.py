@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Generator
 from dataclasses import replace
-from math import ceil, prod
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -143,7 +143,7 @@ def sample_problem(
 
 def _longest_run(problem: BayesianModel, draws: int, sampler: str) -> int:
     """The most draws that a run may grow to. Refuses, before any solving, what would not fit."""
-    size = sum(map(prod, problem.shapes.values()))
+    size = problem.parameter_count
     if not size:
         raise InputError("This model has no parameter to draw on these rows; give it a column that varies.")
     if size * draws > MAX_VALUES:

@@ -6,6 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 type Array = NDArray[Any]
+type Folds = list[tuple[Array, Array]]  # the positions of the training rows, and of the test rows
 type Parameters = dict[str, Array]
 
 

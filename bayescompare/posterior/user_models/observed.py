@@ -34,7 +34,7 @@ class ObservedVariable:
         self.variables, self.distribution = variables, variables.given_parents[source.observed]
         self.is_discrete, self._shape = source.is_discrete, source.values.shape
         self._is_one_hot = source.is_one_hot
-        self.observed = source.values.argmax(1) if self._is_one_hot else source.values.ravel()
+        self.observed = source.row_values
         self._simulators: dict[int, Simulator | None] = {}
 
     def log_density(self, draws: Parameters, rows: Array, values: Array | float | None = None) -> Array:

@@ -18,12 +18,6 @@ from bayescompare.posterior.user_models.source import Source
 from bayescompare.support.arrays import Array
 from bayescompare.support.errors import listing
 
-_JOINT = (
-    "has a joint likelihood, such as a multivariate normal over the rows, an autoregression or a marginal "
-    "Gaussian process, so a row has no term of its own to leave out. Make the rows independent given latent "
-    "variables (a latent process and a noise term), or use the posterior without a score."
-)
-
 
 def why_unscorable(source: Source, term_count: int) -> str | None:
     """The reason and the remedy; None for a model whose rows can be left out."""
@@ -47,7 +41,7 @@ def why_unscorable(source: Source, term_count: int) -> str | None:
     if term_count != (len(values) if source.is_one_hot else values.size):
         if values.ndim > 1 and term_count == len(values) > 1:
             return f"{name!r} has several numbers a row, and a score is of one. Model one target at a time."
-        return f"{name!r} {_JOINT}"
+        return joint_reason(name)
     if use := _other_use(source):
         return (
             f"The values of {name!r} also enter {use}, so a row that is left out would still inform its own "
@@ -58,12 +52,17 @@ def why_unscorable(source: Source, term_count: int) -> str | None:
 
 
 def joint_reason(name: str) -> str:
-    return f"{name!r} {_JOINT}"
+    return (
+        f"{name!r} has a joint likelihood, such as a multivariate normal over the rows, an autoregression or "
+        "a marginal Gaussian process, so a row has no term of its own to leave out. Make the rows "
+        "independent given latent variables (a latent process and a noise term), or use the posterior "
+        "without a score."
+    )
 
 
 def _other_use(source: Source) -> str | None:
     model, variable = source.model, source.variable
-    values = source.values.argmax(1) if source.is_one_hot else source.values.ravel()
+    values = source.row_values
     # A pm.Data that is much larger than y also holds predictors, so its columns are compared by value.
     holders = {variable} | {
         each

@@ -52,6 +52,11 @@ class Source:
         return is_multinomial and values.ndim == 2 and bool((values.sum(1) == 1).all())
 
     @property
+    def row_values(self) -> Array:
+        """The observed values as a vector, with a one-hot row as its class code."""
+        return self.values.argmax(1) if self.is_one_hot else self.values.ravel()
+
+    @property
     def has_classes(self) -> bool:
         """Whether the observed values are codes, with no meaning as numbers."""
         return self.is_one_hot or isinstance(self.variable.owner.op, pm.Bernoulli | pm.Categorical)

@@ -29,9 +29,7 @@ def standalone_model(
     if y is None and sample_weight is None and positive is None:
         return UserModel(source)
     if y is None:
-        y = pd.Series(
-            source.values.argmax(1) if source.is_one_hot else source.values.ravel(), name=source.observed
-        )
+        y = pd.Series(source.row_values, name=source.observed)
     y = collected(y)
     if not isinstance(y, pd.Series):
         values = as_array(y, "y")

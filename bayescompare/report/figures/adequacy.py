@@ -15,9 +15,8 @@ from bayescompare.studies.losses import is_imbalanced
 from bayescompare.support.arrays import Array
 from bayescompare.support.words import counted, in_words, number
 
-type HeldOut = dict[
-    str, tuple[Array, Array, Array]
-]  # the targets, and predictions by leave-one-out and folds
+# The targets, and predictions by leave-one-out and by folds.
+type HeldOut = dict[str, tuple[Array, Array, Array]]
 
 MOST_POINTS = 700
 PATTERNS = {

@@ -12,12 +12,10 @@ from bayescompare.data.simulation import Simulation
 from bayescompare.studies.refitting.fits import fit
 from bayescompare.studies.refitting.rows import Rows
 from bayescompare.support.arguments import require_count
-from bayescompare.support.arrays import Array
+from bayescompare.support.arrays import Array, Folds
 from bayescompare.support.errors import InputError
 from bayescompare.support.progress import track
 from bayescompare.support.quiet import collected_notes
-
-type Folds = list[tuple[Array, Array]]
 
 
 def run_seeded[Item, Out](
